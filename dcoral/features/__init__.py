@@ -1,0 +1,1 @@
+"""Features, all from what was known when a job was submitted."""

@@ -1,0 +1,42 @@
+"""Time zones: between Unix seconds and a site's wall clock."""
+
+from zoneinfo import ZoneInfo
+
+import numpy as np
+import pandas as pd
+
+from dcoral.logs.reading import LogError
+
+LATEST = 7e9  # Unix seconds, in the year 2191: anything later is damage, not a time
+
+
+def zone(name: str) -> ZoneInfo:
+    try:
+        return ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        raise LogError(f"unknown time zone {name!r}; use a name such as Europe/Brussels or UTC") from None
+
+
+def utc_offsets(seconds: np.ndarray, timezone: str) -> np.ndarray:
+    """Seconds to add to each Unix time to get the wall clock."""
+    utc = pd.DatetimeIndex(np.clip(np.nan_to_num(seconds), 0, LATEST).astype("datetime64[s]"))
+    local = utc.tz_localize("UTC").tz_convert(zone(timezone)).tz_localize(None)
+    return (local - utc).total_seconds().to_numpy()
+
+
+def unix_seconds(times: pd.Series, timezone: str | None, *, summer: bool = True) -> np.ndarray:
+    """Datetimes as Unix seconds. Naive ones are in `timezone`; `summer` settles the repeated hour."""
+    if times.dt.tz is None:
+        times = times.dt.tz_localize(
+            zone(timezone or "UTC"), ambiguous=np.full(len(times), summer), nonexistent="shift_forward"
+        )
+    return (times - pd.Timestamp(0, tz="UTC").as_unit("s")).dt.total_seconds().to_numpy(copy=True)
+
+
+def local_time(jobs: pd.DataFrame) -> np.ndarray:
+    """Each submission on the site's wall clock, in seconds since 1970-01-01 00:00."""
+    return (jobs["submit"] + jobs.get("utc_offset", 0)).to_numpy(float)
+
+
+def local_dates(jobs: pd.DataFrame) -> pd.DatetimeIndex:
+    return pd.to_datetime(local_time(jobs), unit="s")

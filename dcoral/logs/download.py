@@ -1,0 +1,89 @@
+"""The public logs: where they come from, and fetching them once, with checksums."""
+
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+import pooch
+
+from dcoral.files import IN_CHECKOUT, PROJECT
+from dcoral.logs.reading import LogError
+
+ARCHIVE = "https://www.cs.huji.ac.il/labs/parallel/workload"
+MIRROR = (
+    "https://raw.githubusercontent.com/pooya-poi/cloudcomputing-workload-dataset/"
+    "e12270907e34c3a0486be1110c4376a69ff10cca"
+)
+LEUVEN = (
+    "https://raw.githubusercontent.com/gjbex/vsc-tools-lib/"
+    "c40b0e7a02ea422f989e89d83e965b5582039e5d/tests/test/data"
+)
+CHECKSUMS = dict(line.split() for line in Path(__file__).with_name("checksums.txt").read_text().splitlines())
+
+
+class PublicLog(NamedTuple):
+    path: str  # a file or folder, inside the download folder
+    archive_folder: str | None
+    site: str  # logs of one site share users, so none may train a network that is scored on another
+
+
+PUBLIC_LOGS = {
+    "CTC": PublicLog("CTC-SP2-1996-3.1-cln.swf.gz", "l_ctc_sp2", "CTC"),
+    "KTH": PublicLog("KTH-SP2-1996-2.1-cln.swf.gz", "l_kth_sp2", "KTH"),
+    "SDSC": PublicLog("SDSC-BLUE-2000-4.2-cln.swf.gz", "l_sdsc_blue", "SDSC"),
+    "SDSC-SP2": PublicLog("SDSC-SP2-1998-4.2-cln.swf.gz", "l_sdsc_sp2", "SDSC"),
+    "Curie": PublicLog("CEA-Curie-2011-2.1-cln.swf.gz", "l_cea_curie", "Curie"),
+    "CM5": PublicLog("LANL-CM5-1994-4.1-cln.swf.gz", "l_lanl_cm5", "CM5"),
+    "Ross": PublicLog("Sandia-Ross-2001-1.1-cln.swf.gz", "l_sandia_ross", "Ross"),
+    "LPC": PublicLog("LPC-EGEE-2004-1.2-cln.swf.gz", "l_lpc", "LPC"),
+    "Leuven": PublicLog("kuleuven-201606", None, "Leuven"),
+}
+
+
+class Unavailable(LogError):
+    """A public log is not in the download folder and cannot be fetched."""
+
+
+def download_folder() -> Path:
+    default = PROJECT / "data" / "raw" if IN_CHECKOUT else pooch.os_cache("dcoral")
+    return Path(os.environ.get("DCORAL_DATA") or default).expanduser()
+
+
+def fetch(name: str) -> Path:
+    """The path of a public log, downloaded first if need be."""
+    log = PUBLIC_LOGS[name]
+    for file, checksum in CHECKSUMS.items():
+        if file.split("/")[0] == log.path:
+            _fetch_file(download_folder() / file, checksum, _addresses(log, Path(file).name))
+    return download_folder() / log.path
+
+
+def _addresses(log: PublicLog, file: str) -> list[str]:
+    if log.archive_folder is None:
+        return [f"{LEUVEN}/{file}"]
+    return [f"{ARCHIVE}/{log.archive_folder}/{file}", f"{MIRROR}/{file}"]
+
+
+def _fetch_file(path: Path, checksum: str, addresses: list[str]) -> None:
+    if path.exists():
+        if pooch.file_hash(str(path)) != checksum:  # never overwrite what someone put there
+            raise LogError(
+                f"{path}: its SHA-256 should be {checksum}; remove it, or get it from {addresses[0]}"
+            )
+        return
+    failure = "DCORAL_OFFLINE forbids downloads"
+    if os.environ.get("DCORAL_OFFLINE", "0") in ("", "0"):
+        for address in addresses:
+            try:
+                downloader = pooch.HTTPDownloader(progressbar=True, timeout=(3, 10))
+                pooch.retrieve(address, checksum, path.name, path.parent, downloader=downloader)
+                return
+            except (OSError, ValueError) as error:
+                failure = (
+                    "the download had the wrong checksum"
+                    if type(error) is ValueError
+                    else (f"the download failed with {type(error).__name__}")
+                )
+    raise Unavailable(
+        f"{path.name} is missing and {failure}. Put it in {path.parent}; it is at {addresses[0]}"
+    )

@@ -1,0 +1,77 @@
+"""Transformers that go in front of a classifier."""
+
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from dcoral.checks import check_choice
+
+SCALINGS = ("log", "zscore", "none")
+
+
+class Scaler(TransformerMixin, BaseEstimator):
+    """Signed log, then z-score ("log"); z-score alone ("zscore"); or nothing ("none").
+
+    A column that was constant when fitted becomes 0: a model can have learnt nothing about it.
+    """
+
+    def __init__(self, scaling: str = "log") -> None:
+        self.scaling = scaling
+
+    def fit(self, X: ArrayLike, y: None = None) -> Self:
+        check_choice("scaling", self.scaling, SCALINGS)
+        values = self._compress(validate_data(self, X, dtype=np.float64))
+        self.mean_ = values.mean(0)
+        self.scale_ = np.where(np.ptp(values, axis=0) > 0, values.std(0), np.inf)
+        return self
+
+    def transform(self, X: ArrayLike) -> np.ndarray:
+        check_is_fitted(self)
+        values = self._compress(validate_data(self, X, dtype=np.float64, reset=False))
+        return (values if self.scaling == "none" else (values - self.mean_) / self.scale_).astype(np.float32)
+
+    def _compress(self, values: np.ndarray) -> np.ndarray:
+        return np.sign(values) * np.log1p(np.abs(values)) if self.scaling == "log" else values
+
+
+class LinearCORAL(TransformerMixin, BaseEstimator):
+    """Give the source the target's mean and covariance, before any classifier is fitted.
+
+    `fit_transform(Xs, X_target=Xt)` returns the recoloured source, and `transform` leaves target
+    rows as they are, so a pipeline trains on the one and predicts on the other. `ridge` is added
+    to both covariances' diagonals; scale the features first, so that it means the same for each.
+
+    References
+    ----------
+    Sun, Feng and Saenko, "Return of frustratingly easy domain adaptation", AAAI, 2016.
+    """
+
+    def __init__(self, ridge: float = 1.0) -> None:
+        self.ridge = ridge
+
+    def fit(self, X: ArrayLike, y: ArrayLike | None = None, X_target: ArrayLike | None = None) -> Self:
+        if X_target is None:
+            raise ValueError("LinearCORAL needs X_target; in a pipeline, pass linearcoral__X_target to fit")
+        source = validate_data(self, X, dtype=np.float64)
+        target = validate_data(self, X_target, dtype=np.float64, reset=False)
+        self.source_mean_, self.target_mean_ = source.mean(0), target.mean(0)
+        self.colouring_ = self._covariance_power(source, -0.5) @ self._covariance_power(target, 0.5)
+        return self
+
+    def fit_transform(
+        self, X: ArrayLike, y: ArrayLike | None = None, X_target: ArrayLike | None = None
+    ) -> np.ndarray:
+        self.fit(X, y, X_target)
+        return (self.transform(X) - self.source_mean_) @ self.colouring_ + self.target_mean_
+
+    def transform(self, X: ArrayLike) -> np.ndarray:
+        check_is_fitted(self)
+        return validate_data(self, X, dtype=np.float64, reset=False)
+
+    def _covariance_power(self, rows: np.ndarray, power: float) -> np.ndarray:
+        centred = rows - rows.mean(0)
+        values, vectors = np.linalg.eigh(centred.T @ centred / max(len(rows) - 1, 1))
+        return vectors * np.maximum(values + self.ridge, 1e-12) ** power @ vectors.T

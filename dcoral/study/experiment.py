@@ -1,0 +1,162 @@
+"""One run of the studies: its profile, logs, seeds and output folder."""
+
+import re
+import sys
+import warnings
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import combinations
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from dcoral.checks import check_choice, check_count
+from dcoral.features.paper import paper_features, pbs_features
+from dcoral.files import output_folder
+from dcoral.logs import LogWarning, load_log
+from dcoral.logs.catalogue import KNOWN_LOGS, check_log
+from dcoral.logs.download import Unavailable, fetch
+from dcoral.logs.synthetic import SITES
+from dcoral.study.domains import Domain
+from dcoral.study.profiles import PROFILES
+from dcoral.study.records import save_results
+from dcoral.study.runner import Task, run_tasks
+from dcoral.study.weeks import busiest_month, check_month, week_rows
+
+PAPER_LOGS = ("CTC", "KTH", "SDSC")
+Logs = str | Path | Sequence[str | Path] | None
+
+
+class Experiment:
+    """The notebooks' parameters, checked, and the data that they name.
+
+    `sources`, `targets` and `weeks_log` are names of known logs or paths. Left out, they are the
+    paper's logs and KU Leuven's, or synthetic sites under `smoke` and where those cannot be had.
+    """
+
+    def __init__(
+        self,
+        profile: str = "quick",
+        out: str | Path | None = None,
+        sources: Logs = None,
+        targets: Logs = None,
+        seeds: int | Sequence[int] | None = None,
+        weeks_log: str | Path | None = None,
+        month: str | None = None,
+        columns: Mapping[str, str] | None = None,
+        timezone: str | None = None,
+        n_jobs: int | None = None,
+        scheduler: str | None = None,
+    ) -> None:
+        check_choice("profile", profile, PROFILES)
+        self.profile = PROFILES[profile]
+        self.out = output_folder(out) if out else output_folder() / profile
+        self.seeds = list(self.profile.seeds) if seeds is None else _as_list("seeds", seeds)
+        for seed in self.seeds:
+            check_count("a seed", seed, least=0)
+        if n_jobs not in (None, -1):
+            check_count("n_jobs", n_jobs)
+        if month is not None:
+            check_month(month)
+        self.n_jobs, self.scheduler = n_jobs or self.profile.n_jobs, scheduler
+        self._options: dict[str, Any] = {"columns": columns, "timezone": timezone}
+        self._paths: dict[str, Path] = {}
+        self._logs: dict[str, pd.DataFrame] = {}
+        self._available: dict[str, bool] = {}
+        self._month, self._weeks_log = month, None if weeks_log is None else self.name(weeks_log)
+
+        usual = PAPER_LOGS if (sources and targets) or self.have(*PAPER_LOGS) else tuple(SITES)
+        self.sources = [self.name(log) for log in _as_list("sources", usual if sources is None else sources)]
+        self.targets = [self.name(log) for log in _as_list("targets", usual if targets is None else targets)]
+        self.sites = list(dict.fromkeys(self.sources + self.targets))
+        self.pairs = [(s, t) for s, t in both_ways(self.sites) if s in self.sources and t in self.targets]
+        if not self.pairs:
+            raise ValueError("sources and targets make no pair: a target must differ from its source")
+
+    def __repr__(self) -> str:
+        return f"profile {self.profile.name}; logs {', '.join(self.sites)}; seeds {self.seeds}"
+
+    def have(self, *names: str) -> bool:
+        """Whether these public logs are to be used. Says why not, once, if one cannot be had."""
+        for name in names:
+            if name not in self._available:
+                self._available[name] = self.profile.name != "smoke" and can_fetch(name)
+            if not self._available[name]:
+                return False
+        return True
+
+    def name(self, log: str | Path) -> str:
+        """A known log's name, or one for a path that is safe in any table or figure."""
+        check_log(log)
+        if log in KNOWN_LOGS:
+            return str(log)
+        path = Path(log).expanduser().resolve()
+        name = re.sub(r"[^\w-]+", "_", path.name.split(".")[0]).strip("-_") or "log"
+        while name in KNOWN_LOGS or self._paths.setdefault(name, path) != path:
+            name += "-2"
+        return name
+
+    def log(self, name: str) -> pd.DataFrame:
+        """A job table, with its unfinished jobs: history features count those that are running."""
+        if name not in self._logs:
+            with warnings.catch_warnings():
+                if name in self._paths:
+                    self._logs[name] = load_log(self._paths[name], unfinished=True, **self._options)
+                else:
+                    warnings.simplefilter("ignore", LogWarning)  # notebook 01 lists the known logs' notes
+                    self._logs[name] = load_log(
+                        name, unfinished=True, synthetic_jobs=self.profile.synthetic_jobs
+                    )
+        return self._logs[name]
+
+    def domains(self, features: Callable[[pd.DataFrame], pd.DataFrame] = paper_features) -> dict[str, Domain]:
+        return {name: Domain.of(name, self.log(name), features(self.log(name))) for name in self.sites}
+
+    def months(self) -> list[tuple[str, str]]:
+        """The (log, month) pairs for Table 2."""
+        if self._weeks_log:
+            logs = [self._weeks_log]
+        else:
+            wanted = ["Leuven", "Curie"] if self.profile.name == "paper" and not self._month else ["Leuven"]
+            logs = [name for name in wanted if self.have(name)] or ["synthetic-A"]
+        return [(name, self._month or busiest_month(self.log(name))) for name in logs]
+
+    def weeks(self, name: str, month: str) -> dict[str, Domain]:
+        jobs = self.log(name)
+        weeks = week_rows(jobs, month)
+        if empty := [week for week, rows in weeks.items() if not rows.any()]:
+            raise ValueError(
+                f"{name} has no finished job in {', '.join(empty)} of {month}; Table 2 needs the three weeks "
+                f"after a month's first Saturday, and this log's fullest month is {busiest_month(jobs)}"
+            )
+        X = pbs_features(jobs)
+        return {week: Domain.of(week, jobs, X, rows) for week, rows in weeks.items()}
+
+    def run(self, tasks: Iterable[Task]) -> pd.DataFrame:
+        return run_tasks(tasks, self.out / "runs", self.n_jobs, self.scheduler)
+
+    def keep(self, runs: pd.DataFrame) -> pd.DataFrame:
+        """Save a whole study under results/, in the form of the committed records."""
+        save_results(runs, self.out / "results")
+        return runs
+
+
+def can_fetch(name: str) -> bool:
+    try:
+        fetch(name)
+    except Unavailable as error:
+        print(f"{error}\nWithout {name}, synthetic sites stand in, under their own names.", file=sys.stderr)
+        return False
+    return True
+
+
+def both_ways(names: Iterable[str]) -> list[tuple[str, str]]:
+    """Every ordered pair, in the order of the paper's tables."""
+    return [pair for a, b in combinations(names, 2) for pair in ((a, b), (b, a))]
+
+
+def _as_list(what: str, value: Any) -> list[Any]:
+    items = list(dict.fromkeys(value)) if isinstance(value, list | tuple | range) else [value]
+    if not items:
+        raise ValueError(f"{what} is empty; give one or more, or leave it out")
+    return items

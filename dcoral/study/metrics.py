@@ -1,0 +1,84 @@
+"""Scores of one run, and resampled accuracies for intervals."""
+
+import zlib
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+DRAWS = 2000
+
+
+def score(truth: np.ndarray, predicted: np.ndarray, blocks: np.ndarray) -> dict[str, Any]:
+    """Metrics, and `confusion`: 36 counts (6 x truth + predicted) for each block of time that has jobs."""
+    block = np.unique(blocks, return_inverse=True)[1]
+    counts = np.bincount(36 * block + 6 * truth + predicted, minlength=36 * (block.max() + 1)).reshape(-1, 36)
+    return from_confusion(counts)
+
+
+def from_confusion(counts: np.ndarray) -> dict[str, Any]:
+    matrix = np.reshape(counts, (-1, 6, 6)).sum(0)
+    right, actual, claimed = matrix.diagonal(), matrix.sum(1), matrix.sum(0)
+    seen = actual + claimed > 0
+    return {
+        "n_target": int(matrix.sum()),
+        "accuracy": float(right.sum() / matrix.sum()),
+        "macro_f1": float((2 * right[seen] / (actual + claimed)[seen]).mean()),
+        "balanced_accuracy": float((right[actual > 0] / actual[actual > 0]).mean()),
+        "confusion": np.asarray(counts).tolist(),
+    }
+
+
+def score_probabilities(truth: np.ndarray, probabilities: np.ndarray) -> dict[str, Any]:
+    """Log-loss, and the calibration error of the top class over 15 equal bins of confidence."""
+    confidence, right = probabilities.max(1), probabilities.argmax(1) == truth
+    bins = np.minimum(confidence * 15, 14).astype(int)
+    jobs, claimed, earned = (np.bincount(bins, weights, 15) for weights in (None, confidence, right))
+    return {
+        "log_loss": float(-np.log(probabilities[np.arange(len(truth)), truth].clip(1e-7)).mean()),
+        "calibration_error": float(np.abs(claimed - earned).sum() / len(truth)),
+        "reliability": np.round([jobs, claimed, earned], 1).tolist(),
+    }
+
+
+def score_warnings(hit: np.ndarray, warned: np.ndarray) -> dict[str, Any]:
+    """Precision and recall of the warning that a job will hit its limit."""
+    both = int((hit & warned).sum())
+    return {
+        "limit_share": float(hit.mean()),
+        "limit_precision": both / int(warned.sum()) if warned.any() else None,
+        "limit_recall": both / int(hit.sum()) if hit.any() else None,
+    }
+
+
+def second_half_start(jobs_per_block: np.ndarray) -> int:
+    """The block boundary nearest to the middle job."""
+    share_before = np.cumsum(jobs_per_block)[:-1] / np.sum(jobs_per_block)
+    return int(np.abs(share_before - 0.5).argmin()) + 1 if len(share_before) else 0
+
+
+def on_second_half(runs: pd.DataFrame) -> pd.DataFrame:
+    """The same runs, scored on the later half of each target alone."""
+    halves = [np.array(counts)[second_half_start(np.sum(counts, 1)) :] for counts in runs["confusion"]]
+    return runs.assign(**pd.DataFrame(map(from_confusion, halves), runs.index))
+
+
+def resampled_accuracy(runs: pd.DataFrame) -> pd.DataFrame:
+    """One method's accuracy, a column per (source, target), in each of `DRAWS` bootstrap draws.
+
+    A draw resamples the target's blocks of time, and the seeds. It depends on the target's name
+    and the number of seeds alone, so two methods' draws are paired and can be subtracted.
+    """
+    columns = {}
+    for (source, target), rows in runs.sort_values("seed").groupby(["source", "target"]):
+        counts = np.array(rows["confusion"].tolist())  # seed, block, cell
+        right, jobs = counts[:, :, ::7].sum(2), counts[0].sum(1)
+        blocks, seeds = resample(len(jobs), target), resample(len(counts), "seeds")
+        columns[source, target] = ((seeds @ right) * blocks).sum(1) / (len(counts) * blocks @ jobs)
+    return pd.DataFrame(columns)
+
+
+def resample(n_items: int, name: str) -> np.ndarray:
+    """How often each item is picked in each draw."""
+    rng = np.random.default_rng(zlib.crc32(name.encode()))
+    return rng.multinomial(n_items, np.full(n_items, 1 / n_items), DRAWS)

@@ -1,0 +1,133 @@
+"""The paper's two tables, and the studies that put them in context."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import chain
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from dcoral.features.paper import SWF_CATEGORIES, paper_features
+from dcoral.models.transforms import Scaler
+from dcoral.study.domains import Domain
+from dcoral.study.experiment import Experiment, both_ways
+from dcoral.study.grid import METHODS, fit_and_score, grid, method
+from dcoral.study.metrics import second_half_start
+from dcoral.study.runner import Task
+from dcoral.study.weeks import WEEKS
+
+TUNING_LOGS = ("CM5", "Ross", "LPC")
+_RATES = {"learning_rate": (3e-4, 1e-3, 3e-3)}
+CANDIDATES: dict[str, dict[str, tuple[float, ...]]] = {
+    "RF": {"min_samples_leaf": (2, 5, 20)},
+    "XGB": {"max_depth": (3, 6, 9)},
+    "FF": _RATES,
+    "Bi-LSTM": {"learning_rate": (1e-3, 3e-3, 1e-2)},
+    "CNN": _RATES,  # DCORAL takes the CNN's setting: the two may differ in the CORAL weight alone
+}
+
+
+def table1(experiment: Experiment, methods: Sequence[str] = tuple(METHODS)) -> pd.DataFrame:
+    """The methods and the rules, between sites."""
+    models = {name: method(name, experiment.profile) for name in methods}
+    return experiment.run(grid(experiment, "table1", models, experiment.domains()))
+
+
+def table2(experiment: Experiment, methods: Sequence[str] = tuple(METHODS)) -> pd.DataFrame:
+    """The methods and the rules, between three weeks of one month."""
+    models = {name: method(name, experiment.profile) for name in methods}
+    tables = (
+        grid(
+            experiment,
+            "table2",
+            models,
+            experiment.weeks(log, month),
+            pairs=both_ways(WEEKS),
+            dataset=f"{log} {month}",
+        )
+        for log, month in experiment.months()
+    )
+    return experiment.run(chain(*tables))
+
+
+def domain_gap(experiment: Experiment) -> pd.DataFrame:
+    """XGB trained on each target's own first half, and scored on its second. It uses target labels."""
+    tasks, domains = [], experiment.domains()
+    for name in experiment.targets:
+        scored = domains[name].sample(experiment.profile.target_jobs)
+        _, block, sizes = np.unique(scored.facts["block"], return_inverse=True, return_counts=True)
+        later = scored.take(np.flatnonzero(block >= second_half_start(sizes)))
+        ended = np.flatnonzero(domains[name].facts["end"] <= later.facts["submit"].min())
+        if len(ended) == 0:  # a log of one day has no past to learn from
+            continue
+        earlier = domains[name].take(ended).sample(experiment.profile.source_jobs)
+        for seed in experiment.seeds:
+            labels = {
+                "study": "gap",
+                "dataset": "sites",
+                "source": name,
+                "variant": "target labels",
+                "seed": seed,
+            }
+            model = method("XGB", experiment.profile, random_state=seed)
+            arguments = {"model": model, "source": earlier, "targets": [later]}
+            tasks.append(Task(labels | {"method": "XGB, own first half"}, fit_and_score, arguments))
+    return experiment.run(tasks)
+
+
+def ablation(experiment: Experiment) -> pd.DataFrame:
+    """XGB, CNN and DCORAL under choices that the paper leaves unstated, with one seed."""
+    usual = experiment.domains()
+    per_site = {
+        name: replace(
+            domain, X=pd.DataFrame(Scaler().fit_transform(domain.X), domain.X.index, domain.X.columns)
+        )
+        for name, domain in usual.items()
+    }
+    variants = {
+        "headline": (usual, "log"),
+        "no scaling": (usual, "none"),
+        "plain z-score": (usual, "zscore"),
+        "per-site scaling": (per_site, "none"),
+        "raw ids, absolute times": (experiment.domains(_with_raw_ids), "log"),
+        "post-run fields (a leak)": (experiment.domains(_with_post_run_fields), "log"),
+    }
+    tasks: list[Task] = []
+    for variant, (domains, scaling) in variants.items():
+        models = {"XGB": method("XGB", experiment.profile)}
+        models |= {name: method(name, experiment.profile, scaling=scaling) for name in ("CNN", "DCORAL")}
+        tasks += grid(experiment, "ablation", models, domains, seeds=experiment.seeds[:1], variant=variant)
+    return experiment.run(tasks)
+
+
+def tuning(experiment: Experiment) -> pd.DataFrame:
+    """Three settings per method, between logs that appear in neither table. The best are the defaults."""
+    names = TUNING_LOGS if experiment.have(*TUNING_LOGS) else tuple(experiment.sites)
+    logs = {name: experiment.log(name) for name in names}
+    domains = {
+        name: Domain.of(name, jobs, paper_features(jobs)).sample(30_000) for name, jobs in logs.items()
+    }
+    tasks: list[Task] = []
+    for name, options in CANDIDATES.items():
+        for option, value in ((option, value) for option in options for value in options[option]):
+            model: dict[str, Any] = {name: method(name, experiment.profile, **{option: value})}
+            labels: dict[str, Any] = {"dataset": "used for tuning", "variant": f"{option}={value}"}
+            tasks += grid(
+                experiment, "tuning", model, domains, pairs=both_ways(names), seeds=[0], rules=False, **labels
+            )
+    return experiment.run(tasks)
+
+
+def _with_raw_ids(jobs: pd.DataFrame) -> pd.DataFrame:
+    X = paper_features(jobs).drop(columns=[f"{name}_share" for name in SWF_CATEGORIES])
+    for name, values in jobs.reindex(columns=["job_id", *SWF_CATEGORIES]).items():
+        numbers = pd.to_numeric(values, errors="coerce").astype(float)
+        X[name] = np.where(np.isfinite(numbers), numbers, pd.factorize(values)[0])
+    return X.assign(submit=jobs["submit"] - jobs["submit"].min())
+
+
+def _with_post_run_fields(jobs: pd.DataFrame) -> pd.DataFrame:
+    used = jobs.reindex(columns=["used_procs", "used_cpu", "used_memory"])
+    states = {state: jobs["status"] == state for state in ("completed", "cancelled")}
+    return paper_features(jobs).join(used).assign(wait=jobs["start"] - jobs["submit"], **states).fillna(0)
