@@ -51,10 +51,14 @@ class Timeline:
         """The value of the job `back` events ago in each job's group, or NaN."""
         return np.where(self.count >= back, values[self.order[np.maximum(self.stop - back, 0)]], np.nan)
 
-    def total(self, values: np.ndarray) -> np.ndarray:
-        """The sum of `values` over the events seen. Sums restart per group, so rounding cannot leak."""
+    def total(self, values: np.ndarray, last: int | None = None) -> np.ndarray:
+        """The sum of `values` over the events seen, or over the `last` so many of them."""
+        # Sums restart in each group, so that not even rounding depends on another group's future.
         sums = pd.Series(np.nan_to_num(values[self.order])).groupby(self.groups).cumsum().to_numpy()
-        return np.where(self.count > 0, sums[self.stop - 1], 0)
+        total = np.where(self.count > 0, sums[self.stop - 1], 0)
+        if last is not None:
+            total -= np.where(self.count > last, sums[np.maximum(self.stop - 1 - last, 0)], 0)
+        return total
 
 
 def running_jobs(jobs: pd.DataFrame, ends: Timeline, starts: Timeline) -> dict[str, np.ndarray]:

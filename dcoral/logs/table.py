@@ -113,3 +113,14 @@ def _seconds_after(jobs: pd.DataFrame, moment: str) -> np.ndarray:
     if when.isna().all():
         raise LogError(f"{moment!r} is not a date; write it as 2019-04-07 or 2019-04-07T12:00")
     return (local_time(jobs) if when.dt.tz is None else jobs["submit"].to_numpy()) - unix_seconds(when, None)
+
+
+def job_hashes(jobs: pd.DataFrame) -> np.ndarray:
+    """A 64-bit number per finished job, from its times and width. Stored in model files: never change it."""
+    hashes = np.zeros(finished(jobs).sum(), np.uint64)
+    for name in "submit", "requested", "runtime", "procs":
+        hashes = (hashes ^ jobs[name].to_numpy()[finished(jobs)].astype(np.uint64)) * np.uint64(
+            0x9E3779B97F4A7C15
+        )
+        hashes ^= hashes >> np.uint64(29)
+    return hashes

@@ -51,7 +51,7 @@ class NeuralClassifier(ClassifierMixin, BaseEstimator):
     width: float = 0.25
     steps: int = 600
     batch_size: int = 128
-    learning_rate: float = 1e-3
+    learning_rate: float = 3e-3
     scaling: str = "log"
     device: str = "auto"
     random_state: int | None = 0
@@ -165,12 +165,15 @@ class BiLSTM(NeuralClassifier):
     backbone: str | Callable[..., Any] = "Bi-LSTM"
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class CNN(NeuralClassifier):
     """The paper's one-dimensional AlexNet."""
 
+    learning_rate: float = 1e-2
+
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class DCORAL(NeuralClassifier):
+class DCORAL(CNN):
     """The paper's method: the CNN, with the CORAL loss on its last convolution's features."""
 
     alignment: str | Callable[..., Any] | None = "coral"

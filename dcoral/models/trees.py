@@ -40,7 +40,7 @@ class RF(_Trees):
     """A random forest. Each tree draws at most `max_rows` rows, which bounds time and memory."""
 
     n_estimators: int = 100
-    min_samples_leaf: int = 5
+    min_samples_leaf: int = 2
     max_rows: int = 20_000
     random_state: int | None = 0
 

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,12 +17,12 @@ from dcoral.study.runner import Task
 from dcoral.study.weeks import WEEKS
 
 TUNING_LOGS = ("CM5", "Ross", "LPC")
-_RATES = {"learning_rate": (3e-4, 1e-3, 3e-3)}
-CANDIDATES: dict[str, dict[str, tuple[float, ...]]] = {
-    "RF": {"min_samples_leaf": (2, 5, 20)},
-    "XGB": {"max_depth": (3, 6, 9)},
+_RATES = ("learning_rate", (1e-3, 3e-3, 1e-2))
+CANDIDATES: dict[str, tuple[str, tuple[float, ...]]] = {
+    "RF": ("min_samples_leaf", (2, 5, 20)),
+    "XGB": ("max_depth", (3, 6, 9)),
     "FF": _RATES,
-    "Bi-LSTM": {"learning_rate": (1e-3, 3e-3, 1e-2)},
+    "Bi-LSTM": _RATES,
     "CNN": _RATES,  # DCORAL takes the CNN's setting: the two may differ in the CORAL weight alone
 }
 
@@ -55,13 +54,11 @@ def domain_gap(experiment: Experiment) -> pd.DataFrame:
     """XGB trained on each target's own first half, and scored on its second. It uses target labels."""
     tasks, domains = [], experiment.domains()
     for name in experiment.targets:
-        scored = domains[name].sample(experiment.profile.target_jobs)
-        _, block, sizes = np.unique(scored.facts["block"], return_inverse=True, return_counts=True)
-        later = scored.take(np.flatnonzero(block >= second_half_start(sizes)))
-        ended = np.flatnonzero(domains[name].facts["end"] <= later.facts["submit"].min())
-        if len(ended) == 0:  # a log of one day has no past to learn from
+        earlier, later = _halves(
+            domains[name], experiment.profile.source_jobs, experiment.profile.target_jobs
+        )
+        if earlier.X.empty:  # a log of one day has no past to learn from
             continue
-        earlier = domains[name].take(ended).sample(experiment.profile.source_jobs)
         for seed in experiment.seeds:
             labels = {
                 "study": "gap",
@@ -102,21 +99,37 @@ def ablation(experiment: Experiment) -> pd.DataFrame:
 
 
 def tuning(experiment: Experiment) -> pd.DataFrame:
-    """Three settings per method, between logs that appear in neither table. The best are the defaults."""
-    names = TUNING_LOGS if experiment.have(*TUNING_LOGS) else tuple(experiment.sites)
-    logs = {name: experiment.log(name) for name in names}
-    domains = {
-        name: Domain.of(name, jobs, paper_features(jobs)).sample(30_000) for name, jobs in logs.items()
-    }
+    """Three settings per method, on logs that appear in neither table. The best are the defaults.
+
+    Each log's first half trains and its second half scores. Between these logs a score would mostly
+    measure the classes that one of them lacks.
+    """
     tasks: list[Task] = []
-    for name, options in CANDIDATES.items():
-        for option, value in ((option, value) for option in options for value in options[option]):
-            model: dict[str, Any] = {name: method(name, experiment.profile, **{option: value})}
-            labels: dict[str, Any] = {"dataset": "used for tuning", "variant": f"{option}={value}"}
-            tasks += grid(
-                experiment, "tuning", model, domains, pairs=both_ways(names), seeds=[0], rules=False, **labels
-            )
+    for log in TUNING_LOGS if experiment.have(*TUNING_LOGS) else experiment.sites:
+        jobs = experiment.log(log)
+        earlier, later = _halves(Domain.of(log, jobs, paper_features(jobs)), 30_000, 10_000)
+        for name, (option, values) in CANDIDATES.items():
+            for value in values:
+                labels = {
+                    "study": "tuning",
+                    "dataset": "used for tuning",
+                    "source": log,
+                    "method": name,
+                    "seed": 0,
+                }
+                model = method(name, experiment.profile, **{option: value})
+                arguments = {"model": model, "source": earlier, "targets": [later]}
+                tasks.append(Task(labels | {"variant": f"{option}={value}"}, fit_and_score, arguments))
     return experiment.run(tasks)
+
+
+def _halves(domain: Domain, source_jobs: int, target_jobs: int | None) -> tuple[Domain, Domain]:
+    """The jobs that had ended before the second half began, and the second half as the tables sample it."""
+    scored = domain.sample(target_jobs)
+    _, block, sizes = np.unique(scored.facts["block"], return_inverse=True, return_counts=True)
+    later = scored.take(np.flatnonzero(block >= second_half_start(sizes)))
+    ended = np.flatnonzero(domain.facts["end"] <= later.facts["submit"].min())
+    return domain.take(ended).sample(source_jobs), later
 
 
 def _with_raw_ids(jobs: pd.DataFrame) -> pd.DataFrame:
