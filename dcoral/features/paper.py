@@ -4,13 +4,12 @@ import numpy as np
 import pandas as pd
 
 from dcoral.features.timeline import Events, group_codes, running_jobs
-from dcoral.logs.clock import local_time
+from dcoral.logs.clock import DAY, WEEK, local_time
 
 SWF_NUMBERS = ("requested", "procs", "memory")
 SWF_CATEGORIES = ("user", "group", "name", "queue", "partition")
 PBS_NUMBERS = (*SWF_NUMBERS, "nodes", "gpus", "mpi_procs", "cpu_time", "array")
 PBS_CATEGORIES = (*SWF_CATEGORIES, "account", "project", "qos", "place", "select")
-DAY, WEEK = 86_400, 604_800
 
 
 def paper_features(jobs: pd.DataFrame) -> pd.DataFrame:

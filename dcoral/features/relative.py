@@ -8,11 +8,10 @@ import numpy as np
 import pandas as pd
 
 from dcoral.features import kernels
-from dcoral.features.paper import DAY
 from dcoral.features.rules import last_job_runtime
 from dcoral.features.timeline import Events, group_codes, running_jobs
 from dcoral.labels import hit_limit
-from dcoral.logs.clock import local_time
+from dcoral.logs.clock import DAY, local_time
 
 # Whose finished jobs are summarised. The first two also supply the tokens.
 GROUPS = (
@@ -105,3 +104,8 @@ class RelativeHistory:
         next(columns)[:] = np.cos(2 * np.pi * (days % 1)) / 2
         next(columns)[:] = (days + 3) % 7 >= 5  # the weekend: day 0 was a Thursday
         return settled
+
+
+def stretches(n_rows: int, most: float, rng: np.random.Generator) -> np.ndarray:
+    """Factors for `describe` in training: 1 for half of the rows, and within `most` times for the rest."""
+    return most ** (rng.uniform(-1, 1, n_rows) * (rng.random(n_rows) < 0.5))

@@ -1,6 +1,7 @@
 """The public logs: where they come from, and fetching them once, with checksums."""
 
 import os
+import sys
 from pathlib import Path
 from typing import NamedTuple
 
@@ -56,6 +57,16 @@ def fetch(name: str) -> Path:
         if file.split("/")[0] == log.path:
             _fetch_file(download_folder() / file, checksum, _addresses(log, Path(file).name))
     return download_folder() / log.path
+
+
+def can_fetch(name: str) -> bool:
+    """Fetch a public log, or say why not and where to put it."""
+    try:
+        fetch(name)
+    except Unavailable as error:
+        print(f"{error}\nWithout {name}, synthetic sites stand in, under their own names.", file=sys.stderr)
+        return False
+    return True
 
 
 def _addresses(log: PublicLog, file: str) -> list[str]:

@@ -11,13 +11,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dcoral.logs import swf, text
+from dcoral.logs import delimited, frames, pbs, sacct, sacct_json, swf, text
 from dcoral.logs.clock import zone
 from dcoral.logs.reading import BROKEN, LogError, LogWarning, Reading
 from dcoral.logs.table import job_table, selection
 
 # A format is anything with `recognises(head)` and `read(paths, reading)`. The first match wins.
-FORMATS: dict[str, Any] = {"SWF": swf}
+FORMATS: dict[str, Any] = {
+    "Parquet": frames,
+    "sacct JSON": sacct_json,
+    "PBS": pbs,
+    "sacct": sacct,
+    "SWF": swf,
+    "CSV": delimited,
+}
 
 Source = str | os.PathLike | Sequence[str | os.PathLike] | pd.DataFrame
 
@@ -61,7 +68,7 @@ def read_log(
         zone(timezone)
     reading = Reading(timezone, dict(columns or {}))
     if isinstance(path, pd.DataFrame):
-        name, formats, records = "the DataFrame", ["DataFrame"], tabular.from_frame(path, reading)
+        name, formats, records = "the DataFrame", ["DataFrame"], frames.from_frame(path, reading)
     else:
         given = [Path(one).expanduser() for one in ([path] if isinstance(path, str | os.PathLike) else path)]
         name = ", ".join(map(str, given[:3])) + (", ..." if len(given) > 3 else "")
@@ -107,6 +114,8 @@ def _files_by_format(given: list[Path], reading: Reading) -> dict[str, list[Path
         for file in inside:
             head = text.head(file)
             kind = next((kind for kind, reader in FORMATS.items() if reader.recognises(head)), None)
+            if not kind and (file == path or reading.columns) and delimited.might_be(head):
+                kind = "CSV"  # its reader says which columns it could not find
             if kind and not _looks_like_html(head):
                 files[kind].append(file)
             elif file == path and (head.strip() or len(given) == 1):

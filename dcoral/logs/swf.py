@@ -18,7 +18,7 @@ FIELDS = (
     "status user group name queue partition preceding think"
 ).split()
 _HEADER = re.compile(r";[ \t]*(\w+):[ \t]*(\S+)")
-_ROW = re.compile(r"^[ \t]*(-?[\d.]+[ \t]+){12}", re.MULTILINE)
+_ROW = re.compile(r"^[ \t]*(-?[\d.]+[ \t]+){17}-?[\d.]+[ \t]*$", re.MULTILINE)
 
 
 def recognises(head: str) -> bool:

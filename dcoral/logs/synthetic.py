@@ -7,10 +7,9 @@ import numpy as np
 import pandas as pd
 
 from dcoral.checks import check_choice, check_count
-from dcoral.logs.clock import utc_offsets
+from dcoral.logs.clock import DAY, utc_offsets
 
 START = 1_554_076_800  # 1 April 2019, UTC
-DAY = 86_400
 ROUND_REQUESTS = 60 * np.array([5, 10, 15, 30, 60, 120, 180, 240, 360, 480, 720, 1080, 1440, 2880])
 
 

@@ -1,6 +1,7 @@
 """The history network: a predictor that takes a job table, and carries over between sites."""
 
 import copy
+import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -12,7 +13,7 @@ import torch
 from torch import Tensor
 
 from dcoral.checks import check_count
-from dcoral.features.relative import RelativeHistory
+from dcoral.features.relative import RelativeHistory, stretches
 from dcoral.files import PACKAGE, PROJECT
 from dcoral.labels import error_class
 from dcoral.logs.catalogue import site_of
@@ -50,11 +51,11 @@ class HistoryNetwork:
     """
 
     width: int = 128
-    steps: int = 5000
+    steps: int = 4000
     batch_size: int = 256
-    learning_rate: float = 3e-3
-    weight_decay: float = 0.1
-    stretch: float = 3.0
+    learning_rate: float = 8e-3
+    weight_decay: float = 0.5
+    stretch: float = 8.0
     coral_weight: float = 0.0
     online_rate: float = 3e-4
     online_passes: float = 3.0
@@ -71,7 +72,9 @@ class HistoryNetwork:
         if not isinstance(logs, Mapping):
             tables = [logs] if isinstance(logs, pd.DataFrame) else logs
             logs = {f"log {number}": jobs for number, jobs in enumerate(tables, 1)}
-        sources = [(RelativeHistory(jobs), *training_weights(jobs)) for jobs in logs.values()]
+        if not logs or not all(finished(jobs).any() for jobs in logs.values()):
+            raise ValueError("training needs at least one log, and a finished job in each")
+        sources = [(RelativeHistory(jobs), np.flatnonzero(finished(jobs))) for jobs in logs.values()]
         unlabelled = RelativeHistory(target) if target is not None and self.coral_weight else None
         rng, target_rng = np.random.default_rng(self.random_state).spawn(2)
         with seeded(self.random_state):
@@ -80,12 +83,10 @@ class HistoryNetwork:
         schedule = warm_then_decay(optimiser, self.steps)
         share = -(-self.batch_size // len(sources))
         for _ in range(self.steps):
-            parts = []
-            for history, rows, cumulative in sources:
-                stretch = self.stretch ** (rng.uniform(-1, 1, share) * (rng.random(share) < 0.5))
-                parts.append(
-                    _examples(history, rows[np.searchsorted(cumulative, rng.random(share))], stretch)
-                )
+            parts = [
+                _examples(history, rng.choice(rows, share), stretches(share, self.stretch, rng))
+                for history, rows in sources
+            ]
             query, tokens, *truth = self._tensors(*map(np.concatenate, zip(*parts)))
             output = self.network_(query, tokens)
             loss = attention.loss(output, *truth)
@@ -133,6 +134,12 @@ class HistoryNetwork:
         """The training logs that share jobs with this one, under any file name. A score on it is in-sample."""
         hashes = pd.Series(job_hashes(jobs))
         return [name for name, sketch in self.trained_on_.items() if hashes.isin(sketch).any()]
+
+    @property
+    def fingerprint(self) -> str:
+        """Changes with any weight or setting."""
+        weights = b"".join(value.cpu().numpy().tobytes() for value in self.network_.state_dict().values())
+        return hashlib.sha256(repr(self).encode() + weights).hexdigest()[:16]
 
     def save(self, path: str | Path) -> None:
         arrays = {
@@ -189,16 +196,6 @@ class HistoryNetwork:
 
 def held_out_path(log: str) -> Path:
     return HELD_OUT / f"without-{site_of(log)}.safetensors"
-
-
-def training_weights(jobs: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
-    """The finished rows and their cumulative chances of being drawn, damped for users who flood the log."""
-    rows = np.flatnonzero(finished(jobs))
-    if len(rows) == 0:
-        raise ValueError("a training log has no finished job")
-    users = pd.factorize(jobs["user"].iloc[rows], use_na_sentinel=False)[0]
-    cumulative = np.cumsum(np.bincount(users)[users] ** -0.5)
-    return rows, cumulative / cumulative[-1]
 
 
 def _examples(history: RelativeHistory, rows: np.ndarray, stretch: np.ndarray) -> tuple[np.ndarray, ...]:

@@ -8,11 +8,11 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from dcoral.features.paper import DAY, WEEK
 from dcoral.features.rules import rule_classes
 from dcoral.labels import label
 from dcoral.logs.clock import local_time
 from dcoral.logs.table import finished
+from dcoral.resampling import sample_rows, time_blocks
 
 
 def fingerprint(*frames: pd.DataFrame) -> str:
@@ -21,19 +21,6 @@ def fingerprint(*frames: pd.DataFrame) -> str:
         digest.update(str(list(frame)).encode())
         digest.update(pd.util.hash_pandas_object(frame, index=False).to_numpy().tobytes())
     return digest.hexdigest()[:16]
-
-
-def time_blocks(seconds: np.ndarray) -> np.ndarray:
-    """The week of each time, or its day if they span under eight weeks: the unit of resampling."""
-    days = seconds // DAY - seconds.min() // DAY
-    return (days // 7 if np.ptp(seconds) >= 8 * WEEK else days).astype(int)
-
-
-def sample_rows(n_rows: int, most: int | None) -> np.ndarray:
-    """The same sample for every method and seed, so that their scores are paired."""
-    if most is None or n_rows <= most:
-        return np.arange(n_rows)
-    return np.sort(np.random.default_rng(0).choice(n_rows, most, replace=False))
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,6 @@
 """One run of the studies: its profile, logs, seeds and output folder."""
 
 import re
-import sys
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import combinations
@@ -15,7 +14,7 @@ from dcoral.features.paper import paper_features, pbs_features
 from dcoral.files import output_folder
 from dcoral.logs import LogWarning, load_log
 from dcoral.logs.catalogue import KNOWN_LOGS, check_log
-from dcoral.logs.download import Unavailable, fetch
+from dcoral.logs.download import can_fetch
 from dcoral.logs.synthetic import SITES
 from dcoral.study.domains import Domain
 from dcoral.study.profiles import PROFILES
@@ -141,21 +140,14 @@ class Experiment:
         return runs
 
 
-def can_fetch(name: str) -> bool:
-    try:
-        fetch(name)
-    except Unavailable as error:
-        print(f"{error}\nWithout {name}, synthetic sites stand in, under their own names.", file=sys.stderr)
-        return False
-    return True
-
-
 def both_ways(names: Iterable[str]) -> list[tuple[str, str]]:
     """Every ordered pair, in the order of the paper's tables."""
     return [pair for a, b in combinations(names, 2) for pair in ((a, b), (b, a))]
 
 
 def _as_list(what: str, value: Any) -> list[Any]:
+    if isinstance(value, str) and "," in value and not Path(value).exists():  # papermill's -p makes no lists
+        value = [int(item) if item.isdecimal() else item for item in re.split(r"\s*,\s*", value)]
     items = list(dict.fromkeys(value)) if isinstance(value, list | tuple | range) else [value]
     if not items:
         raise ValueError(f"{what} is empty; give one or more, or leave it out")

@@ -1,12 +1,11 @@
 """Scores of one run, and resampled accuracies for intervals."""
 
-import zlib
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-DRAWS = 2000
+from dcoral.resampling import resample
 
 
 def score(truth: np.ndarray, predicted: np.ndarray, blocks: np.ndarray) -> dict[str, Any]:
@@ -64,7 +63,7 @@ def on_second_half(runs: pd.DataFrame) -> pd.DataFrame:
 
 
 def resampled_accuracy(runs: pd.DataFrame) -> pd.DataFrame:
-    """One method's accuracy, a column per (source, target), in each of `DRAWS` bootstrap draws.
+    """One method's accuracy, a column per (source, target), in each bootstrap draw.
 
     A draw resamples the target's blocks of time, and the seeds. It depends on the target's name
     and the number of seeds alone, so two methods' draws are paired and can be subtracted.
@@ -76,9 +75,3 @@ def resampled_accuracy(runs: pd.DataFrame) -> pd.DataFrame:
         blocks, seeds = resample(len(jobs), target), resample(len(counts), "seeds")
         columns[source, target] = ((seeds @ right) * blocks).sum(1) / (len(counts) * blocks @ jobs)
     return pd.DataFrame(columns)
-
-
-def resample(n_items: int, name: str) -> np.ndarray:
-    """How often each item is picked in each draw."""
-    rng = np.random.default_rng(zlib.crc32(name.encode()))
-    return rng.multinomial(n_items, np.full(n_items, 1 / n_items), DRAWS)

@@ -136,6 +136,7 @@ def _method_version(function: Callable[..., Any]) -> str:
         "models/*.py",
         "site/calibration.py",
         "study/metrics.py",
+        "study/boosted.py",
     ):
         files |= set(PACKAGE.glob(pattern))
     return (

@@ -1,0 +1,5 @@
+"""The replay's options, apart from it so that `dcoral --help` need not load a compiler."""
+
+ESTIMATES = ("request", "actual", "last-two", "last-two-recorded", "model", "soft-walltime")
+BACKFILLS = ("fcfs", "shortest")
+CORRECTIONS = ("request", "steps", "pbs", "slurm")

@@ -1,0 +1,46 @@
+"""Every study, by the name that its records carry."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from dcoral.checks import check_choice
+from dcoral.files import IN_CHECKOUT, write_text
+from dcoral.logs.download import PUBLIC_LOGS
+from dcoral.study import adaptation, paper, scheduling, transfer
+from dcoral.study.experiment import Experiment
+from dcoral.study.records import COMMITTED, save_results
+
+STUDIES: dict[str, Callable[[Experiment], pd.DataFrame]] = {
+    "tuning": paper.tuning,
+    "table1": paper.table1,
+    "gap": paper.domain_gap,
+    "ablation": paper.ablation,
+    "table2": paper.table2,
+    "adaptation": adaptation.adaptation,
+    "sweep": adaptation.weight_sweep,
+    "width": adaptation.full_width,
+    "shares": adaptation.class_shares,
+    "transfer": transfer.transfer,
+    "days": transfer.history_length,
+    # These two score schedules, not classes, so each is a CSV file of its own.
+    "policy": scheduling.policy_search,
+    "replay": scheduling.replays,
+}
+
+
+def run_studies(experiment: Experiment, names: Sequence[str] = (), publish: bool = False) -> Path:
+    """Run the named studies, or all, and return the folder that holds their records."""
+    for name in names:
+        check_choice("the study", name, STUDIES)
+    if publish and not (IN_CHECKOUT and experiment.profile.name == "paper" and experiment.have(*PUBLIC_LOGS)):
+        raise ValueError("--publish needs a checkout, --profile paper, and all of the real logs")
+    folder = COMMITTED if publish else experiment.out / "results"
+    for name in names or STUDIES:
+        rows = STUDIES[name](experiment)
+        if "study" in rows:
+            save_results(rows, folder)
+        else:
+            write_text(folder / f"{name}.csv", rows.round(4).to_csv(index=False))
+    return folder

@@ -1,0 +1,75 @@
+"""Run the notebooks through papermill, and publish the result."""
+
+import os
+import shutil
+import sys
+import time
+from pathlib import Path
+
+import nbformat
+import papermill
+
+from dcoral.files import IN_CHECKOUT, PROJECT, atomic, output_folder, write_text
+from dcoral.logs.download import PUBLIC_LOGS, can_fetch
+
+NOTEBOOKS = sorted((PROJECT / "notebooks").glob("[0-9]*.ipynb"))
+QUICK_LOGS = ("CTC", "KTH", "SDSC", "SDSC-SP2", "Leuven")
+
+
+def run_notebooks(
+    profile: str,
+    out: Path | None,
+    n_jobs: int | None = None,
+    scheduler: str | None = None,
+    publish: bool = False,
+) -> None:
+    if publish and not (IN_CHECKOUT and profile == "quick" and out is n_jobs is scheduler is None):
+        raise ValueError(
+            "--publish needs a checkout, and takes no other option: it runs the notebooks as they stand"
+        )
+    if profile != "smoke" and not all(map(can_fetch, QUICK_LOGS if profile == "quick" else PUBLIC_LOGS)):
+        if publish:
+            raise ValueError("--publish needs the real logs")
+        os.environ["DCORAL_OFFLINE"] = "1"  # so that no notebook waits for the network again
+    os.environ["JUPYTER_PREFER_ENV_PATH"] = "1"  # the kernel must be this environment's
+    folder = output_folder(out) if out else output_folder() / profile
+    given = {"profile": profile, "out": str(folder), "n_jobs": n_jobs, "scheduler": scheduler}
+    for notebook in NOTEBOOKS:
+        print(f"{notebook.stem} ...", end=" ", file=sys.stderr, flush=True)
+        began, known = time.monotonic(), papermill.inspect_notebook(str(notebook))
+        parameters = (
+            {} if publish else {name: value for name, value in given.items() if value and name in known}
+        )
+        with atomic(folder / "notebooks" / notebook.name) as scratch:
+            try:
+                papermill.execute_notebook(
+                    notebook,
+                    scratch,
+                    parameters,
+                    progress_bar=False,
+                    request_save_on_cell_execute=False,
+                    extra_arguments=["--log-level=ERROR"],
+                )
+            except papermill.PapermillExecutionError as error:
+                raise ValueError(
+                    f"{notebook.name}, cell {error.exec_count}: {error.ename}: {error.evalue}"
+                ) from None
+        print(f"{time.monotonic() - began:.0f} s", file=sys.stderr)
+    if publish:
+        _publish(folder)
+    print(f"Notebooks, figures and tables are in {folder}")
+
+
+def _publish(folder: Path) -> None:
+    """Copy the run into the checkout, without what differs from run to run: timings, paths and progress bars."""
+    for path in NOTEBOOKS:
+        notebook = nbformat.read(folder / "notebooks" / path.name, 4)
+        notebook.metadata = {name: notebook.metadata[name] for name in ("kernelspec", "language_info")}
+        for cell in notebook.cells:
+            cell.metadata = {"tags": cell.metadata.tags} if cell.metadata.get("tags") else {}
+            if cell.cell_type == "code":
+                cell.outputs = [output for output in cell.outputs if output.get("name") != "stderr"]
+        write_text(path, nbformat.writes(nbformat.from_dict(notebook)) + "\n")
+    for figure in (folder / "figures").glob("[!.]*.png"):
+        with atomic(PROJECT / "figures" / figure.name) as scratch:
+            shutil.copyfile(figure, scratch)
