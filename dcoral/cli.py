@@ -36,9 +36,7 @@ def _show_warning(message: Any, *_: Any, **__: Any) -> None:
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        "dcoral", description="Predict how far HPC users misjudge their runtimes."
-    )
+    parser = argparse.ArgumentParser("dcoral", description="Predict how far HPC users misjudge their runtimes.")
     parser.add_argument("--version", action="version", version=__version__)
     subparsers = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
@@ -51,12 +49,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--queue", action="append", help="only this queue or partition; may be repeated")
     add("--since", metavar="DATE", help="only jobs submitted from this time on, by the site's clock")
     add("--until", metavar="DATE", help="only jobs submitted before this time")
-    add(
-        "--columns",
-        action="append",
-        metavar="OURS=THEIRS[:UNIT],...",
-        help="as in user=login,requested=limit:minutes",
-    )
+    add("--columns", action="append", metavar="OURS=THEIRS[:UNIT],...", help="as in user=login,requested=limit:minutes")
     add("--timezone", metavar="ZONE", help="the site's, such as Europe/Brussels, if the log does not say")
     add = run.add_argument
     add("--profile", choices=PROFILES, default="quick", help="how much data and training (default: quick)")
@@ -76,29 +69,18 @@ def _parser() -> argparse.ArgumentParser:
     add = command("predict", "write a prediction for each job, from what was known at its submission", log)
     add("-o", "--output", required=True, type=Path, metavar="FILE.csv")
     add("--unfinished", action="store_true", help="also the jobs still queued or running")
-    add(
-        "--coverage",
-        type=float,
-        default=0.9,
-        help="the share of jobs that soft_walltime covers (default: 0.9)",
-    )
+    add("--coverage", type=float, default=0.9, help="the share of jobs that soft_walltime covers (default: 0.9)")
     add("--online", action="store_true", help="learn from the log's jobs as they finish")
     add("--model", type=Path, metavar="FILE", help="start from this saved model, not the shipped one")
     add("--save-model", type=Path, metavar="FILE", help="save the model afterwards")
 
     add = command("replay", "replay a log through EASY backfilling", log, machine)
-    add(
-        "--estimate",
-        choices=ESTIMATES,
-        default="request",
-        help="what the scheduler plans with (default: request)",
-    )
+    add("--estimate", choices=ESTIMATES, default="request", help="what the scheduler plans with (default: request)")
     add("--backfill", choices=BACKFILLS, default="fcfs", help="the order of candidates (default: fcfs)")
     add(
         "--correction",
         choices=CORRECTIONS,
-        help="how an outlived estimate is raised (default: request; "
-        "for soft-walltime, the log's own scheduler's rule)",
+        help="how an outlived estimate is raised (default: request; for soft-walltime, the log's own scheduler's rule)",
     )
     add("--json", action="store_true")
 
@@ -111,11 +93,7 @@ def _parser() -> argparse.ArgumentParser:
 
     add = command("study", "run studies without the notebooks, and save their records", run)
     add("names", nargs="*", metavar="STUDY", help="default: all of them")
-    add(
-        "--publish",
-        action="store_true",
-        help="save into the checkout's data/results/ (needs --profile paper)",
-    )
+    add("--publish", action="store_true", help="save into the checkout's data/results/ (needs --profile paper)")
 
     add = command("pretrain", "rebuild the shipped network and the leave-one-site-out networks")
     add("--out", metavar="DIR", type=Path, help="write here, not over the package's own")

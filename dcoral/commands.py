@@ -41,9 +41,7 @@ def predict(options: Namespace) -> None:
     keeps = selection(jobs, options.queue, options.since, options.until)
     shown = np.logical_and.reduce([finished(jobs) | options.unfinished, *keeps.values()])
     if not shown.any():
-        raise LogError(
-            "no job to predict: check --queue, --since and --until; --unfinished adds those not yet over"
-        )
+        raise LogError("no job to predict: check --queue, --since and --until; --unfinished adds those not yet over")
 
     from dcoral.models.history import HistoryNetwork
     from dcoral.site import predictions
@@ -69,34 +67,19 @@ def predict(options: Namespace) -> None:
             f"{soft['freed_hours']:,.0f} requested processor-hours ({soft['freed_share']:.0%})"
         )
     if seen:
-        _say(
-            f"in-sample: the model was trained on these jobs ({', '.join(seen)}), so its scores here are optimistic"
-        )
+        _say(f"in-sample: the model was trained on these jobs ({', '.join(seen)}), so its scores here are optimistic")
 
 
 def replay(options: Namespace) -> None:
     from dcoral.site import policies, waits
 
     jobs = _read(options, unfinished=True)
-    schedule = policies.replay(
-        jobs, options.estimate, options.backfill, options.correction, procs=options.procs
-    )
-    summary, spread, widths = (
-        waits.summarise(schedule),
-        waits.intervals(schedule),
-        waits.waits_by_width(schedule),
-    )
+    schedule = policies.replay(jobs, options.estimate, options.backfill, options.correction, procs=options.procs)
+    summary, spread, widths = (waits.summarise(schedule), waits.intervals(schedule), waits.waits_by_width(schedule))
     if options.estimate in ("model", "soft-walltime"):
-        _say(
-            "note: predictions read history from the recorded schedule, by a network that never saw this site"
-        )
+        _say("note: predictions read history from the recorded schedule, by a network that never saw this site")
     if options.json:
-        about = {
-            "jobs": len(schedule),
-            "estimate": options.estimate,
-            "backfill": options.backfill,
-            **schedule.attrs,
-        }
+        about = {"jobs": len(schedule), "estimate": options.estimate, "backfill": options.backfill, **schedule.attrs}
         print(json.dumps(summary | about | {"intervals": spread, "by_width": widths.to_dict("index")}))
         return
     print(
@@ -159,9 +142,7 @@ def _read(options: Namespace, **overrides: Any) -> pd.DataFrame:
     for pair in (pair for given in options.columns or () for pair in re.split(r",\s*(?=\w+=)", given)):
         ours, equals, theirs = pair.partition("=")
         if not (equals and theirs):
-            raise LogError(
-                f"--columns has {pair!r}; write ours=theirs, as in user=login,requested=limit:minutes"
-            )
+            raise LogError(f"--columns has {pair!r}; write ours=theirs, as in user=login,requested=limit:minutes")
         columns[ours.strip()] = theirs
     settings = {name: getattr(options, name) for name in ("queue", "since", "until", "timezone")}
     settings |= {"columns": columns} | overrides
@@ -175,9 +156,7 @@ def _check_outputs(options: Namespace, *outputs: Path | None) -> None:
     taken = {Path(log).resolve() for log in options.logs}
     for path in filter(None, outputs):
         if path.is_dir() or path.resolve() in taken:
-            raise ValueError(
-                f"{path}: is a folder, or a file that this command also uses; choose another name"
-            )
+            raise ValueError(f"{path}: is a folder, or a file that this command also uses; choose another name")
         taken.add(path.resolve())
 
 

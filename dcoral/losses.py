@@ -14,9 +14,7 @@ def coral_loss(hs: Tensor, ht: Tensor) -> Tensor:
     Sun and Saenko, "Deep CORAL", ECCV workshops, 2016.
     """
     if hs.ndim != 2 or ht.ndim != 2 or hs.shape[1] != ht.shape[1] or not (hs.numel() and ht.numel()):
-        raise ValueError(
-            f"need two non-empty matrices of one width, got {tuple(hs.shape)} and {tuple(ht.shape)}"
-        )
+        raise ValueError(f"need two non-empty matrices of one width, got {tuple(hs.shape)} and {tuple(ht.shape)}")
     width = hs.shape[1]
     a, b = hs - hs.mean(0), ht - ht.mean(0)
     per_a, per_b = 1 / max(len(a) - 1, 1), 1 / max(len(b) - 1, 1)

@@ -14,11 +14,7 @@ FACTS = np.dtype(
     + [(name, "?") for name in ("hit", "failed", "cancelled")],
     align=True,
 )
-N_LATEST, N_ALIKE, N_RUNNING = (
-    12,
-    8,
-    4,
-)  # tokens: the user's latest jobs, older ones like this one, running ones
+N_LATEST, N_ALIKE, N_RUNNING = (12, 8, 4)  # tokens: the user's latest jobs, older ones like this one, running ones
 N_TOKENS, N_TOKEN = N_LATEST + N_ALIKE + N_RUNNING, 28
 N_REQUEST, N_SUMMARY = 13, 19
 DEPTH = 40  # how many of a group's events are looked at
@@ -27,12 +23,7 @@ FAST, SLOW = 0.5, 0.93  # the weight that a job keeps for each later one
 
 @njit(cache=True)
 def describe(
-    facts: np.ndarray,
-    windows: np.ndarray,
-    rows: np.ndarray,
-    stretch: np.ndarray,
-    query: np.ndarray,
-    tokens: np.ndarray,
+    facts: np.ndarray, windows: np.ndarray, rows: np.ndarray, stretch: np.ndarray, query: np.ndarray, tokens: np.ndarray
 ) -> None:
     cuts, log_cuts = np.empty(4), np.empty(4)
     for k, i in enumerate(rows):
@@ -72,15 +63,11 @@ def _class_of(runtime: float, requested: float, overran: bool, cuts: np.ndarray)
     """The class that this job would have with an earlier job's runtime."""
     if overran and runtime > requested:
         return 0
-    return (
-        1 + int(runtime < cuts[0]) + int(runtime < cuts[1]) + int(runtime < cuts[2]) + int(runtime < cuts[3])
-    )
+    return 1 + int(runtime < cuts[0]) + int(runtime < cuts[1]) + int(runtime < cuts[2]) + int(runtime < cuts[3])
 
 
 @njit(cache=True, inline="always")
-def _summarise(
-    facts: np.ndarray, i: int, past: np.ndarray, cuts: np.ndarray, shift: float, out: np.ndarray
-) -> None:
+def _summarise(facts: np.ndarray, i: int, past: np.ndarray, cuts: np.ndarray, shift: float, out: np.ndarray) -> None:
     """Two decayed histograms of the classes that a group's runtimes would give job i, and their spread."""
     if len(past) == 0:
         return

@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from dcoral.features.timeline import Events, group_codes, running_jobs
+from dcoral.features.timeline import Events, Timeline, group_codes, running_jobs
 from dcoral.logs.clock import DAY, WEEK, local_time
 
 SWF_NUMBERS = ("requested", "procs", "memory")
-SWF_CATEGORIES = ("user", "group", "name", "queue", "partition")
+SWF_CATEGORIES = ("group", "name", "queue", "partition")
 PBS_NUMBERS = (*SWF_NUMBERS, "nodes", "gpus", "mpi_procs", "cpu_time", "array")
 PBS_CATEGORIES = (*SWF_CATEGORIES, "account", "project", "qos", "place", "select")
 
@@ -16,7 +16,8 @@ def paper_features(jobs: pd.DataFrame) -> pd.DataFrame:
     """26 numbers per job: the SWF fields known at submission, and 18 features of history and time.
 
     Times are in seconds and memory in MiB; what is unknown is 0. An id means nothing at another
-    site, so a category becomes the share of the jobs finished so far that had the same value.
+    site, so the user becomes their share of the jobs finished so far, and every other category a
+    flag: whether it differs from the user's last finished job.
     """
     return _features(jobs, SWF_NUMBERS, SWF_CATEGORIES)
 
@@ -30,28 +31,21 @@ def _features(jobs: pd.DataFrame, numbers: tuple[str, ...], categories: tuple[st
     ends = Events(jobs, "end")
     absent = np.zeros(len(jobs))
     columns = {name: jobs[name].to_numpy(float) if name in jobs else absent for name in numbers}
-    n_finished = np.maximum(np.searchsorted(ends.first_seen, np.arange(len(jobs)), side="right"), 1)
+    users = group_codes(jobs, "user")
+    past = ends.by(users)
+    columns["user_permille"] = _ratio(1000 * past.count, ends.by(group_codes(jobs)).count)
     for name in categories:
-        same = (
-            ends.by(group_codes(jobs, name)).count * jobs[name].notna().to_numpy() if name in jobs else absent
-        )
-        columns[f"{name}_share"] = same / n_finished
-    columns |= _user_history(jobs, ends)
+        codes = group_codes(jobs, name)
+        columns[f"{name}_changed"] = 1.0 * ((past.latest(codes) != codes) & (past.count > 0))
+    columns |= _user_history(jobs, past, running_jobs(jobs, past, Events(jobs, "start").by(users)))
     for name, period in ("day", DAY), ("week", WEEK):
         angle = 2 * np.pi * (local_time(jobs) % period) / period
         columns |= {f"{name}_sin": np.sin(angle), f"{name}_cos": np.cos(angle)}
-    return pd.DataFrame(
-        {name: np.nan_to_num(values) for name, values in columns.items()}, jobs.index, copy=False
-    )
+    return pd.DataFrame({name: np.nan_to_num(values) for name, values in columns.items()}, jobs.index, copy=False)
 
 
-def _user_history(jobs: pd.DataFrame, ends: Events) -> dict[str, np.ndarray]:
-    users = group_codes(jobs, "user")
-    past = ends.by(users)
-    running = running_jobs(jobs, past, Events(jobs, "start").by(users))
-    submit, end, runtime, procs = (
-        jobs[name].to_numpy(float) for name in ("submit", "end", "runtime", "procs")
-    )
+def _user_history(jobs: pd.DataFrame, past: Timeline, running: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    submit, end, runtime, procs = (jobs[name].to_numpy(float) for name in ("submit", "end", "runtime", "procs"))
     last = [np.nan_to_num(past.latest(runtime, back)) for back in (1, 2, 3)]
     mean_procs = _ratio(past.total(procs), past.count)
     return {

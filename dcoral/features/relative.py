@@ -41,9 +41,7 @@ class RelativeHistory:
         self.settled = self._settled(jobs, starts)
         # For each group, then for the user's starts: event order, and each job's window on it.
         self.windows = np.empty((len(GROUPS) + 1, 3, len(jobs)), np.int32)
-        for window, events, group in zip(
-            self.windows, [self.ends] * len(GROUPS) + [starts], [*GROUPS, GROUPS[0]]
-        ):
+        for window, events, group in zip(self.windows, [self.ends] * len(GROUPS) + [starts], [*GROUPS, GROUPS[0]]):
             timeline = events.by(group_codes(jobs, *group))
             window[:] = timeline.order, timeline.first, timeline.stop
 
@@ -68,11 +66,7 @@ class RelativeHistory:
             facts[f"log_{name}"] = np.log(jobs[name].to_numpy(float))
         for name in "name", "queue", "memory":
             facts[name] = pd.factorize(jobs[name])[0] if name in jobs else -1
-        facts["hit"], facts["failed"], facts["cancelled"] = (
-            self.hit_limit,
-            status == "failed",
-            status == "cancelled",
-        )
+        facts["hit"], facts["failed"], facts["cancelled"] = (self.hit_limit, status == "failed", status == "cancelled")
         return facts
 
     def _settled(self, jobs: pd.DataFrame, starts: Events) -> np.ndarray:
@@ -96,9 +90,7 @@ class RelativeHistory:
             running = running_jobs(jobs, self.ends.by(codes), starts.by(codes))
             next(columns)[:] = np.log1p(running["count"]) / 3
             next(columns)[:] = np.minimum(running["longest"] / self.requested, 1)
-            next(columns)[:] = np.minimum(
-                running["elapsed"] / np.maximum(running["count"], 1) / self.requested, 1
-            )
+            next(columns)[:] = np.minimum(running["elapsed"] / np.maximum(running["count"], 1) / self.requested, 1)
         days = local_time(jobs) / DAY
         next(columns)[:] = np.sin(2 * np.pi * (days % 1)) / 2
         next(columns)[:] = np.cos(2 * np.pi * (days % 1)) / 2

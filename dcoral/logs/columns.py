@@ -62,9 +62,7 @@ def match(header: Sequence[object], reading: Reading) -> dict[str, tuple[int, st
         options = [(alias, _UNITS.get(alias)) for alias in aliases.split()]
         if ours in ("requested", "runtime", "wait"):
             stems = aliases.split()
-            options += [
-                (stem + end, unit) for unit in _SUFFIXES for end in _SUFFIXES[unit].split() for stem in stems
-            ]
+            options += [(stem + end, unit) for unit in _SUFFIXES for end in _SUFFIXES[unit].split() for stem in stems]
         for alias, unit in options:
             if alias in names:
                 found.setdefault(ours, (names.index(alias), unit))
@@ -77,9 +75,7 @@ def match(header: Sequence[object], reading: Reading) -> dict[str, tuple[int, st
     return found
 
 
-def check(
-    header: Sequence[object], where: str, reading: Reading, advice: str
-) -> dict[str, tuple[int, str | None]]:
+def check(header: Sequence[object], where: str, reading: Reading, advice: str) -> dict[str, tuple[int, str | None]]:
     """`match`, refusing a header that lacks what a job table needs."""
     found, names = match(header, reading), [plain(name) for name in header]
     has = ", ".join(str(name) for name in header[:40])
@@ -100,16 +96,13 @@ def check(
     return found
 
 
-def text_table(
-    rows: Iterable[tuple[int, Sequence[str]]], positions: dict[str, int], path: str
-) -> pd.DataFrame:
+def text_table(rows: Iterable[tuple[int, Sequence[str]]], positions: dict[str, int], path: str) -> pd.DataFrame:
     """Numbered rows as compact columns of text. Python's own strings are held only a batch at a time."""
     parts, batch = [], []
 
     def flush() -> None:
         columns = {
-            name: pd.array([row[at].strip() or None for _, row in batch], "str")
-            for name, at in positions.items()
+            name: pd.array([row[at].strip() or None for _, row in batch], "str") for name, at in positions.items()
         }
         parts.append(pd.DataFrame(columns | {"line": np.array([line for line, _ in batch], int)}))
         batch.clear()
@@ -124,35 +117,28 @@ def text_table(
 
 def convert(fields: Fields, units: dict[str, str | None], comma_decimals: bool = False) -> pd.DataFrame:
     """Job records from a table of text that already has our column names."""
-    day_first = spellings.day_comes_first(
-        fields, [name for name in _TIMES if "%" not in (units.get(name) or "")]
-    )
+    day_first = spellings.day_comes_first(fields, [name for name in _TIMES if "%" not in (units.get(name) or "")])
     (submit, _), starts, ends = (
         spellings.times(fields, name, units.get(name), day_first, comma_decimals) for name in _TIMES
     )
     wait, requested, runtime = (
-        spellings.durations(fields, name, units.get(name), comma_decimals)
-        for name in ("wait", "requested", "runtime")
+        spellings.durations(fields, name, units.get(name), comma_decimals) for name in ("wait", "requested", "runtime")
     )
     # In autumn's repeated hour, take the first reading unless it puts a job's events out of order.
-    start = first_known(
-        np.where(starts[0] < submit, starts[1], starts[0]), submit + np.where(wait < 0, np.nan, wait)
-    )
+    start = first_known(np.where(starts[0] < submit, starts[1], starts[0]), submit + np.where(wait < 0, np.nan, wait))
     end = np.where(ends[0] < start + np.nan_to_num(runtime) - 1, ends[1], ends[0])
     _check_units(fields, units, requested, runtime, end - start)
 
     status = _status(fields.text("status"))
     if "end" in fields:  # with no state to say so, a job without an end is not over
-        waiting = np.isnan(end) & (status == "unknown") & (np.isnan(runtime) | ~np.isnan(start))
+        waiting = np.isnan(end) & ~np.isnan(submit) & (status == "unknown") & (np.isnan(runtime) | ~np.isnan(start))
         status = np.where(waiting, np.where(np.isnan(start), "queued", "running"), status)
     start = np.where(status == "queued", np.nan, start)  # sacct may show an expected start
     runtime = first_known(runtime, end - start)
     if "start" in fields:
         runtime = np.where(np.isnan(start) & ~(runtime > 0), np.nan, runtime)
 
-    procs, nodes = (
-        spellings.numbers(fields, name, comma_decimals, name == "procs") for name in ("procs", "nodes")
-    )
+    procs, nodes = (spellings.numbers(fields, name, comma_decimals, name == "procs") for name in ("procs", "nodes"))
     if "procs" not in fields:
         fields.reading.note("the log has no processor counts, so each node counts as one")
         procs = nodes
@@ -163,11 +149,7 @@ def convert(fields: Fields, units: dict[str, str | None], comma_decimals: bool =
         names
         | {"job_id": names["job_id"].fillna(fields.table["line"].astype("str")), "status": status}
         | {"submit": submit, "start": start, "end": end, "requested": requested, "runtime": runtime}
-        | {
-            "procs": procs,
-            "nodes": nodes,
-            "gpus": first_known(gpus, fields.parse("tres", _gpus, needed=False)),
-        }
+        | {"procs": procs, "nodes": nodes, "gpus": first_known(gpus, fields.parse("tres", _gpus, needed=False))}
         | {"memory": _memory(fields, procs, nodes), "utc_offset": fields.parse("utc_offset", needed=False)}
     )
 
@@ -187,13 +169,13 @@ def _check_units(
 
     if bare("requested") and not units.get("requested"):
         raise unclear("requested", "has no unit")
-    if bare("runtime") and not units.get("runtime") and (timed := (span > 60) & (runtime > 0)).any():
-        if not 0.1 < np.median(runtime[timed] / span[timed]) < 10:
-            raise unclear("runtime", "does not match end - start as seconds")
-    ran = (requested > 0) & (runtime > 0)
-    if bare("requested") and ":" not in fields.reading.columns.get("requested", "") and ran.sum() >= 5:
-        if np.mean(runtime[ran] > 3 * requested[ran] + 300) > 0.25:
-            raise unclear("requested", "is far below the runtimes, so it may not be in the unit assumed")
+    timed, ran = (span > 60) & (runtime > 0), (requested > 0) & (runtime > 0)
+    assumed = bare("runtime") and not units.get("runtime")
+    if assumed and timed.any() and not 0.1 < np.median(runtime[timed] / span[timed]) < 10:
+        raise unclear("runtime", "does not match end - start as seconds")
+    assumed = bare("requested") and ":" not in fields.reading.columns.get("requested", "")
+    if assumed and ran.sum() >= 5 and np.mean(runtime[ran] > 3 * requested[ran] + 300) > 0.25:
+        raise unclear("requested", "is far below the runtimes, so it may not be in the unit assumed")
 
 
 def _status(states: pd.Series) -> np.ndarray:

@@ -16,8 +16,7 @@ MIRROR = (
     "e12270907e34c3a0486be1110c4376a69ff10cca"
 )
 LEUVEN = (
-    "https://raw.githubusercontent.com/gjbex/vsc-tools-lib/"
-    "c40b0e7a02ea422f989e89d83e965b5582039e5d/tests/test/data"
+    "https://raw.githubusercontent.com/gjbex/vsc-tools-lib/c40b0e7a02ea422f989e89d83e965b5582039e5d/tests/test/data"
 )
 CHECKSUMS = dict(line.split() for line in Path(__file__).with_name("checksums.txt").read_text().splitlines())
 
@@ -78,9 +77,7 @@ def _addresses(log: PublicLog, file: str) -> list[str]:
 def _fetch_file(path: Path, checksum: str, addresses: list[str]) -> None:
     if path.exists():
         if pooch.file_hash(str(path)) != checksum:  # never overwrite what someone put there
-            raise LogError(
-                f"{path}: its SHA-256 should be {checksum}; remove it, or get it from {addresses[0]}"
-            )
+            raise LogError(f"{path}: its SHA-256 should be {checksum}; remove it, or get it from {addresses[0]}")
         return
     failure = "DCORAL_OFFLINE forbids downloads"
     if os.environ.get("DCORAL_OFFLINE", "0") in ("", "0"):
@@ -95,6 +92,4 @@ def _fetch_file(path: Path, checksum: str, addresses: list[str]) -> None:
                     if type(error) is ValueError
                     else (f"the download failed with {type(error).__name__}")
                 )
-    raise Unavailable(
-        f"{path.name} is missing and {failure}. Put it in {path.parent}; it is at {addresses[0]}"
-    )
+    raise Unavailable(f"{path.name} is missing and {failure}. Put it in {path.parent}; it is at {addresses[0]}")

@@ -26,9 +26,7 @@ class Fields:
     def where(self, row: int) -> str:
         return f"{self.table['path'].iloc[row]}, line {self.table['line'].iloc[row]}"
 
-    def parse(
-        self, name: str, parser: Callable[[str], float] = values.number, *, needed: bool = True
-    ) -> np.ndarray:
+    def parse(self, name: str, parser: Callable[[str], float] = values.number, *, needed: bool = True) -> np.ndarray:
         """A column as floats. Each distinct value is parsed once; a bad one that is not `needed` is unknown."""
         if name not in self:
             return np.full(len(self.table), np.nan)

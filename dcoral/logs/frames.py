@@ -68,9 +68,7 @@ def join(parts: list[pd.DataFrame], reading: Reading) -> pd.DataFrame:
         return slurm.one_record_each(jobs, reading)
     # Array tasks may look alike within one file, so only what another file repeats exactly is the same job.
     hashes = [pd.util.hash_pandas_object(part, index=False) for part in parts]
-    repeated = pd.concat(
-        [pd.DataFrame({"row": h, "copy": h.groupby(h).cumcount()}) for h in hashes]
-    ).duplicated()
+    repeated = pd.concat([pd.DataFrame({"row": h, "copy": h.groupby(h).cumcount()}) for h in hashes]).duplicated()
     repeated = repeated.to_numpy()
     reading.drop("earlier record of the same job", repeated.sum())
     return jobs[~repeated].drop(columns="raw_id").replace({"status": {"requeued": "failed"}})

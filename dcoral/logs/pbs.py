@@ -15,9 +15,7 @@ from dcoral.logs.pbs_text import split_pairs
 from dcoral.logs.reading import Reading
 
 _RECORD = re.compile(r"^(\d\d)/(\d\d)/(\d{4}) (\d\d):(\d\d):(\d\d);\w;", re.MULTILINE)
-_EVENT_TIME = {
-    kind: re.compile(rf"\b{key}=(\d{{9,10}})\b") for kind, key in zip("QSE", ("qtime", "start", "end"))
-}
+_EVENT_TIME = {kind: re.compile(rf"\b{key}=(\d{{9,10}})\b") for kind, key in zip("QSE", ("qtime", "start", "end"))}
 _WHOLE_END = re.compile(r"resources_used\.walltime=(\d+:\d\d:\d\d|\d+ )|start=0 ")
 _ASKED = "Resource_List."
 _NAMES = {"user": "user", "group": "group", "name": "jobname", "queue": "queue", "account": "account"}
@@ -37,9 +35,7 @@ def recognises(head: str) -> bool:
 def read(paths: Sequence[Path], reading: Reading) -> pd.DataFrame:
     clock: list[tuple[int, float]] = []
     in_order = sorted(paths, key=_first_stamp) if len(paths) > 1 else paths
-    jobs = pd.concat(
-        [_convert(batch, reading) for batch in _batches(in_order, reading, clock)], ignore_index=True
-    )
+    jobs = pd.concat([_convert(batch, reading) for batch in _batches(in_order, reading, clock)], ignore_index=True)
 
     parent = jobs["job_id"].str.contains("[]", regex=False)
     repeated = jobs.duplicated(["job_id", "submit"], keep="last") & ~parent
@@ -62,9 +58,7 @@ def _first_stamp(path: Path) -> tuple[str, ...]:
     return stamp.group(3, 1, 2, 4, 5, 6) if stamp else ()
 
 
-def _batches(
-    paths: Sequence[Path], reading: Reading, clock: list[tuple[int, float]]
-) -> Iterator[list[Record]]:
+def _batches(paths: Sequence[Path], reading: Reading, clock: list[tuple[int, float]]) -> Iterator[list[Record]]:
     """End records as they come, then the last word on each job that has none. Fills `clock`."""
     batch: list[Record] = []
     open_jobs: dict[str, Record] = {}
@@ -118,18 +112,12 @@ def _offset(line: str, kind: str) -> tuple[int, float] | None:
 
 def _convert(batch: list[Record], reading: Reading) -> pd.DataFrame:
     job_id, states, bodies, path, line = zip(*batch) if batch else ((),) * 5
-    columns = split_pairs(bodies, _KEYS) | {
-        "job_id": pd.array(job_id, "str"),
-        "path": path,
-        "line": np.array(line),
-    }
+    columns = split_pairs(bodies, _KEYS) | {"job_id": pd.array(job_id, "str"), "path": path, "line": np.array(line)}
     fields, state = Fields(pd.DataFrame(columns, copy=False), reading), np.array(states, str)
     ended = state == "ended"
     submit = first_known(fields.parse("ctime"), fields.parse("qtime"))
     start, end = fields.parse("start"), fields.parse("end")
-    fields.reject(
-        ended & np.isnan(submit + end) & (start != 0), "end", "an end record with no ctime or no end"
-    )
+    fields.reject(ended & np.isnan(submit + end) & (start != 0), "end", "an end record with no ctime or no end")
     start = np.where((start > 0) & (ended | (state == "running")), start, np.nan)
     code = fields.parse("Exit_status", needed=False)
     launched = np.where(code < 0, np.nan, end - start)  # a failed launch has a start, and no time used
@@ -149,9 +137,7 @@ def _convert(batch: list[Record], reading: Reading) -> pd.DataFrame:
     status = pd.array([*outcomes, "unknown"], "str").take(np.select(list(outcomes.values()), range(6), 6))
     times = {"submit": submit, "start": start, "end": end, "requested": requested, "runtime": runtime}
     names = {name: fields.text(key) for name, key in _NAMES.items()}
-    return fields.records(
-        {"job_id": fields.text("job_id"), "status": status, **times, **names, **_resources(fields)}
-    )
+    return fields.records({"job_id": fields.text("job_id"), "status": status, **times, **names, **_resources(fields)})
 
 
 def _resources(fields: Fields) -> dict[str, object]:

@@ -36,9 +36,7 @@ def split_pairs(texts: Sequence[str], keys: Sequence[str]) -> dict[str, pd.api.e
             column = found.take(pa.array(at, mask=at < 0))
             if pc.any(pc.or_(pc.starts_with(column, '"'), pc.starts_with(column, "'"))).as_py():
                 column = pc.replace_substring_regex(column, """^"(.*)"$|^'(.*)'$""", r"\1\2")
-            columns[name] = pd.array(
-                pc.replace_substring(column, _BLANK, " ") if len(irregular) else column, "str"
-            )
+            columns[name] = pd.array(pc.replace_substring(column, _BLANK, " ") if len(irregular) else column, "str")
     return columns
 
 

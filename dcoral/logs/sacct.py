@@ -47,29 +47,18 @@ def read(paths: Sequence[Path], reading: Reading) -> pd.DataFrame:
         for header, section in groupby(rows, key=lambda row: row[0]):  # exports may have been joined
             found = columns.check(header, str(path), reading, ADVICE)
             if not found.keys() & {"end", "status"}:
-                raise LogError(
-                    f"{path}: with neither End nor State, running jobs would look finished. {ADVICE}"
-                )
+                raise LogError(f"{path}: with neither End nor State, running jobs would look finished. {ADVICE}")
             positions = {name: at for name, (at, _) in found.items()}
             table = columns.text_table((row[1:] for row in section if row[2]), positions, str(path))
             fields = Fields(slurm.without_steps(table, reading), reading)
             fields.reject(~fields.text("job_id").str.fullmatch(_JOB_ID).to_numpy(), "job_id")
             if fixed_width and fields.text("user").str.endswith("+").any():
-                reading.note(
-                    "fixed-width output cut some user names short, so users may be merged; export with -P"
-                )
-            # In sacct, 10:30 is minutes and seconds.
-            units = {
-                name: unit or ("minutes" if name in ("requested", "runtime") else None)
-                for name, (_, unit) in found.items()
-            }
-            if (
-                "runtime" in found
-                and found["runtime"][1] is None
-                and not fields.text("runtime").str.contains(":").any()
-            ):
-                units["runtime"] = None
-            parts.append(columns.convert(fields, units))
+                reading.note("fixed-width output cut some user names short, so users may be merged; export with -P")
+            units = {name: unit for name, (_, unit) in found.items()}
+            for name in "requested", "runtime":
+                if not units.get(name) and fields.text(name).str.contains(":", regex=False).any():
+                    units[name] = "minutes"  # in sacct, 10:30 is minutes and seconds
+            parts.append(columns.convert(fields, units, comma_decimals=True))
     return slurm.one_record_each(pd.concat(parts, ignore_index=True), reading)
 
 
@@ -122,14 +111,10 @@ def _fit(line: str, header: Header, joined: bool = False) -> list[str] | None:
     if len(fields) == len(names) - 1 and names[-1] == "":  # -p, with the last "|" trimmed
         fields.append("")
     surplus = len(fields) - len(names)
-    places = (
-        [at for at, name in enumerate(names) if name in _FREE_TEXT] if surplus > 0 else [0] * (surplus == 0)
-    )
+    places = [at for at, name in enumerate(names) if name in _FREE_TEXT] if surplus > 0 else [0] * (surplus == 0)
     for at in places:
         row = [*fields[:at], "|".join(fields[at : at + surplus + 1]), *fields[at + surplus + 1 :]]
-        shaped = all(
-            _SHAPES[name].fullmatch(value.strip()) for name, value in zip(names, row) if name in _SHAPES
-        )
+        shaped = all(_SHAPES[name].fullmatch(value.strip()) for name, value in zip(names, row) if name in _SHAPES)
         breaks_fit = not joined or all(name in _FREE_TEXT for name, value in zip(names, row) if "\n" in value)
         if shaped and breaks_fit:
             return row
@@ -145,16 +130,12 @@ def _may_be_cut(row: list[str], header: Header) -> bool:
 
 
 def _give_up(pending: list[tuple[int, str]], header: Header, path: Path, reading: Reading) -> None:
-    ends_in_text = any(
-        name.lower() in _FREE_TEXT for name in header[-2 if header[-1:] == ("",) else -1 :][:1]
-    )
+    ends_in_text = any(name.lower() in _FREE_TEXT for name in header[-2 if header[-1:] == ("",) else -1 :][:1])
     for number, line in pending:
         if ends_in_text and not re.match(r"\d[^|\s]*\|", line) and line.count("|") < 3:
             reading.drop("further line of a job's name or comment", 1)
         else:
-            reading.reject(
-                path, number, f"{line.count('|') + 1} fields that do not fit the {len(header)} columns"
-            )
+            reading.reject(path, number, f"{line.count('|') + 1} fields that do not fit the {len(header)} columns")
     pending.clear()
 
 
@@ -168,9 +149,7 @@ def _fixed_width_rows(path: Path, reading: Reading) -> Iterator[Row]:
             spans = [dashes.span() for dashes in re.finditer("-+", line)]
             header = tuple(before[start:stop].strip() for start, stop in spans)
             yield header, number, []
-        elif (
-            spans and line.strip() and not re.search(r"\bJobID(Raw)?\b.*\b(State|End)\b", line, re.IGNORECASE)
-        ):
+        elif spans and line.strip() and not re.search(r"\bJobID(Raw)?\b.*\b(State|End)\b", line, re.IGNORECASE):
             raw = line.encode()
             if len(raw) <= spans[-1][0] and header[-1].lower() not in _FREE_TEXT:
                 reading.reject(path, number, "the line is shorter than the header")

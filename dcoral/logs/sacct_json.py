@@ -36,13 +36,7 @@ def read(paths: Sequence[Path], reading: Reading) -> pd.DataFrame:
 def _rows(path: Path, reading: Reading) -> Iterator[tuple[int, list[str]]]:
     for line, job in _jobs(path):
         try:
-            yield (
-                line,
-                [
-                    "" if value is None else str(value).encode(errors="replace").decode()
-                    for value in _row(job)
-                ],
-            )
+            yield (line, ["" if value is None else str(value).encode(errors="replace").decode() for value in _row(job)])
         except (KeyError, TypeError, AttributeError, IndexError) as error:
             reading.reject(path, line, f"a job lacks a field, or has one of the wrong kind ({error})")
 
@@ -70,27 +64,16 @@ def _jobs(path: Path) -> Iterator[tuple[int, Any]]:
             except (ValueError, RecursionError):
                 more = file.read(max(text.MAX_LINE, len(buffer) - at)) if len(buffer) - at < MAX_JOB else ""
                 if not more:
-                    raise LogError(
-                        f"{path}, line {line}: the JSON is cut off or damaged in this job"
-                    ) from None
+                    raise LogError(f"{path}, line {line}: the JSON is cut off or damaged in this job") from None
                 buffer, at, counted = buffer[at:] + more, 0, 0
 
 
 def _row(job: dict[str, Any]) -> list[Any]:
     time, required, array = job["time"], job.get("required", {}), job.get("array", {})
-    asked = {
-        (item["type"], item.get("name") or ""): item["count"]
-        for item in job.get("tres", {}).get("requested", [])
-    }
+    asked = {(item["type"], item.get("name") or ""): item["count"] for item in job.get("tres", {}).get("requested", [])}
     parent, task = _number(array.get("job_id")), _number(array.get("task_id"))
     het, offset = (_number(job.get("het", {}).get(key)) for key in ("job_id", "job_offset"))
-    job_id = (
-        f"{parent}_{task}"
-        if parent and task is not None
-        else f"{het}+{offset or 0}"
-        if het
-        else job["job_id"]
-    )
+    job_id = f"{parent}_{task}" if parent and task is not None else f"{het}+{offset or 0}" if het else job["job_id"]
     state = job["state"]["current"]
     return [
         *(job_id, job["job_id"]),

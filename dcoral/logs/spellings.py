@@ -49,12 +49,11 @@ def number_parser(fields: Fields, name: str, comma_decimals: bool) -> Callable[[
 
 
 def numbers(fields: Fields, name: str, comma_decimals: bool, needed: bool = True) -> np.ndarray:
-    if name not in fields or (not comma_decimals and plain_numbers(fields.table[name]) is not None):
-        return fields.parse(name)
+    doubtful = comma_decimals and fields.text(name).str.contains(".", regex=False).any()
+    if not doubtful and (plain_values := plain_numbers(fields.text(name))) is not None:
+        return plain_values
     plain = number_parser(fields, name, comma_decimals)
-    return fields.parse(
-        name, lambda text: values.count(text) if text[-1] in "KM" else plain(text), needed=needed
-    )
+    return fields.parse(name, lambda text: values.count(text) if text[-1] in "KM" else plain(text), needed=needed)
 
 
 def bare_numbers(fields: Fields, name: str) -> pd.Series:
@@ -94,9 +93,7 @@ def day_comes_first(fields: Fields, names: Sequence[str]) -> bool:
         dates = fields.text(name)
         if not dates.str.contains(_DAY_AND_MONTH.replace("(", "(?:")).any():
             continue
-        parts = pd.concat(
-            [fields.text(one).drop_duplicates().str.extract(_DAY_AND_MONTH) for one in names]
-        ).dropna()
+        parts = pd.concat([fields.text(one).drop_duplicates().str.extract(_DAY_AND_MONTH) for one in names]).dropna()
         first, second = parts[0].astype(int), parts[2].astype(int)
         day_first, month_first = (first > 12).any() or (parts[1] == ".").all(), (second > 12).any()
         if day_first != month_first or (first == second).all():
@@ -116,9 +113,7 @@ def times(
     if not is_format and 2 * column.str.fullmatch(_NUMERIC).sum() >= column.count():
         seconds = _counted_times(fields, name, None if spelling == "%s" else spelling, comma_decimals)
         return seconds, seconds
-    relative = column.str.contains(
-        r"^(?:Ystday |Tomorr |[A-Z][a-z]{2} |\d\d? [A-Z][a-z]{2} )?\d\d?:\d\d(?::\d\d)?$"
-    )
+    relative = column.str.contains(r"^(?:Ystday |Tomorr |[A-Z][a-z]{2} |\d\d? [A-Z][a-z]{2} )?\d\d?:\d\d(?::\d\d)?$")
     if relative.any():
         fix = "export with SLURM_TIME_FORMAT=%s, or write whole dates"
         raise ambiguous(fields, name, relative, "is not a whole date and time", fix)
@@ -142,17 +137,14 @@ def _dates(column: pd.Series, spelling: str | None, day_first: bool, utc: bool) 
         return pd.to_datetime(column, format=spelling, errors="coerce", utc=utc)
     dates = pd.to_datetime(column, format="ISO8601", errors="coerce", utc=utc).dt.as_unit("us")
     # Only what holds a day, a month, a year and a time goes to the lenient parser, which would guess the rest.
-    whole = rf"(?:{_DAY_AND_MONTH.replace('(', '(?:')}|[A-Za-z]{{3}}.*\d{{4}}|\d-[A-Za-z]{{3}}-\d\d |^\d{{4}}\D\d\d?\D\d)"
+    whole = (
+        rf"(?:{_DAY_AND_MONTH.replace('(', '(?:')}|[A-Za-z]{{3}}.*\d{{4}}|\d-[A-Za-z]{{3}}-\d\d |^\d{{4}}\D\d\d?\D\d)"
+    )
     rest = dates.isna() & column.str.contains(whole) & column.str.contains(r"\d:\d\d")
-    for rows, first in (
-        (rest & column.str.match(r"\d{4}"), False),
-        (rest & ~column.str.match(r"\d{4}"), day_first),
-    ):
+    for rows, first in ((rest & column.str.match(r"\d{4}"), False), (rest & ~column.str.match(r"\d{4}"), day_first)):
         if rows.any():
             with warnings.catch_warnings(action="ignore"):
-                found = pd.to_datetime(
-                    column[rows], format="mixed", dayfirst=first, errors="coerce", utc=True
-                )
+                found = pd.to_datetime(column[rows], format="mixed", dayfirst=first, errors="coerce", utc=True)
             dates[rows] = (found if utc else found.dt.tz_localize(None)).dt.as_unit("us")
     return dates
 
@@ -168,15 +160,9 @@ def _counted_times(fields: Fields, name: str, unit: str | None, comma_decimals: 
         dates = pd.Series(pd.to_datetime(np.round((counts.clip(0, 1e5) - 25_569) * 86_400), unit="s"))
         return unix_seconds(dates, fields.reading.timezone)
     if unit is not None and unit not in SECONDS:
-        raise LogError(
-            f"the unit of {name} is {unit!r}; choose from {', '.join(SECONDS)}, excel, or a date format"
-        )
+        raise LogError(f"the unit of {name} is {unit!r}; choose from {', '.join(SECONDS)}, excel, or a date format")
     if unit is None and (1.9e13 < typical < 2.1e13 or (30_000 < typical < 60_000 and (known % 1 > 0).any())):
         fix = f"say which with --columns {name}=COLUMN:seconds, :excel or :%Y%m%d%H%M%S"
         raise ambiguous(fields, name, counts > 0, "may be a count of seconds or a date", fix)
-    seconds = (
-        counts * SECONDS[unit] if unit else counts / 1000 ** np.searchsorted([1e11, 1e14, 1e17], typical)
-    )
-    return np.where(
-        (seconds < 0) | ((seconds == 0) & (typical > 1e8)), np.nan, seconds
-    )  # 0 and -1 mean "never"
+    seconds = counts * SECONDS[unit] if unit else counts / 1000 ** np.searchsorted([1e11, 1e14, 1e17], typical)
+    return np.where((seconds < 0) | ((seconds == 0) & (typical > 1e8)), np.nan, seconds)  # 0 and -1 mean "never"

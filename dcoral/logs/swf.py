@@ -98,9 +98,7 @@ def _join_parts(field: dict[str, np.ndarray], preemption: str, reading: Reading)
         whole = rows[~rows["status"].isin([2, 3, 4])]
     else:
         rules = dict.fromkeys(FIELDS[1:], "first") | {"runtime": "sum", "status": "last"}
-        whole = (
-            rows.assign(runtime=rows["runtime"].clip(lower=0)).groupby("job_id", as_index=False).agg(rules)
-        )
+        whole = rows.assign(runtime=rows["runtime"].clip(lower=0)).groupby("job_id", as_index=False).agg(rules)
         whole["status"] = whole["status"].replace({3: 1, 4: 0})
     reading.drop("part of a preempted job", len(rows) - len(whole))
     return {name: whole[name].to_numpy() for name in FIELDS}

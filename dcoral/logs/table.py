@@ -8,18 +8,7 @@ import pandas as pd
 from dcoral.logs.clock import LATEST, local_time, unix_seconds, utc_offsets
 from dcoral.logs.reading import LogError, Reading
 
-COLUMNS = (
-    "job_id",
-    "user",
-    "submit",
-    "start",
-    "end",
-    "requested",
-    "runtime",
-    "procs",
-    "status",
-    "utc_offset",
-)
+COLUMNS = ("job_id", "user", "submit", "start", "end", "requested", "runtime", "procs", "status", "utc_offset")
 UNFINISHED = ("queued", "running")
 
 
@@ -36,9 +25,9 @@ def job_table(records: pd.DataFrame, reading: Reading, unfinished: bool) -> pd.D
         "no requested time": ~(jobs["requested"] > 0),
         "no processors": ~(jobs["procs"] >= 1),
         "no submit time": jobs["submit"].isna(),
-        "impossible value": (
-            jobs[["submit", "start", "end", "requested", "runtime", "procs"]].abs() > LATEST
-        ).any(axis=1),
+        "impossible value": (jobs[["submit", "start", "end", "requested", "runtime", "procs"]].abs() > LATEST).any(
+            axis=1
+        ),
     }
     keep = np.ones(len(jobs), bool)
     for reason, fault in faults.items():
@@ -52,9 +41,7 @@ def job_table(records: pd.DataFrame, reading: Reading, unfinished: bool) -> pd.D
 def _complete(jobs: pd.DataFrame, reading: Reading) -> pd.DataFrame:
     """Fill in what follows from the other columns, so that submit <= start < end."""
     done = ~jobs["status"].isin(UNFINISHED).to_numpy()
-    submit, start, end, runtime = (
-        jobs[name].to_numpy(float) for name in ("submit", "start", "end", "runtime")
-    )
+    submit, start, end, runtime = (jobs[name].to_numpy(float) for name in ("submit", "start", "end", "runtime"))
     runtime = np.where(done, runtime, np.nan)
     start = np.where(np.isnan(start), end - runtime, start)
     if (unknown := done & np.isnan(start)).any():
@@ -84,10 +71,7 @@ def finished(jobs: pd.DataFrame) -> np.ndarray:
 
 
 def selection(
-    jobs: pd.DataFrame,
-    queue: str | Sequence[str] | None = None,
-    since: str | None = None,
-    until: str | None = None,
+    jobs: pd.DataFrame, queue: str | Sequence[str] | None = None, since: str | None = None, until: str | None = None
 ) -> dict[str, np.ndarray]:
     """For each filter given, the jobs that it keeps, under the reason for leaving out the rest."""
     keeps = {}
@@ -119,8 +103,6 @@ def job_hashes(jobs: pd.DataFrame) -> np.ndarray:
     """A 64-bit number per finished job, from its times and width. Stored in model files: never change it."""
     hashes = np.zeros(finished(jobs).sum(), np.uint64)
     for name in "submit", "requested", "runtime", "procs":
-        hashes = (hashes ^ jobs[name].to_numpy()[finished(jobs)].astype(np.uint64)) * np.uint64(
-            0x9E3779B97F4A7C15
-        )
+        hashes = (hashes ^ jobs[name].to_numpy()[finished(jobs)].astype(np.uint64)) * np.uint64(0x9E3779B97F4A7C15)
         hashes ^= hashes >> np.uint64(29)
     return hashes

@@ -37,9 +37,7 @@ def write_pbs(jobs: pd.DataFrame, folder: str | Path, at: float = np.inf) -> Non
         )
         started = f"{queued} start={job.start:.0f}"
         status = {"completed": 0, "timeout": -29}.get(job.status, 1)
-        ended = (
-            f"{started} end={job.end:.0f} Exit_status={status} resources_used.walltime={_clock(job.runtime)}"
-        )
+        ended = f"{started} end={job.end:.0f} Exit_status={status} resources_used.walltime={_clock(job.runtime)}"
         for when, kind, body in (job.submit, "Q", queued), (job.start, "S", started), (job.end, "E", ended):
             if when <= at:
                 events.append((when, f"{kind};{job.job_id};{body}\n"))

@@ -12,20 +12,34 @@ def feed_forward(n_features: int, width: float) -> nn.Module:
 def alexnet(n_features: int, width: float) -> nn.Module:
     """AlexNet's five convolutions and three poolings, along the feature vector."""
     c1, c2, c3, c4, c5 = (_scaled(channels, width) for channels in (64, 192, 384, 256, 256))
-
-    def convolve(n_in: int, n_out: int, kernel: int, stride: int = 1) -> nn.Module:
-        layer = nn.Conv1d(n_in, n_out, kernel, stride, padding=kernel // 2)
-        nn.init.kaiming_normal_(layer.weight, nonlinearity="relu")  # the default fades over five layers
-        return nn.Sequential(layer, nn.ReLU())
-
-    pool = nn.MaxPool1d(3, stride=2, padding=1)
     return nn.Sequential(
-        nn.Unflatten(1, (1, n_features)),
-        *(convolve(1, c1, 11, stride=2), pool),
-        *(convolve(c1, c2, 5), pool),
-        *(convolve(c2, c3, 3), convolve(c3, c4, 3), convolve(c4, c5, 3), pool),
+        nn.Unflatten(1, (n_features, 1)),
+        Convolution(1, c1, 11, stride=2, pool=True),
+        Convolution(c1, c2, 5, pool=True),
+        Convolution(c2, c3, 3),
+        Convolution(c3, c4, 3),
+        Convolution(c4, c5, 3, pool=True),
         nn.Flatten(),
     )
+
+
+class Convolution(nn.Module):
+    """A padded 1-D convolution, ReLU and optional max-pooling, on (batch, position, channel).
+
+    It is written as one matrix product, which on sequences this short is faster than `nn.Conv1d`.
+    """
+
+    def __init__(self, n_in: int, n_out: int, kernel: int, stride: int = 1, pool: bool = False) -> None:
+        super().__init__()
+        self.kernel, self.stride, self.pool = kernel, stride, pool
+        self.linear = nn.Linear(kernel * n_in, n_out)
+        nn.init.kaiming_normal_(self.linear.weight, nonlinearity="relu")  # the default fades over five layers
+
+    def forward(self, x: Tensor) -> Tensor:
+        length, padded = x.shape[1], nn.functional.pad(x, (0, 0, self.kernel // 2, self.kernel // 2))
+        windows = torch.cat([padded[:, tap : tap + length : self.stride] for tap in range(self.kernel)], dim=2)
+        x = self.linear(windows).relu()
+        return nn.functional.max_pool2d(x.mT[:, :, None], (1, 3), (1, 2), (0, 1))[:, :, 0].mT if self.pool else x
 
 
 class BidirectionalLSTM(nn.Module):
@@ -44,9 +58,7 @@ def dense_head(n_in: int, n_classes: int, width: float) -> nn.Module:
     """The three dense layers that every backbone ends in."""
     units = _scaled(1024, width)
     return nn.Sequential(
-        *(nn.Linear(n_in, units), nn.ReLU()),
-        *(nn.Linear(units, units), nn.ReLU()),
-        nn.Linear(units, n_classes),
+        *(nn.Linear(n_in, units), nn.ReLU()), *(nn.Linear(units, units), nn.ReLU()), nn.Linear(units, n_classes)
     )
 
 

@@ -92,9 +92,7 @@ class HistoryNetwork:
             loss = attention.loss(output, *truth)
             if unlabelled is not None:
                 batch = unlabelled.describe(target_rng.integers(len(unlabelled), size=self.batch_size))
-                loss += self.coral_weight * coral_loss(
-                    output.hidden, self.network_(*self._tensors(*batch)).hidden
-                )
+                loss += self.coral_weight * coral_loss(output.hidden, self.network_(*self._tensors(*batch)).hidden)
             self._step(optimiser, loss)
             schedule.step()
         self.trained_on_ = {name: _sketch(jobs) for name, jobs in logs.items()}
@@ -142,9 +140,7 @@ class HistoryNetwork:
         return hashlib.sha256(repr(self).encode() + weights).hexdigest()[:16]
 
     def save(self, path: str | Path) -> None:
-        arrays = {
-            f"weights/{name}": value.cpu().numpy() for name, value in self.network_.state_dict().items()
-        }
+        arrays = {f"weights/{name}": value.cpu().numpy() for name, value in self.network_.state_dict().items()}
         arrays |= {f"jobs/{name}": sketch for name, sketch in self.trained_on_.items()}
         settings = {name: value for name, value in asdict(self).items() if name != "device"}
         write_model(path, arrays, {"settings": settings, "trained_on": list(self.trained_on_)})
@@ -211,11 +207,7 @@ def _sketch(jobs: pd.DataFrame) -> np.ndarray:
 
 def _table(answers: np.ndarray, requested: pd.Series) -> pd.DataFrame:
     limit = requested.to_numpy(float)
-    columns = {"predicted_class": answers[:, :6].argmax(1)} | dict(
-        zip([*PROBABILITIES, "p_limit"], answers.T)
-    )
+    columns = {"predicted_class": answers[:, :6].argmax(1)} | dict(zip([*PROBABILITIES, "p_limit"], answers.T))
     for name, log_used in zip(QUANTILES, answers[:, 7:].T):
         columns[name] = np.minimum(np.maximum(np.round(limit * np.exp(np.minimum(log_used, 0))), 1), limit)
-    return pd.DataFrame(
-        columns | {"predicted_runtime": columns[QUANTILES[MEDIAN]]}, requested.index, copy=False
-    )
+    return pd.DataFrame(columns | {"predicted_runtime": columns[QUANTILES[MEDIAN]]}, requested.index, copy=False)

@@ -61,9 +61,7 @@ class NeuralClassifier(ClassifierMixin, BaseEstimator):
         check_count("steps", self.steps)
         check_count("batch_size", self.batch_size)
         if not (self.weight >= 0 and self.width > 0):
-            raise ValueError(
-                f"weight must be 0 or more and width above 0, not {self.weight} and {self.width}"
-            )
+            raise ValueError(f"weight must be 0 or more and width above 0, not {self.weight} and {self.width}")
         source, labels = validate_data(self, X, y)
         check_classification_targets(labels)
         self.classes_, codes = np.unique(labels, return_inverse=True)

@@ -36,9 +36,7 @@ def read_model(path: str | Path) -> tuple[dict[str, np.ndarray], dict[str, Any]]
     except (SafetensorError, OSError, ValueError, KeyError, TypeError) as error:
         raise ModelError(f"{path}: damaged, or not a dcoral model ({error})") from None
     if newer:
-        raise ModelError(
-            f"{path}: model format {header['format']} is newer than this dcoral's {FORMAT}; upgrade it"
-        )
+        raise ModelError(f"{path}: model format {header['format']} is newer than this dcoral's {FORMAT}; upgrade it")
     if not intact:
         raise ModelError(f"{path}: damaged; its contents do not match their checksum")
     return arrays, header["about"]

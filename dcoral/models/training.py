@@ -13,9 +13,7 @@ def choose_device(device: str) -> torch.device:
     try:
         chosen = torch.device(device)
     except RuntimeError:
-        raise ValueError(
-            f"device is {device!r}; choose auto, cpu, cuda or another that torch knows"
-        ) from None
+        raise ValueError(f"device is {device!r}; choose auto, cpu, cuda or another that torch knows") from None
     if chosen.type == "cuda" and not torch.cuda.is_available():
         raise ValueError(f"device is {device!r}, but torch finds no CUDA GPU; choose auto or cpu")
     return chosen

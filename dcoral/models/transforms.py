@@ -61,9 +61,7 @@ class LinearCORAL(TransformerMixin, BaseEstimator):
         self.colouring_ = self._covariance_power(source, -0.5) @ self._covariance_power(target, 0.5)
         return self
 
-    def fit_transform(
-        self, X: ArrayLike, y: ArrayLike | None = None, X_target: ArrayLike | None = None
-    ) -> np.ndarray:
+    def fit_transform(self, X: ArrayLike, y: ArrayLike | None = None, X_target: ArrayLike | None = None) -> np.ndarray:
         self.fit(X, y, X_target)
         return (self.transform(X) - self.source_mean_) @ self.colouring_ + self.target_mean_
 

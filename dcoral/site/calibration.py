@@ -27,9 +27,7 @@ def soft_walltime(jobs: pd.DataFrame, forecast: pd.DataFrame, coverage: float = 
     ends = Events(jobs, "end")
     requested, runtime = jobs["requested"].to_numpy(float), jobs["runtime"].to_numpy(float)
     quantiles, levels = forecast[QUANTILES].to_numpy(np.float32), np.array([0, *LEVELS, 1])
-    return _track(
-        quantiles, levels, requested, np.minimum(runtime, requested), ends.order, ends.first_seen, coverage
-    )
+    return _track(quantiles, levels, requested, np.minimum(runtime, requested), ends.order, ends.first_seen, coverage)
 
 
 @njit(cache=True)
@@ -60,9 +58,7 @@ def _track(
 def score_soft_walltime(jobs: pd.DataFrame, soft: np.ndarray) -> dict[str, float]:
     """Over the finished jobs: the share covered, and the requested processor-hours that the plan no longer holds."""
     done = jobs["runtime"].notna().to_numpy()
-    requested, runtime, procs = (
-        jobs[name].to_numpy(float)[done] for name in ("requested", "runtime", "procs")
-    )
+    requested, runtime, procs = (jobs[name].to_numpy(float)[done] for name in ("requested", "runtime", "procs"))
     used = np.minimum(runtime, requested)
     freed = requested - np.maximum(soft[done], used)  # time that an outlived estimate gives back is not freed
     return {

@@ -67,9 +67,7 @@ def replay(
     if not rows.any():
         raise ValueError(f"no finished job fits a machine of {machine:,} processors")
     if too_wide := int(finished(jobs).sum() - rows.sum()):
-        warnings.warn(
-            f"{too_wide:,} jobs are wider than {machine:,} processors and are left out", LogWarning, 2
-        )
+        warnings.warn(f"{too_wide:,} jobs are wider than {machine:,} processors and are left out", LogWarning, 2)
 
     def seconds(values: ArrayLike) -> np.ndarray:
         return np.ceil(np.asarray(values, float)[rows]).astype(np.int64)
@@ -119,9 +117,7 @@ def _estimates(
         return predictions["soft_walltime"].to_numpy(float), None
     # A second of waiting adds 1 / runtime to a job's slowdown, so the largest expected 1 / runtime goes first.
     shares = np.diff([0, *np.convolve(LEVELS, [0.5, 0.5], "valid"), 1])
-    urgency = sum(
-        share / predictions[name].to_numpy().clip(SHORTEST_COUNTED) for share, name in zip(shares, QUANTILES)
-    )
+    urgency = sum(share / predictions[name].to_numpy().clip(SHORTEST_COUNTED) for share, name in zip(shares, QUANTILES))
     return predictions[policy.quantile].to_numpy(float), 1 / urgency
 
 

@@ -44,16 +44,12 @@ def resampled_ratio(schedule: pd.DataFrame, baseline: pd.DataFrame, column: str 
 
 def waits_by_width(schedule: pd.DataFrame) -> pd.DataFrame:
     """Jobs, and the mean wait in seconds with its interval, by share of the machine."""
-    bands = pd.cut(
-        schedule["procs"] / schedule.attrs["machine_procs"], [0, *WIDTHS.values()], labels=list(WIDTHS)
-    )
+    bands = pd.cut(schedule["procs"] / schedule.attrs["machine_procs"], [0, *WIDTHS.values()], labels=list(WIDTHS))
     rows = {
         band: (len(part), part["wait"].mean(), *interval(resampled_mean(part["wait"], _blocks(part))))
         for band, part in schedule.groupby(bands, observed=True)
     }
-    return pd.DataFrame.from_dict(rows, "index", columns=["jobs", "mean_wait", "low", "high"]).rename_axis(
-        "width"
-    )
+    return pd.DataFrame.from_dict(rows, "index", columns=["jobs", "mean_wait", "low", "high"]).rename_axis("width")
 
 
 def _blocks(schedule: pd.DataFrame) -> np.ndarray:

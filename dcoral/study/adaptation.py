@@ -57,13 +57,9 @@ def weight_sweep(experiment: Experiment) -> pd.DataFrame:
 
 def full_width(experiment: Experiment) -> pd.DataFrame:
     """DCORAL with all of AlexNet's channels, one seed. Adam's step shrinks as the layers widen."""
-    model = {
-        "DCORAL": method("DCORAL", experiment.profile, width=1.0, learning_rate=CNN.learning_rate * CNN.width)
-    }
+    model = {"DCORAL": method("DCORAL", experiment.profile, width=1.0, learning_rate=CNN.learning_rate * CNN.width)}
     seeds = experiment.seeds[:1]
-    return experiment.run(
-        grid(experiment, "width", model, experiment.domains(), seeds=seeds, variant="full width")
-    )
+    return experiment.run(grid(experiment, "width", model, experiment.domains(), seeds=seeds, variant="full width"))
 
 
 def class_shares(experiment: Experiment) -> pd.DataFrame:

@@ -15,11 +15,7 @@ from dcoral.logs.table import finished
 from dcoral.models import online
 from dcoral.models.history import HistoryNetwork
 
-SHOWN_TOKENS = [
-    0,
-    1,
-    -N_RUNNING,
-]  # the user's two latest finished jobs and latest running one; the query has the rest
+SHOWN_TOKENS = [0, 1, -N_RUNNING]  # the user's two latest finished jobs and latest running one; the query has the rest
 SETTINGS = {"max_depth": 6, "eta": 0.2, "colsample_bytree": 0.25, "min_child_weight": 10, "max_bin": 32}
 
 
@@ -31,9 +27,7 @@ class Examples:
         self.history = RelativeHistory(jobs) if relative else None
         self.table = None if relative else paper_features(jobs).to_numpy(np.float32)
 
-    def take(
-        self, rows: np.ndarray, stretch: np.ndarray | None = None
-    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def take(self, rows: np.ndarray, stretch: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Features, classes, and starting margins that rule out what the request does."""
         requested, runtime = (self.jobs[name].to_numpy()[rows] for name in ("requested", "runtime"))
         if self.history is not None:
@@ -67,9 +61,7 @@ def probabilities(booster: xgboost.Booster, examples: Examples, rows: np.ndarray
     return np.concatenate(parts)
 
 
-def probabilities_online(
-    pooled: xgboost.Booster, examples: Examples, seed: int, rate: float = 0.05
-) -> np.ndarray:
+def probabilities_online(pooled: xgboost.Booster, examples: Examples, seed: int, rate: float = 0.05) -> np.ndarray:
     """At each of the network's lessons, one more round of trees, on rows drawn as the network's are."""
     assert examples.history is not None
     rng, booster, parts = np.random.default_rng(seed), pooled.copy(), []
@@ -83,9 +75,7 @@ def probabilities_online(
 
 
 def _parameters(seed: int, **settings: Any) -> dict[str, Any]:
-    return (
-        SETTINGS | {"objective": "multi:softprob", "num_class": 6, "base_score": 0.5, "seed": seed} | settings
-    )
+    return SETTINGS | {"objective": "multi:softprob", "num_class": 6, "base_score": 0.5, "seed": seed} | settings
 
 
 def _matrix(X: np.ndarray, y: np.ndarray, margin: np.ndarray) -> xgboost.DMatrix:

@@ -103,9 +103,7 @@ class Experiment:
                     self._logs[name] = load_log(self._paths[name], unfinished=True, **self._options)
                 else:
                     warnings.simplefilter("ignore", LogWarning)  # notebook 01 lists the known logs' notes
-                    self._logs[name] = load_log(
-                        name, unfinished=True, synthetic_jobs=self.profile.synthetic_jobs
-                    )
+                    self._logs[name] = load_log(name, unfinished=True, synthetic_jobs=self.profile.synthetic_jobs)
         return self._logs[name]
 
     def domains(self, features: Callable[[pd.DataFrame], pd.DataFrame] = paper_features) -> dict[str, Domain]:

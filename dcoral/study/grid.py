@@ -56,9 +56,7 @@ def grid(
 
 
 def with_seed(model: BaseEstimator, seed: int) -> BaseEstimator:
-    return clone(model).set_params(
-        **{name: seed for name in model.get_params() if name.endswith("random_state")}
-    )
+    return clone(model).set_params(**{name: seed for name in model.get_params() if name.endswith("random_state")})
 
 
 def adapts(model: BaseEstimator) -> bool:
@@ -77,9 +75,7 @@ def fit_and_score(model: BaseEstimator, source: Domain, targets: list[Domain]) -
     elif adapts(model):
         unlabelled = {"X_target": targets[0].X}
     model.fit(source.X, source.y, **unlabelled)
-    losses = (
-        model.history_.tail(50).mean().add_suffix("_loss").to_dict() if hasattr(model, "history_") else {}
-    )
+    losses = model.history_.tail(50).mean().add_suffix("_loss").to_dict() if hasattr(model, "history_") else {}
     return [record(target, model.predict(target.X), source) | losses for target in targets]
 
 

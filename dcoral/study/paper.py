@@ -38,12 +38,7 @@ def table2(experiment: Experiment, methods: Sequence[str] = tuple(METHODS)) -> p
     models = {name: method(name, experiment.profile) for name in methods}
     tables = (
         grid(
-            experiment,
-            "table2",
-            models,
-            experiment.weeks(log, month),
-            pairs=both_ways(WEEKS),
-            dataset=f"{log} {month}",
+            experiment, "table2", models, experiment.weeks(log, month), pairs=both_ways(WEEKS), dataset=f"{log} {month}"
         )
         for log, month in experiment.months()
     )
@@ -54,19 +49,11 @@ def domain_gap(experiment: Experiment) -> pd.DataFrame:
     """XGB trained on each target's own first half, and scored on its second. It uses target labels."""
     tasks, domains = [], experiment.domains()
     for name in experiment.targets:
-        earlier, later = _halves(
-            domains[name], experiment.profile.source_jobs, experiment.profile.target_jobs
-        )
+        earlier, later = _halves(domains[name], experiment.profile.source_jobs, experiment.profile.target_jobs)
         if earlier.X.empty:  # a log of one day has no past to learn from
             continue
         for seed in experiment.seeds:
-            labels = {
-                "study": "gap",
-                "dataset": "sites",
-                "source": name,
-                "variant": "target labels",
-                "seed": seed,
-            }
+            labels = {"study": "gap", "dataset": "sites", "source": name, "variant": "target labels", "seed": seed}
             model = method("XGB", experiment.profile, random_state=seed)
             arguments = {"model": model, "source": earlier, "targets": [later]}
             tasks.append(Task(labels | {"method": "XGB, own first half"}, fit_and_score, arguments))
@@ -77,9 +64,7 @@ def ablation(experiment: Experiment) -> pd.DataFrame:
     """XGB, CNN and DCORAL under choices that the paper leaves unstated, with one seed."""
     usual = experiment.domains()
     per_site = {
-        name: replace(
-            domain, X=pd.DataFrame(Scaler().fit_transform(domain.X), domain.X.index, domain.X.columns)
-        )
+        name: replace(domain, X=pd.DataFrame(Scaler().fit_transform(domain.X), domain.X.index, domain.X.columns))
         for name, domain in usual.items()
     }
     variants = {
@@ -110,13 +95,7 @@ def tuning(experiment: Experiment) -> pd.DataFrame:
         earlier, later = _halves(Domain.of(log, jobs, paper_features(jobs)), 30_000, 10_000)
         for name, (option, values) in CANDIDATES.items():
             for value in values:
-                labels = {
-                    "study": "tuning",
-                    "dataset": "used for tuning",
-                    "source": log,
-                    "method": name,
-                    "seed": 0,
-                }
+                labels = {"study": "tuning", "dataset": "used for tuning", "source": log, "method": name, "seed": 0}
                 model = method(name, experiment.profile, **{option: value})
                 arguments = {"model": model, "source": earlier, "targets": [later]}
                 tasks.append(Task(labels | {"variant": f"{option}={value}"}, fit_and_score, arguments))
@@ -133,8 +112,8 @@ def _halves(domain: Domain, source_jobs: int, target_jobs: int | None) -> tuple[
 
 
 def _with_raw_ids(jobs: pd.DataFrame) -> pd.DataFrame:
-    X = paper_features(jobs).drop(columns=[f"{name}_share" for name in SWF_CATEGORIES])
-    for name, values in jobs.reindex(columns=["job_id", *SWF_CATEGORIES]).items():
+    X = paper_features(jobs).drop(columns=["user_permille", *(f"{name}_changed" for name in SWF_CATEGORIES)])
+    for name, values in jobs.reindex(columns=["job_id", "user", *SWF_CATEGORIES]).items():
         numbers = pd.to_numeric(values, errors="coerce").astype(float)
         X[name] = np.where(np.isfinite(numbers), numbers, pd.factorize(values)[0])
     return X.assign(submit=jobs["submit"] - jobs["submit"].min())

@@ -17,8 +17,7 @@ def pretrain(folder: Path | None = None, n_jobs: int = -1) -> list[Path]:
     for name in PUBLIC_LOGS:
         fetch(name)
     pools = {
-        held_out_path(left): [name for name in PUBLIC_LOGS if site_of(name) != site_of(left)]
-        for left in PUBLIC_LOGS
+        held_out_path(left): [name for name in PUBLIC_LOGS if site_of(name) != site_of(left)] for left in PUBLIC_LOGS
     }
     pools[SHIPPED] = list(PUBLIC_LOGS)
     fits = (delayed(_fit)(names, folder / path.name if folder else path) for path, names in pools.items())

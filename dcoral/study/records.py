@@ -29,9 +29,7 @@ def read_records(path: Path) -> list[dict[str, Any]]:
     except (OSError, EOFError, zlib.error, ValueError, KeyError, TypeError) as error:
         raise ValueError(f"{path}: not a readable file of run records ({error})") from None
     if version != FORMAT:
-        raise ValueError(
-            f"{path}: run records of format {version}; this dcoral reads format {FORMAT}, so upgrade it"
-        )
+        raise ValueError(f"{path}: run records of format {version}; this dcoral reads format {FORMAT}, so upgrade it")
     return runs
 
 
@@ -39,9 +37,7 @@ def save_results(runs: pd.DataFrame, folder: Path) -> None:
     """Replace the studies in `runs`, keep the folder's others, and rebuild runs.csv."""
     for study, rows in runs.groupby("study"):
         write_records(folder / f"{study}.json.gz", [row.dropna().to_dict() for _, row in rows.iterrows()])
-    every = pd.concat(
-        [load_results(path.name.split(".")[0], folder) for path in sorted(folder.glob("[!.]*.json.gz"))]
-    )
+    every = pd.concat([load_results(path.name.split(".")[0], folder) for path in sorted(folder.glob("[!.]*.json.gz"))])
     write_text(folder / "runs.csv", every.drop(columns=DETAILS, errors="ignore").round(5).to_csv(index=False))
 
 

@@ -17,16 +17,10 @@ QUICK_LOGS = ("CTC", "KTH", "SDSC", "SDSC-SP2", "Leuven")
 
 
 def run_notebooks(
-    profile: str,
-    out: Path | None,
-    n_jobs: int | None = None,
-    scheduler: str | None = None,
-    publish: bool = False,
+    profile: str, out: Path | None, n_jobs: int | None = None, scheduler: str | None = None, publish: bool = False
 ) -> None:
     if publish and not (IN_CHECKOUT and profile == "quick" and out is n_jobs is scheduler is None):
-        raise ValueError(
-            "--publish needs a checkout, and takes no other option: it runs the notebooks as they stand"
-        )
+        raise ValueError("--publish needs a checkout, and takes no other option: it runs the notebooks as they stand")
     if profile != "smoke" and not all(map(can_fetch, QUICK_LOGS if profile == "quick" else PUBLIC_LOGS)):
         if publish:
             raise ValueError("--publish needs the real logs")
@@ -37,9 +31,7 @@ def run_notebooks(
     for notebook in NOTEBOOKS:
         print(f"{notebook.stem} ...", end=" ", file=sys.stderr, flush=True)
         began, known = time.monotonic(), papermill.inspect_notebook(str(notebook))
-        parameters = (
-            {} if publish else {name: value for name, value in given.items() if value and name in known}
-        )
+        parameters = {} if publish else {name: value for name, value in given.items() if value and name in known}
         with atomic(folder / "notebooks" / notebook.name) as scratch:
             try:
                 papermill.execute_notebook(
@@ -51,9 +43,7 @@ def run_notebooks(
                     extra_arguments=["--log-level=ERROR"],
                 )
             except papermill.PapermillExecutionError as error:
-                raise ValueError(
-                    f"{notebook.name}, cell {error.exec_count}: {error.ename}: {error.evalue}"
-                ) from None
+                raise ValueError(f"{notebook.name}, cell {error.exec_count}: {error.ename}: {error.evalue}") from None
         print(f"{time.monotonic() - began:.0f} s", file=sys.stderr)
     if publish:
         _publish(folder)

@@ -32,9 +32,7 @@ class Task(NamedTuple):
     arguments: dict[str, Any]
 
 
-def run_tasks(
-    tasks: Iterable[Task], folder: Path, n_jobs: int = 1, scheduler: str | None = None
-) -> pd.DataFrame:
+def run_tasks(tasks: Iterable[Task], folder: Path, n_jobs: int = 1, scheduler: str | None = None) -> pd.DataFrame:
     """One row per run. Records found in `folder` are reused, so a killed call resumes."""
     tasks = list(tasks)
     settings = [_describe(task.arguments) for task in tasks]
@@ -48,12 +46,8 @@ def run_tasks(
         provenance = {"versions": _versions(), "commit": _commit()}
         with _backend(scheduler):
             parallel = Parallel(-1 if scheduler else n_jobs, return_as="generator_unordered", batch_size=1)
-            results = parallel(
-                delayed(_work)(key, task.function, task.arguments) for key, task in waiting.items()
-            )
-            for key, runs in tqdm(
-                results, tasks[0].labels["study"], len(waiting), leave=False, mininterval=1
-            ):
+            results = parallel(delayed(_work)(key, task.function, task.arguments) for key, task in waiting.items())
+            for key, runs in tqdm(results, tasks[0].labels["study"], len(waiting), leave=False, mininterval=1):
                 records[key] = [run | provenance for run in runs]
                 write_records(folder / f"{key}.json.gz", records[key])
     runs = pd.DataFrame(
@@ -64,9 +58,7 @@ def run_tasks(
     return runs[LABELS + [name for name in runs if name not in LABELS]]
 
 
-def _work(
-    key: str, function: Callable[..., Any], arguments: dict[str, Any]
-) -> tuple[str, list[dict[str, Any]]]:
+def _work(key: str, function: Callable[..., Any], arguments: dict[str, Any]) -> tuple[str, list[dict[str, Any]]]:
     began = time.process_time()
     with one_thread():
         runs = function(**arguments)
@@ -117,12 +109,8 @@ def _describe(value: Any) -> Any:
 
 
 def _key(task: Task, settings: dict[str, Any]) -> str:
-    method = (
-        _method_version(task.function) if task.function.__module__.startswith("dcoral.") else uuid.uuid4().hex
-    )
-    return hashlib.sha256(json.dumps([settings, method, _versions()], sort_keys=True).encode()).hexdigest()[
-        :20
-    ]
+    method = _method_version(task.function) if task.function.__module__.startswith("dcoral.") else uuid.uuid4().hex
+    return hashlib.sha256(json.dumps([settings, method, _versions()], sort_keys=True).encode()).hexdigest()[:20]
 
 
 @cache
@@ -139,9 +127,7 @@ def _method_version(function: Callable[..., Any]) -> str:
         "study/boosted.py",
     ):
         files |= set(PACKAGE.glob(pattern))
-    return (
-        function.__name__ + hashlib.sha256(b"".join(file.read_bytes() for file in sorted(files))).hexdigest()
-    )
+    return function.__name__ + hashlib.sha256(b"".join(file.read_bytes() for file in sorted(files))).hexdigest()
 
 
 @cache
@@ -155,8 +141,6 @@ def _versions() -> dict[str, str]:
 def _commit() -> str:
     with suppress(OSError):
         command = ["git", "describe", "--always", "--dirty"]
-        if IN_CHECKOUT and (
-            name := subprocess.run(command, cwd=PACKAGE, capture_output=True, text=True).stdout
-        ):
+        if IN_CHECKOUT and (name := subprocess.run(command, cwd=PACKAGE, capture_output=True, text=True).stdout):
             return name.strip()
     return "unknown"

@@ -42,11 +42,7 @@ class Log:
     def record(self, predicted: np.ndarray) -> dict[str, Any]:
         """Scores of predicted classes, or of their probabilities, on the finished jobs."""
         done = finished(self.jobs)
-        y, predicted, blocks = (
-            label(self.jobs)[done],
-            predicted[done],
-            time_blocks(local_time(self.jobs)[done]),
-        )
+        y, predicted, blocks = (label(self.jobs)[done], predicted[done], time_blocks(local_time(self.jobs)[done]))
         about = {"target": self.name, "dataset": "used for tuning" if self.name in TUNING_LOGS else "sites"}
         if predicted.ndim == 1:
             return about | score(y, predicted, blocks)
@@ -87,20 +83,12 @@ def _one_source_tasks(experiment: Experiment) -> list[Task]:
             labels = labels | {"seed": seed}
             network = {"steps": profile.scale(ONE_SOURCE_STEPS), "random_state": seed}
             tasks.append(Task(labels | {"method": "history"}, score_network, logs | {"settings": network}))
-            trees = {
-                "n_rows": min(ONE_SOURCE_ROWS, profile.source_jobs),
-                "trees": profile.scale(TREES),
-                "seed": seed,
-            }
+            trees = {"n_rows": min(ONE_SOURCE_ROWS, profile.source_jobs), "trees": profile.scale(TREES), "seed": seed}
             for title, relative in ("XGB-masked", False), ("XGB-relative", True):
-                tasks.append(
-                    Task(labels | {"method": title}, score_trees, logs | trees | {"relative": relative})
-                )
+                tasks.append(Task(labels | {"method": title}, score_trees, logs | trees | {"relative": relative}))
             for target in targets if profile.name != "quick" else ():
                 arguments = logs | {"targets": [target], "settings": network | {"coral_weight": 1.0}}
-                tasks.append(
-                    Task(labels | {"method": "history", "variant": "coral"}, score_network, arguments)
-                )
+                tasks.append(Task(labels | {"method": "history", "variant": "coral"}, score_network, arguments))
     return tasks
 
 
@@ -122,13 +110,7 @@ def _pooled_tasks(experiment: Experiment) -> list[Task]:
                 arguments = {"sources": pool, "targets": targets, "seed": seed}
                 tasks.append(Task(labels | {"seed": seed}, pretrain_and_score, arguments))
             if chosen := [target for target in targets if target.name in experiment.targets]:
-                arguments = {
-                    "sources": pool,
-                    "targets": chosen,
-                    "n_rows": POOL_ROWS,
-                    "trees": TREES,
-                    "seed": seed,
-                }
+                arguments = {"sources": pool, "targets": chosen, "n_rows": POOL_ROWS, "trees": TREES, "seed": seed}
                 tasks.append(Task(labels | {"seed": seed}, score_pooled_trees, arguments))
     return tasks
 
@@ -140,9 +122,7 @@ def score_rules(sources: list[Log], targets: list[Log]) -> list[dict[str, Any]]:
         if sources:
             shares = [np.bincount(label(log.jobs) + 1, minlength=7)[1:] / len(log.jobs) for log in sources]
             classes[COMMONEST] = np.sum(shares, 0).argmax()
-        records += [
-            target.record(classes[rule].to_numpy()) | {"method": rule} for rule in RULES if rule in classes
-        ]
+        records += [target.record(classes[rule].to_numpy()) | {"method": rule} for rule in RULES if rule in classes]
     return records
 
 
@@ -160,26 +140,17 @@ def score_pretrained(targets: list[Log], network: HistoryNetwork) -> list[dict[s
     records = []
     for target in targets:
         if seen := network.has_seen(target.jobs):
-            raise ValueError(
-                f"a score on {target.name} would be in-sample: the network was trained on {seen[0]}"
-            )
+            raise ValueError(f"a score on {target.name} would be in-sample: the network was trained on {seen[0]}")
         learnt = copy.deepcopy(network).forecast_online(target.jobs)
-        records.append(
-            target.forecast_record(network.forecast(target.jobs)) | {"method": "history-pretrained"}
-        )
-        records.append(
-            target.forecast_record(learnt) | {"method": "history-online", "variant": "target labels"}
-        )
+        records.append(target.forecast_record(network.forecast(target.jobs)) | {"method": "history-pretrained"})
+        records.append(target.forecast_record(learnt) | {"method": "history-online", "variant": "target labels"})
     return records
 
 
-def score_trees(
-    sources: list[Log], targets: list[Log], relative: bool, **settings: Any
-) -> list[dict[str, Any]]:
+def score_trees(sources: list[Log], targets: list[Log], relative: bool, **settings: Any) -> list[dict[str, Any]]:
     booster = boosted.train((log.jobs for log in sources), relative, **settings)
     return [
-        target.record(boosted.probabilities(booster, boosted.Examples(target.jobs, relative)))
-        for target in targets
+        target.record(boosted.probabilities(booster, boosted.Examples(target.jobs, relative))) for target in targets
     ]
 
 
@@ -218,9 +189,7 @@ def score_test_days(log: Log, network: HistoryNetwork, n_days: int) -> list[dict
             jobs = log.jobs[window]
             rows = np.flatnonzero((day[window] == test_day) & finished(jobs))
             part = rule_classes(jobs).assign(y=label(jobs), day=test_day).iloc[rows]
-            parts.append(
-                part.assign(**{"history-pretrained": network.forecast(jobs, rows)["predicted_class"]})
-            )
+            parts.append(part.assign(**{"history-pretrained": network.forecast(jobs, rows)["predicted_class"]}))
         found = pd.concat(parts)
         for method in "history-pretrained", *RULES[1:]:
             scores = score(*(found[name].to_numpy() for name in ("y", method, "day")))

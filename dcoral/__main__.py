@@ -1,0 +1,7 @@
+"""`python -m dcoral`."""
+
+import sys
+
+from dcoral.cli import main
+
+sys.exit(main())

@@ -1,0 +1,102 @@
+"""Figures of a workload and of predictions on it. No text from a log is ever drawn."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+import seaborn as sns
+from matplotlib.colors import LogNorm
+from matplotlib.dates import ConciseDateFormatter
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+from dcoral.features.rules import RULES
+from dcoral.labels import CLASSES
+from dcoral.logs.clock import local_dates
+from dcoral.site import habits
+from dcoral.style import BLUE, CLASS_COLOURS, GREY, ORANGE, RED, duration_ticks, error_bars, panels
+
+
+def request_against_runtime(logs: Mapping[str, pd.DataFrame]) -> Figure:
+    figure, axes = panels(len(logs), width=max(5.5, 3.4 * len(logs)), sharex=True, sharey=True)
+    longest = 1.5 * max(3600, *(jobs[["requested", "runtime"]].max().max() for jobs in logs.values()))
+    bins = np.geomspace(30, longest, 45), np.geomspace(1, longest, 55)
+    for ax, (name, jobs) in zip(axes, logs.items()):
+        counts = np.histogram2d(jobs["requested"].clip(30), jobs["runtime"].clip(1), bins)[0]
+        mesh = ax.pcolormesh(*bins, counts.T / len(jobs), norm=LogNorm(1e-5, 0.05), cmap="crest")
+        ax.plot([30, longest], [30, longest], color=RED, lw=1, label="runtime = request")
+        ax.set(xscale="log", yscale="log", xlabel="requested", title=name)
+    duration_ticks(axes[0].xaxis)
+    duration_ticks(axes[0].yaxis)
+    axes[0].set_ylabel("runtime")
+    axes[0].legend(loc="upper left")
+    figure.colorbar(mesh, ax=axes, label="share of jobs")
+    return figure
+
+
+def class_shares(logs: Mapping[str, pd.DataFrame]) -> Figure:
+    figure, (ax,) = panels(height=1 + 0.45 * len(logs))
+    shares = pd.DataFrame({name: habits.class_counts(jobs) / len(jobs) for name, jobs in logs.items()}).T
+    shares.plot.barh(stacked=True, color=CLASS_COLOURS, width=0.75, ax=ax, xlim=(0, 1), xlabel="share of jobs")
+    for index, bars in enumerate(ax.containers):
+        texts = [f"{bar.get_width():.0%}" if bar.get_width() > 0.035 else "" for bar in bars]
+        ax.bar_label(bars, texts, label_type="center", color="black" if index in (1, 2) else "white")
+    ax.invert_yaxis()
+    ax.xaxis.set_major_formatter(PercentFormatter(1))
+    ax.legend(title="request minus runtime", ncols=6, loc="lower center", bbox_to_anchor=(0.5, 1), frameon=False)
+    return figure
+
+
+def near_the_limit(logs: Mapping[str, pd.DataFrame]) -> Figure:
+    figure, axes = panels(len(logs), height=2.8, sharex=True, sharey=True)
+    edges = np.arange(-180, 181, 10)
+    for ax, (name, jobs) in zip(axes, logs.items()):
+        share = np.histogram(jobs["runtime"] - jobs["requested"] - 0.5, edges)[0] / len(jobs)
+        for rows, colour, text in ((edges[:-1] < 0, BLUE, "within the request"), (edges[:-1] >= 0, RED, '"under"')):
+            ax.bar(edges[:-1][rows], share[rows], 10, align="edge", color=colour, label=text, lw=0)
+        ax.set(title=name, xlabel="runtime minus request (s)")
+    axes[0].yaxis.set_major_formatter(PercentFormatter(1))
+    axes[0].set_ylabel("share of jobs")
+    axes[0].legend(loc="upper left")
+    return figure
+
+
+def weekly_drift(jobs: pd.DataFrame) -> Figure:
+    figure, (top, bottom) = panels(rows=2, height=1.9, sharex=True, height_ratios=[2.5, 1])
+    counts = habits.weekly_classes(jobs)
+    shares, below = counts.div(counts.sum(axis=1), axis=0), np.zeros(len(counts))
+    for name, colour in zip(CLASSES, CLASS_COLOURS):
+        top.bar(counts.index, shares[name], 7, below, align="edge", color=colour, label=name, lw=0)
+        below = below + shares[name].to_numpy()
+    top.set(ylabel="share of jobs", ylim=(0, 1))
+    top.yaxis.set_major_formatter(PercentFormatter(1))
+    top.legend(title="request minus runtime", ncols=6, loc="lower center", bbox_to_anchor=(0.5, 1), frameon=False)
+    bottom.bar(counts.index, counts.sum(axis=1), 7, align="edge", color=GREY, lw=0)
+    bottom.set(ylabel="jobs a week")
+    bottom.xaxis.set_major_formatter(ConciseDateFormatter(bottom.xaxis.get_major_locator()))
+    return figure
+
+
+def accuracy_bars(accuracy: pd.DataFrame) -> Figure:
+    figure, (ax,) = panels(height=2.7)
+    colours = [GREY if name in RULES else BLUE for name in accuracy.index]
+    spread = error_bars(accuracy["accuracy"], accuracy["low"], accuracy["high"])
+    bars = ax.barh(accuracy.index, accuracy["accuracy"], xerr=spread, color=colours)
+    ax.bar_label(bars, fmt="{:.1%}", padding=6)
+    ax.set(xlim=(0, 1.08), xlabel="jobs put in the right class, with 95% intervals (grey: rules that need no training)")
+    ax.xaxis.set_major_formatter(PercentFormatter(1))
+    ax.invert_yaxis()
+    return figure
+
+
+def coverage_over_time(jobs: pd.DataFrame, soft: pd.Series, coverage: float = 0.9) -> Figure:
+    figure, (ax,) = panels(height=2.6)
+    covered = pd.Series((np.minimum(jobs["runtime"], jobs["requested"]) <= soft).to_numpy(), local_dates(jobs))
+    weekly = covered.groupby(covered.index.to_period("W-SAT").start_time).mean()
+    sns.lineplot(weekly, marker="o", ms=4, color=BLUE, label="each week's jobs", ax=ax)
+    ax.axhline(coverage, color=ORANGE, ls="--", label="the aim")
+    ax.set(xlabel="", ylabel="within the soft walltime", ylim=(min(0.7, weekly.min() - 0.02), 1.01))
+    ax.yaxis.set_major_formatter(PercentFormatter(1, 0))
+    ax.xaxis.set_major_formatter(ConciseDateFormatter(ax.xaxis.get_major_locator()))
+    ax.legend(loc="lower right", ncols=2)
+    return figure

@@ -1,0 +1,108 @@
+"""What the predictions are worth in a replay, and the search that chose the network's policy."""
+
+from itertools import product
+
+import numpy as np
+import pandas as pd
+
+from dcoral.features.paper import paper_features
+from dcoral.logs.catalogue import site_of
+from dcoral.logs.table import finished
+from dcoral.models.history import HistoryNetwork
+from dcoral.site.comparison import CHANGE, EASY, POLICIES, Policy, class_runtime, compare, schedules
+from dcoral.site.policies import ModelPolicy, machine_size, replay
+from dcoral.site.predictions import predict
+from dcoral.site.waits import resampled_ratio, summarise
+from dcoral.study.domains import Domain
+from dcoral.study.experiment import PAPER_LOGS, Experiment
+from dcoral.study.grid import method
+from dcoral.study.runner import one_thread
+
+POLICY_LOGS = ("Curie", "CM5", "Ross")  # LPC's jobs all take one processor, so none is ever backfilled
+RECORDED = "last two (recorded history), shortest first"
+# The mean bounded slowdowns that Gaussier et al. (SC15) recorded.
+PUBLISHED = pd.DataFrame.from_dict(
+    {
+        EASY: (92.58, 49.57, 87.87, 36.52),
+        "requests, shortest first": (69.41, 30.04, 84.89, 19.83),
+        "true runtimes": (71.72, 37.17, 70.48, 30.62),
+        "true runtimes, shortest first": (49.85, 17.57, 56.84, 13.18),
+        "last two, shortest first": (62.86, 26.53, 65.06, 16.83),
+        "their learned predictor": (51.44, 20.55, 74.95, 12.96),
+    },
+    "index",
+    columns=["KTH", "CTC", "SDSC-SP2", "SDSC"],
+)
+
+
+def replayed_logs(experiment: Experiment) -> list[str]:
+    usual = experiment.targets == list(PAPER_LOGS) and experiment.have(*PUBLISHED)
+    return list(PUBLISHED) if usual else experiment.targets
+
+
+def replay_log(experiment: Experiment, name: str) -> tuple[dict[str, pd.DataFrame], pd.DataFrame]:
+    """A whole log's schedule under each policy, and their comparison."""
+    jobs, policies = experiment.log(name), dict(POLICIES)
+    policies[RECORDED] = Policy(CHANGE, "last-two-recorded", "shortest")
+    if source := next((source for source in experiment.sources if site_of(source) != site_of(name)), None):
+        other = experiment.log(source)
+        domain, X = Domain.of(source, other, paper_features(other)), paper_features(jobs)
+        domain = domain.sample(experiment.profile.source_jobs)
+        with one_thread():
+            classes = method("DCORAL", experiment.profile).fit(domain.X, domain.y, X_target=X).predict(X)
+        policies["DCORAL's classes, shortest first"] = Policy(
+            CHANGE, class_runtime(jobs["requested"], classes), "shortest"
+        )
+    policies = dict(sorted(policies.items(), key=lambda item: item[1].needs))
+    replayed = schedules(jobs, predict(jobs, HistoryNetwork.pretrained(unseen=jobs)), machine_size(jobs), policies)
+    table = compare(replayed, policies).reset_index()
+    # Kept so that the geometric mean over logs can have an interval too.
+    table["log_ratio_se"] = [np.log(resampled_ratio(schedule, replayed[EASY])).std() for schedule in replayed.values()]
+    return replayed, table.assign(log=name)
+
+
+def replays(experiment: Experiment) -> pd.DataFrame:
+    return pd.concat([replay_log(experiment, name)[1] for name in replayed_logs(experiment)], ignore_index=True)
+
+
+def across_logs(table: pd.DataFrame) -> pd.DataFrame:
+    """Per policy: the geometric mean of its slowdown over EASY's, a 95% interval, and its worst longest wait."""
+    groups = table.assign(log_ratio=np.log(table["ratio"]), variance=table["log_ratio_se"] ** 2).groupby(
+        "policy", sort=False
+    )
+    middle, margin = groups["log_ratio"].mean(), 1.96 * np.sqrt(groups["variance"].sum()) / groups.size()
+    ends = {"ratio": np.exp(middle), "ratio_low": np.exp(middle - margin), "ratio_high": np.exp(middle + margin)}
+    return pd.DataFrame({"needs": groups["needs"].first(), **ends, "max_wait_ratio": groups["max_wait_ratio"].max()})
+
+
+def policy_search(experiment: Experiment) -> pd.DataFrame:
+    """Every candidate policy on logs that are not reported, as recorded and with arrivals sped up to 75% load."""
+    rows = []
+    for name in POLICY_LOGS if experiment.have(*POLICY_LOGS) else experiment.sites:
+        jobs = experiment.log(name).iloc[:120_000]
+        jobs = jobs[finished(jobs)]
+        predictions, machine = predict(jobs, HistoryNetwork.pretrained(unseen=jobs)), machine_size(jobs)
+        load = (jobs[["runtime", "requested"]].min(axis=1) @ jobs["procs"]) / (machine * np.ptp(jobs["submit"]))
+        for pace, log in (("recorded", jobs), ("busy", jobs.assign(submit=jobs["submit"] * min(load / 0.75, 1)))):
+            easy = summarise(replay(log, procs=machine))
+            for quantile, hours, correction in product(
+                ("q10", "q30", "q50", "q70", "q90"), (0, 1, 4, 16, np.inf), ("request", "steps")
+            ):
+                policy = ModelPolicy(quantile, 3600 * hours)
+                ours = summarise(
+                    replay(log, "model", "shortest", correction, procs=machine, predictions=predictions, policy=policy)
+                )
+                rows.append(
+                    {"log": name, "pace": pace, "quantile": quantile, "patience_hours": hours, "correction": correction}
+                    | {"ratio": ours["bounded_slowdown"] / easy["bounded_slowdown"]}
+                    | {"max_wait_ratio": (ours["max_wait"] + 1) / (easy["max_wait"] + 1)}
+                )
+    return pd.DataFrame(rows)
+
+
+def rank_policies(search: pd.DataFrame, longest: float = 1.5) -> pd.DataFrame:
+    """Best first by geometric-mean slowdown, among those whose longest wait stays within `longest` times EASY's."""
+    ranked = search.groupby(["quantile", "patience_hours", "correction"]).agg(
+        ratio=("ratio", lambda ratios: np.exp(np.log(ratios).mean())), max_wait_ratio=("max_wait_ratio", "max")
+    )
+    return ranked[ranked["max_wait_ratio"] <= longest].sort_values("ratio")

@@ -1,0 +1,45 @@
+"""The one look of every figure: colour-blind-safe, with times written as people say them."""
+
+import io
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import seaborn as sns
+from matplotlib.axis import Axis
+from matplotlib.figure import Figure
+from matplotlib.ticker import NullLocator
+
+COLOURS = sns.color_palette("colorblind")
+BLUE, ORANGE, GREEN, RED, PURPLE = COLOURS[:5]
+GREY = (0.45, 0.45, 0.45)
+CLASS_COLOURS = [RED, *sns.color_palette("crest", 5)]  # "under" stands apart; the rest are in order
+_DURATIONS = {1: "1 s", 60: "1 min", 900: "15 min", 3600: "1 h", 25_200: "7 h", 86_400: "1 d", 604_800: "7 d"}
+
+
+def panels(
+    columns: int = 1, rows: int = 1, width: float = 10, height: float = 3.3, **shared: Any
+) -> tuple[Figure, Any]:
+    """A figure and its axes as a flat array. `height` is per row."""
+    sns.set_theme("notebook", "whitegrid", "colorblind", font="DejaVu Sans", font_scale=0.85, rc={"grid.color": "0.92"})
+    figure = Figure((width, height * rows), layout="constrained")
+    return figure, figure.subplots(rows, columns, squeeze=False, **shared).ravel()
+
+
+def duration_ticks(axis: Axis, skip: Sequence[int] = (900, 25_200)) -> None:
+    """Label a logarithmic axis of seconds."""
+    low, high = axis.get_view_interval()
+    ticks = {seconds: text for seconds, text in _DURATIONS.items() if low <= seconds <= high and seconds not in skip}
+    axis.set_ticks(list(ticks), list(ticks.values()))
+    axis.set_minor_locator(NullLocator())
+
+
+def error_bars(middle: Any, low: Any, high: Any) -> np.ndarray:
+    """Lengths for matplotlib. A skewed bootstrap interval can miss its own estimate by a hair."""
+    return np.maximum([np.subtract(middle, low), np.subtract(high, middle)], 0)
+
+
+def png(figure: Figure) -> bytes:
+    buffer = io.BytesIO()
+    figure.savefig(buffer, format="png", dpi=100, metadata={"Software": None})
+    return buffer.getvalue()
