@@ -32,7 +32,7 @@ def resample(n_items: int, name: str = "") -> np.ndarray:
 def resampled_mean(values: ArrayLike, blocks: np.ndarray) -> np.ndarray:
     """The mean over jobs in each draw of blocks."""
     block = np.unique(blocks, return_inverse=True)[1]
-    picks = resample(block.max() + 1)
+    picks = resample(int(block.max()) + 1)
     return picks @ np.bincount(block, np.asarray(values, float)) / (picks @ np.bincount(block))
 
 

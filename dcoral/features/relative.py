@@ -14,7 +14,7 @@ from dcoral.labels import hit_limit
 from dcoral.logs.clock import DAY, local_time
 
 # Whose finished jobs are summarised. The first two also supply the tokens.
-GROUPS = (
+GROUPS: tuple[tuple[str, ...], ...] = (
     ("user",),
     ("user", "requested", "procs"),
     ("user", "requested", "procs", "name", "memory", "queue"),
@@ -23,7 +23,7 @@ GROUPS = (
     ("requested",),
 )
 # Slower-moving habits: a group, and how many of its latest jobs are averaged.
-HABITS = (((), 1000), (("user",), 100), (("user", "requested"), 30))
+HABITS: tuple[tuple[tuple[str, ...], int], ...] = (((), 1000), (("user",), 100), (("user", "requested"), 30))
 N_SETTLED = 8 * len(HABITS) + 9
 N_QUERY = N_SETTLED + kernels.N_REQUEST + len(GROUPS) * kernels.N_SUMMARY
 

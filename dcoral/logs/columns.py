@@ -98,13 +98,14 @@ def check(header: Sequence[object], where: str, reading: Reading, advice: str) -
 
 def text_table(rows: Iterable[tuple[int, Sequence[str]]], positions: dict[str, int], path: str) -> pd.DataFrame:
     """Numbered rows as compact columns of text. Python's own strings are held only a batch at a time."""
-    parts, batch = [], []
+    parts = []
+    batch: list[tuple[int, Sequence[str]]] = []
 
     def flush() -> None:
         columns = {
             name: pd.array([row[at].strip() or None for _, row in batch], "str") for name, at in positions.items()
         }
-        parts.append(pd.DataFrame(columns | {"line": np.array([line for line, _ in batch], int)}))
+        parts.append(pd.DataFrame(columns | {"line": np.array([line for line, _ in batch], np.int64)}))
         batch.clear()
 
     for row in rows:
@@ -194,4 +195,4 @@ def _memory(fields: Fields, procs: np.ndarray, nodes: np.ndarray) -> np.ndarray:
     size = partial(values.mebibytes, bare="m")
     amount = fields.parse("memory", lambda text: size(text.rstrip("cn?").replace(",", ".")), needed=False)
     per_cpu, per_node = (fields.text("memory").str.endswith(letter).to_numpy() for letter in "cn")
-    return amount * np.select([per_cpu, per_node], [procs, np.nan_to_num(nodes, nan=1)], 1)
+    return amount * np.where(per_cpu, procs, np.where(per_node, np.fmax(nodes, 1), 1))

@@ -26,11 +26,9 @@ FORMATS: dict[str, Any] = {
     "CSV": delimited,
 }
 
-Source = str | os.PathLike | Sequence[str | os.PathLike] | pd.DataFrame
-
 
 def read_log(
-    path: Source,
+    path: str | os.PathLike | Sequence[str | os.PathLike] | pd.DataFrame,
     *,
     unfinished: bool = False,
     queue: str | Sequence[str] | None = None,

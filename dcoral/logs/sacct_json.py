@@ -25,9 +25,7 @@ def recognises(head: str) -> bool:
 
 def read(paths: Sequence[Path], reading: Reading) -> pd.DataFrame:
     positions = {name: at for at, name in enumerate(_NAMES + _NUMBERS)}
-    units: dict[str, str | None] = {"requested": "minutes"} | dict.fromkeys(
-        ["submit", "start", "end", "runtime"], "seconds"
-    )
+    units: dict[str, str | None] = {name: "minutes" if name == "requested" else "seconds" for name in _NUMBERS[:5]}
     tables = (columns.text_table(_rows(path, reading), positions, str(path)) for path in paths)
     parts = [columns.convert(Fields(table, reading), units) for table in tables]
     return slurm.one_record_each(pd.concat(parts, ignore_index=True), reading)

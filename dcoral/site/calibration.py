@@ -47,7 +47,7 @@ def _track(
             level += RATE * ((used[j] > soft[j]) - (1 - coverage))
             n_ended += 1
         # Between two quantiles, interpolate on a log scale; level 0 is a second, and level 1 the request.
-        k = min(max(np.searchsorted(levels, level), 1), len(levels) - 1)
+        k = min(max(int(np.searchsorted(levels, level)), 1), len(levels) - 1)
         low = quantiles[i, k - 2] if k > 1 else 1.0
         high = quantiles[i, k - 1] if k < len(levels) - 1 else requested[i]
         part = min(max((level - levels[k - 1]) / (levels[k] - levels[k - 1]), 0.0), 1.0)

@@ -117,7 +117,7 @@ def answer(
         )
     soft, easy = comparison.soft_name(own_correction(jobs)), replayed[comparison.EASY]
     simulated, recorded = easy["wait"].mean(), (jobs["start"] - jobs["submit"]).mean()
-    both = f"With today's requests the mean wait is {say_time(simulated)} in the replay, and {say_time(recorded)} in the log."
+    both = f"The mean wait is {say_time(recorded)} in the log, and {say_time(simulated)} in a replay of it."
     details = [_about_accuracy(accuracy)]
     if jobs["user"].nunique() == 1:
         details.append("All of these jobs are one user's. If others share the machine, the replay cannot speak for it.")
@@ -132,7 +132,7 @@ def answer(
             "The replay is too unlike this site to tell whether prediction would help.", [both, why, *details]
         )
 
-    row, model = table.loc[soft], table.loc[comparison.MODEL]
+    row, shortest, model = (table.loc[name] for name in (soft, comparison.SHORTEST, comparison.MODEL))
     wait_ratio = interval(waits.resampled_ratio(replayed[soft], easy, "wait"))
     if row["ratio_high"] < 1 and wait_ratio[0] <= 1:
         headline = (
@@ -145,13 +145,13 @@ def answer(
     else:
         headline = "Soft walltimes make no clear difference in a replay of this log."
     effect = (
-        f"With them, the mean slowdown is {row['ratio']:.2f} of today's (95% interval {row['ratio_low']:.2f} to "
-        f"{row['ratio_high']:.2f}), the mean wait is {say_time(row['mean_wait'])}, and the longest wait goes from "
-        f"{say_time(easy['wait'].max())} to {say_time(row['max_wait'])}. They guide planning only; no job is ended earlier."
+        f"With soft walltimes the replay's mean wait is {say_time(row['mean_wait'])}, its mean slowdown is "
+        f"{row['ratio']:.2f} of today's (95% interval {row['ratio_low']:.2f} to {row['ratio_high']:.2f}), and its "
+        f"longest wait goes from {say_time(easy['wait'].max())} to {say_time(row['max_wait'])}."
     )
     further = (
-        f"A scheduler changed to backfill the shortest jobs first would reach {table.loc[comparison.SHORTEST, 'ratio']:.2f} "
-        f"of today's slowdown with no prediction at all, and {model['ratio']:.2f} with the history network."
+        f"A scheduler changed to backfill the shortest jobs first would reach {shortest['ratio']:.2f} of today's "
+        f"slowdown with no prediction at all, and {model['ratio']:.2f} with the history network."
     )
     return Answer(headline, [both, effect, *details, further])
 

@@ -94,7 +94,7 @@ def confusions(runs: pd.DataFrame) -> Figure:
     groups = list(runs.groupby("method", sort=False))
     figure, axes = panels(len(groups), height=3.5, sharey=True)
     for ax, (name, rows) in zip(axes, groups):
-        counts = sum(np.sum(blocks, 0) for blocks in rows["confusion"]).reshape(6, 6)
+        counts = np.concatenate(rows["confusion"].tolist()).sum(0).reshape(6, 6)
         shares = pd.DataFrame(100 * counts / np.maximum(counts.sum(1, keepdims=True), 1), CLASSES, CLASSES)
         sns.heatmap(shares, annot=True, fmt=".0f", cmap="Blues", vmin=0, vmax=100, cbar=False, ax=ax)
         ax.set(title=name, xlabel="predicted (% of the row)")

@@ -26,7 +26,7 @@ from dcoral.study.runner import Task
 TUNING_LOGS = ("Curie", "CM5", "Ross", "LPC")
 POOL = "other sites"
 ONE_SOURCE_STEPS = 800  # longer training fits one site's habits, and transfers worse
-TREES, ONE_SOURCE_ROWS, POOL_ROWS = 60, 60_000, 240_000
+TREES, ONE_SOURCE_ROWS, POOL_ROWS = 60, 60_000, 200_000
 DAYS_OF_HISTORY = (0, 1, 3, 7, 14, 30, 90)
 
 
@@ -72,10 +72,8 @@ def _one_source_tasks(experiment: Experiment) -> list[Task]:
         source = Log(name, experiment.log(name))
         targets = [scored[target] for start, target in experiment.pairs if start == name]
         targets = [target for target in targets if site_of(target.name) != site_of(name)]
-        labels, logs = (
-            {"study": "transfer", "source": name, "variant": "headline"},
-            {"sources": [source], "targets": targets},
-        )
+        labels: dict[str, Any] = {"study": "transfer", "source": name, "variant": "headline"}
+        logs: dict[str, Any] = {"sources": [source], "targets": targets}
         if not targets:
             continue
         tasks.append(Task(labels | {"seed": 0}, score_rules, logs))
