@@ -51,7 +51,7 @@ class NeuralClassifier(ClassifierMixin, BaseEstimator):
     width: float = 0.25
     steps: int = 600
     batch_size: int = 128
-    learning_rate: float = 3e-3
+    learning_rate: float = 1e-2
     scaling: str = "log"
     device: str = "auto"
     random_state: int | None = 0
@@ -161,13 +161,11 @@ class BiLSTM(NeuralClassifier):
     """The paper's bidirectional LSTM, over the feature vector as a sequence."""
 
     backbone: str | Callable[..., Any] = "Bi-LSTM"
+    learning_rate: float = 3e-3
 
 
-@dataclass(eq=False, repr=False, kw_only=True)
 class CNN(NeuralClassifier):
     """The paper's one-dimensional AlexNet."""
-
-    learning_rate: float = 1e-2
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
