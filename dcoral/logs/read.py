@@ -14,7 +14,7 @@ import pandas as pd
 from dcoral.logs import delimited, frames, pbs, sacct, sacct_json, swf, text
 from dcoral.logs.clock import zone
 from dcoral.logs.reading import BROKEN, LogError, LogWarning, Reading
-from dcoral.logs.table import job_table, selection
+from dcoral.logs.table import UNFINISHED, job_table, selection
 
 # A format is anything with `recognises(head)` and `read(paths, reading)`. The first match wins.
 FORMATS: dict[str, Any] = {
@@ -72,7 +72,7 @@ def read_log(
         name = ", ".join(map(str, given[:3])) + (", ..." if len(given) > 3 else "")
         files = _files_by_format(given, reading)
         formats = list(files)
-        records = pd.concat([FORMATS[kind].read(files[kind], reading) for kind in files], ignore_index=True)
+        records = _merge([FORMATS[kind].read(files[kind], reading) for kind in files], reading)
 
     broken = reading.dropped[BROKEN]
     if broken > len(records) + reading.dropped.total() - broken:
@@ -100,6 +100,18 @@ def read_log(
         "machine_procs": reading.machine_procs,
     }
     return jobs
+
+
+def _merge(parts: list[pd.DataFrame], reading: Reading) -> pd.DataFrame:
+    """Join the formats' records. A job that two of them hold is taken from one where it has finished."""
+    if len(parts) == 1:
+        return parts[0].reset_index(drop=True)
+    records = pd.concat([part.assign(part=index) for index, part in enumerate(parts)], ignore_index=True)
+    finished_first = records.iloc[records["status"].isin(UNFINISHED).argsort(kind="stable")]
+    chosen = finished_first.groupby(["job_id", "submit"], dropna=False)["part"].transform("first").sort_index()
+    repeated = records.pop("part") != chosen
+    reading.drop("earlier record of the same job", repeated.sum())
+    return records[~repeated]
 
 
 def _files_by_format(given: list[Path], reading: Reading) -> dict[str, list[Path]]:

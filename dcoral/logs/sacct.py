@@ -23,6 +23,7 @@ _BARE_ROW = re.compile(r"^\d[^|\n]*(\|[^|\n]*){3,}\|(\d{4}-\d\d-\d\dT[\d:]+|\d{1
 _JOB_ID = r"\d+(?:[_+.].*)?"
 # What a column's values look like: enough to tell which free-text column holds a stray "|".
 _SHAPES = {
+    "": re.compile(""),  # after the last "|" of -p
     "jobid": re.compile(_JOB_ID),
     "submit": re.compile(r"\d[-\d:T /.]{8,}|Unknown"),
     "state": re.compile(r"[A-Z_]{4,}( by \d+)?"),
@@ -82,9 +83,9 @@ def _delimited_rows(path: Path, head: str, reading: Reading) -> Iterator[Row]:
                 continue
             if not header:  # a title
                 continue
-            row: list[str] | None = line.split("|")
-            if len(row or ()) != len(header) or pending:
-                row = _fit(line, header)
+            fields = line.split("|")
+            regular = len(fields) == len(header) and not pending and (header[-1] or not fields[-1])
+            row = fields if regular else _fit(line, header)
             if row and not block.endswith("\n") and _may_be_cut(row, header):
                 row = None
             elif not row and block.endswith("\n"):

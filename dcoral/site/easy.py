@@ -43,17 +43,20 @@ def simulate(
     rank: np.ndarray,
     correction: int,
     patience: int,
+    plan_by_request: bool,
     users: np.ndarray,
     shortest: bool,
 ) -> np.ndarray:
     """Each job's start. Needs submit order, 0 < runtime, estimate <= requested, and procs <= machine.
 
     With `shortest`, backfill candidates are tried in order of `rank`. Once the head is `patience`
-    seconds past the start first promised to it, candidates are judged by their requests. If `users`
-    is not empty, estimates and ranks are the mean of each user's last two *simulated* runtimes.
+    seconds past the start first promised to it, candidates are judged by their requests. With
+    `plan_by_request`, so is every job that has started. If `users` is not empty, estimates and
+    ranks are the mean of each user's last two *simulated* runtimes.
     """
     n = len(submit)
     estimate, rank = estimate.copy(), rank.copy()
+    planned = requested if plan_by_request else estimate
     last_two = np.zeros((users.max() + 1 if len(users) else 0, 2), np.int64)
     start = np.full(n, -1, np.int64)
     queue, candidates = np.empty(n, np.int64), np.empty(n, np.int64)  # the queue is queue[head:tail]
@@ -88,8 +91,8 @@ def simulate(
         kept = 0
         for j in running[:n_running]:
             if start[j] + runtime[j] > now:
-                end = start[j] + raised(estimate[j], now - start[j], requested[j], correction)
-                if correction != SLURM or now - start[j] < estimate[j]:
+                end = start[j] + raised(planned[j], now - start[j], requested[j], correction)
+                if correction != SLURM or now - start[j] < planned[j]:
                     wake = min(wake, end)  # the plan changes when an estimate runs out
                 k = kept
                 while k > 0 and expected[k - 1] > end:
@@ -122,7 +125,7 @@ def simulate(
                 start[j], running[n_running] = now, j
                 heapq.heappush(endings, (now + runtime[j], j))
                 free, spare, n_running = free - procs[j], spare - (0 if in_time else procs[j]), n_running + 1
-                wake = min(wake, now + estimate[j])
+                wake = min(wake, now + planned[j])
         kept = head
         for j in queue[head:tail]:
             if start[j] < 0:

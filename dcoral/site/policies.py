@@ -18,10 +18,11 @@ SHORTEST_COUNTED = 10  # seconds: the bound in "bounded slowdown"
 
 
 class ModelPolicy(NamedTuple):
-    """How a forecast steers the scheduler."""
+    """How a forecast steers the scheduler. The defaults are the best of the `policy` study."""
 
-    quantile: str = "q50"  # the estimate
-    patience: float = 3600  # seconds that the head may be overdue before only requests count
+    quantile: str = "q40"  # the estimate
+    patience: float = 0  # seconds that the head may be overdue before only requests count
+    plan: str = "request"  # how long a job is expected to run once started: its "request" or its "estimate"
 
 
 def replay(
@@ -49,6 +50,8 @@ def replay(
         The machine's size; by default the log's header gives it, or else its peak use.
     predictions : DataFrame
         From `dcoral.predict(jobs)`, to save computing them again or to try another model.
+    policy : ModelPolicy
+        How "model" steers. Its `plan` holds unless another correction than "request" is asked for.
 
     Returns
     -------
@@ -85,6 +88,7 @@ def replay(
         guess.astype(float) if rank is None else rank[rows],
         CORRECTIONS.index(correction),
         int(min(policy.patience, NEVER)) if name == "model" else NEVER,
+        name == "model" and policy.plan == correction == "request",
         pd.factorize(jobs["user"][rows])[0] if name == "last-two" else np.empty(0, np.int64),
         backfill == "shortest",
     )
@@ -115,10 +119,12 @@ def _estimates(
         predictions = predict(jobs, HistoryNetwork.pretrained(unseen=jobs))
     if estimate == "soft-walltime":
         return predictions["soft_walltime"].to_numpy(float), None
-    # A second of waiting adds 1 / runtime to a job's slowdown, so the largest expected 1 / runtime goes first.
+    # A second of waiting adds 1 / runtime to a job's slowdown, so those with the most of that per second of
+    # machine time go first.
     shares = np.diff([0, *np.convolve(LEVELS, [0.5, 0.5], "valid"), 1])
     urgency = sum(share / predictions[name].to_numpy().clip(SHORTEST_COUNTED) for share, name in zip(shares, QUANTILES))
-    return predictions[policy.quantile].to_numpy(float), 1 / urgency
+    mean = sum(share * predictions[name].to_numpy() for share, name in zip(shares, QUANTILES))
+    return predictions[policy.quantile].to_numpy(float), mean / urgency
 
 
 def own_correction(jobs: pd.DataFrame) -> str:

@@ -32,17 +32,17 @@ def trade_off(policies: pd.DataFrame) -> Figure:
     return figure
 
 
-def policy_frontier(search: pd.DataFrame, chosen: tuple[str, float]) -> Figure:
-    """Each candidate's geometric-mean slowdown against its worst longest wait."""
+def policy_frontier(ranked: pd.DataFrame) -> Figure:
+    """Each candidate's mean slowdown against its longest wait. The first is ringed."""
     figure, (ax,) = panels(width=8, height=3.8)
-    search = search.reset_index()
-    search["head protected after"] = [f"{h:g} h" if np.isfinite(h) else "never" for h in search["patience_hours"]]
-    sns.scatterplot(search, x="max_wait_ratio", y="ratio", hue="head protected after", style="quantile", s=55, ax=ax)
-    best = search.set_index(["quantile", "patience_hours"]).loc[[chosen]].nsmallest(1, "ratio").iloc[0]
-    ax.plot(best["max_wait_ratio"], best["ratio"], "o", ms=16, mfc="none", color="black")
+    points = ranked.reset_index()
+    points["head protected after"] = [f"{h:g} h" if np.isfinite(h) else "never" for h in points["patience_hours"]]
+    ordered = points.sort_values(["patience_hours", "quantile"])
+    sns.scatterplot(ordered, x="max_wait_ratio", y="ratio", hue="head protected after", style="quantile", s=55, ax=ax)
+    ax.plot(*points.loc[0, ["max_wait_ratio", "ratio"]], "o", ms=16, mfc="none", color="black")
+    ax.axvline(2, color=GREY, ls="--")
     ax.set(xscale="log", xlabel="longest wait / EASY's, at worst", ylabel="mean slowdown / EASY's")
-    ax.set_title("Candidate policies on the tuning logs; the chosen one is ringed")
-    ticks = [tick for tick in (1, 1.5, 2, 3, 5, 10, 20) if tick <= 1.1 * search["max_wait_ratio"].max()]
+    ticks = [tick for tick in (1, 1.5, 2, 3, 5, 10, 20) if tick <= 1.2 * points["max_wait_ratio"].max()]
     ax.set_xticks(ticks, map(str, ticks))
     ax.set_xticks([], minor=True)
     sns.move_legend(ax, "upper left", bbox_to_anchor=(1, 1), frameon=False)

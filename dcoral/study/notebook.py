@@ -1,24 +1,24 @@
 """What every notebook does: check its parameters, and save the figures that it shows."""
 
 import ast
+import inspect
 import warnings
 from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
-from IPython import get_ipython
 from IPython.display import Image
 from matplotlib.figure import Figure
 
 from dcoral.files import atomic
-from dcoral.study.experiment import Experiment
+from dcoral.study.experiment import PAPER_LOGS, Experiment
 from dcoral.style import png
 
 
-def start(**parameters: Any) -> Experiment:
-    """The notebook's `Experiment`. Call it in the cell that follows the parameters."""
-    if shell := get_ipython():
-        check_parameters(shell.user_ns["In"][:-1])
+def start(notebook: dict[str, Any]) -> Experiment:
+    """The `Experiment` for a notebook's `globals()`. Call it in the cell that follows the parameters."""
+    check_parameters(notebook.get("In", [])[:-1])
+    parameters = {name: notebook[name] for name in inspect.signature(Experiment).parameters if name in notebook}
     pd.set_option("display.max_colwidth", 120, "display.max_columns", 30, "display.width", 200)
     warnings.formatwarning = lambda message, *_, **__: f"warning: {message}\n"  # type: ignore[assignment]
     return Experiment(**parameters)
@@ -34,6 +34,19 @@ def check_parameters(cells: Sequence[str]) -> None:
 
 def _assigned(cell: str) -> list[str]:
     return [ast.unparse(line.targets[0]) for line in ast.parse(cell).body if isinstance(line, ast.Assign)]
+
+
+def is_standard(experiment: Experiment) -> bool:
+    """Whether this run should come out like the committed records."""
+    same_logs = experiment.sources == experiment.targets == list(PAPER_LOGS)
+    return same_logs and experiment.profile.name != "smoke"
+
+
+def largest_gap(runs: pd.DataFrame, committed: pd.DataFrame) -> float:
+    """The most that a method's mean accuracy differs between this run and the committed ones."""
+    cell = ["dataset", "source", "target", "method", "variant"]
+    gaps = (runs.groupby(cell)["accuracy"].mean() - committed.groupby(cell)["accuracy"].mean()).dropna()
+    return float(gaps.groupby(["method", "variant"]).mean().abs().max())
 
 
 def show(figure: Figure, name: str, experiment: Experiment) -> Image:

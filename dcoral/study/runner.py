@@ -55,7 +55,7 @@ def run_tasks(tasks: Iterable[Task], folder: Path, n_jobs: int = 1, scheduler: s
         for task, setting, key in zip(tasks, settings, keys)
         for run in records[key]
     )
-    return runs[LABELS + [name for name in runs if name not in LABELS]]
+    return runs.reindex(columns=LABELS + [name for name in runs if name not in LABELS])
 
 
 def _work(key: str, function: Callable[..., Any], arguments: dict[str, Any]) -> tuple[str, list[dict[str, Any]]]:

@@ -1,6 +1,7 @@
 """What the predictions are worth in a replay, and the search that chose the network's policy."""
 
 from itertools import product
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -19,6 +20,11 @@ from dcoral.study.grid import method
 from dcoral.study.runner import one_thread
 
 POLICY_LOGS = ("Curie", "CM5", "Ross")  # LPC's jobs all take one processor, so none is ever backfilled
+CANDIDATES: dict[str, tuple[Any, ...]] = {
+    "quantile": ("q20", "q30", "q40", "q50", "q70"),
+    "patience_hours": (0, 1, 4, 16, np.inf),
+    "plan": ("request", "estimate"),
+}
 RECORDED = "last two (recorded history), shortest first"
 # The mean bounded slowdowns that Gaussier et al. (SC15) recorded.
 PUBLISHED = pd.DataFrame.from_dict(
@@ -85,24 +91,22 @@ def policy_search(experiment: Experiment) -> pd.DataFrame:
         load = (jobs[["runtime", "requested"]].min(axis=1) @ jobs["procs"]) / (machine * np.ptp(jobs["submit"]))
         for pace, log in (("recorded", jobs), ("busy", jobs.assign(submit=jobs["submit"] * min(load / 0.75, 1)))):
             easy = summarise(replay(log, procs=machine))
-            for quantile, hours, correction in product(
-                ("q10", "q30", "q50", "q70", "q90"), (0, 1, 4, 16, np.inf), ("request", "steps")
-            ):
-                policy = ModelPolicy(quantile, 3600 * hours)
+            for quantile, hours, plan in product(*CANDIDATES.values()):
+                policy = ModelPolicy(quantile, 3600 * hours, plan)
                 ours = summarise(
-                    replay(log, "model", "shortest", correction, procs=machine, predictions=predictions, policy=policy)
+                    replay(log, "model", "shortest", procs=machine, predictions=predictions, policy=policy)
                 )
                 rows.append(
-                    {"log": name, "pace": pace, "quantile": quantile, "patience_hours": hours, "correction": correction}
+                    {"log": name, "pace": pace, "quantile": quantile, "patience_hours": hours, "plan": plan}
                     | {"ratio": ours["bounded_slowdown"] / easy["bounded_slowdown"]}
                     | {"max_wait_ratio": (ours["max_wait"] + 1) / (easy["max_wait"] + 1)}
                 )
     return pd.DataFrame(rows)
 
 
-def rank_policies(search: pd.DataFrame, longest: float = 1.5) -> pd.DataFrame:
-    """Best first by geometric-mean slowdown, among those whose longest wait stays within `longest` times EASY's."""
-    ranked = search.groupby(["quantile", "patience_hours", "correction"]).agg(
-        ratio=("ratio", lambda ratios: np.exp(np.log(ratios).mean())), max_wait_ratio=("max_wait_ratio", "max")
-    )
-    return ranked[ranked["max_wait_ratio"] <= longest].sort_values("ratio")
+def rank_policies(search: pd.DataFrame) -> pd.DataFrame:
+    """Best first: by geometric-mean slowdown, among those within twice EASY's longest wait on each log as recorded."""
+    policy = list(CANDIDATES)
+    ranked = search.groupby(policy)["ratio"].agg(lambda ratios: np.exp(np.log(ratios).mean())).to_frame()
+    ranked["max_wait_ratio"] = search[search["pace"] == "recorded"].groupby(policy)["max_wait_ratio"].max()
+    return ranked.assign(too_long=ranked["max_wait_ratio"] > 2).sort_values(["too_long", "ratio"])

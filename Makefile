@@ -1,0 +1,59 @@
+# make            run the notebooks into output/quick/   (PROFILE=smoke or paper for the others)
+# make test       pytest, papermill over every notebook, and nbval on the committed ones
+# make lab        open JupyterLab
+# make lint       ruff and mypy
+# make benchmark  measure speed and memory beside their peers
+# make publish    rerun the studies (hours; STUDIES="table1 gap" for some), then update the committed notebooks
+# make notebooks  update the committed notebooks and figures alone
+
+PROFILE ?= quick
+# `make SOLVER=` uses venv and pip even where there is a conda.
+SOLVER ?= $(shell command -v micromamba || command -v mamba || command -v conda)
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/.ready
+export JUPYTER_PREFER_ENV_PATH := 1
+
+.PHONY: all env test lab lint benchmark publish notebooks
+
+all: $(READY)
+	$(BIN)/dcoral reproduce --profile $(PROFILE)
+
+env: $(READY)
+
+$(READY): environment.yml pyproject.toml
+ifneq ($(SOLVER),)
+	rm -rf .venv
+	CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true "$(SOLVER)" env create --quiet --prefix "$(CURDIR)/.venv" --file environment.yml
+	$(BIN)/python -m pip install --quiet --no-deps --editable .
+else
+	$(PYTHON) -m venv --clear .venv
+	$(BIN)/python -m pip install --quiet torch==2.13.0 --editable ".[lab,dask,test]"
+endif
+	touch $@
+
+test: $(READY)
+	$(BIN)/python -m pytest
+	@if $(BIN)/dcoral fetch CTC KTH SDSC SDSC-SP2 Leuven > /dev/null; then \
+		$(BIN)/python -m pytest --nbval --nbval-current-env notebooks; \
+	else \
+		echo "SKIPPED nbval: the committed notebooks show the real logs, which are not here"; test -z "$$CI"; \
+	fi
+
+lab: $(READY)
+	$(BIN)/python -m jupyterlab notebooks/00_start_here.ipynb --ServerApp.root_dir=.
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check dcoral tests notebooks
+	$(BIN)/mypy
+
+benchmark: $(READY)
+	$(BIN)/python tests/benchmarks/run.py
+
+publish: $(READY)
+	$(BIN)/dcoral study --profile paper --publish $(STUDIES)
+	$(MAKE) notebooks
+
+notebooks: $(READY)
+	$(BIN)/dcoral reproduce --publish

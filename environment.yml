@@ -1,0 +1,42 @@
+# binder/environment.yml is a copy of this file; a test keeps the two alike.
+name: dcoral
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.12
+  - jinja2=3.1.6
+  - joblib=1.6.0
+  - matplotlib-base=3.11.2
+  - numba=0.68.0
+  - numpy=2.5.4
+  - pandas=3.0.6
+  - pooch=1.9.0
+  - pyarrow=25.0.0
+  - python-tzdata=2026.5
+  - pytorch-cpu=2.13.0
+  - safetensors=0.8.0
+  - scikit-learn=1.9.1
+  - scipy=1.18.1
+  - seaborn-base=0.13.2
+  - threadpoolctl=3.7.0
+  - tqdm=4.70.1
+  - xgboost=3.4.2=cpu*
+  # notebooks
+  - ipykernel=7.4.0
+  - jupyterlab=4.6.4
+  - papermill=2.7.0
+  # clusters
+  - distributed=2026.8.0
+  # building and testing
+  - hatchling=1.32.4
+  - hypothesis=6.170.1
+  - mypy=1.20.0
+  - nbval=0.11.0
+  - pip=26.2.1
+  - pytest=9.1.1
+  - ruff=0.16.9
+  - pip:
+      - pbsparse==0.2.6
+      - skada==0.6.0
+      - skorch==1.4.0

@@ -1,0 +1,75 @@
+"""Nothing that happens after a job's submission may reach its features or its predictions."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from workloads import workload, workloads
+
+import dcoral
+from dcoral.features.relative import RelativeHistory
+from dcoral.features.rules import rule_classes
+from dcoral.logs import writers
+
+
+def everything_known(jobs):
+    query, tokens = RelativeHistory(jobs).describe(np.arange(len(jobs)))
+    parts = dcoral.pbs_features(jobs), rule_classes(jobs), query, tokens.reshape(len(jobs), -1)
+    return pd.DataFrame(np.hstack(parts), jobs["job_id"])
+
+
+def another_future(jobs, index, seed):
+    """The same log up to job `index`'s submission; after that, other waits, runtimes, fates and jobs."""
+    rng, now, jobs = np.random.default_rng(seed), jobs["submit"][index], jobs.copy()
+    itself = jobs.index == index
+    unstarted, unended, unsubmitted = (jobs["start"] > now) | itself, jobs["end"] > now, jobs["submit"] > now
+
+    def noise(low, high):
+        return rng.integers(low, high, len(jobs))
+
+    start = np.maximum(jobs["submit"], now + 1) + noise(0, 900)
+    jobs["start"] = jobs["start"].mask(unstarted, start).mask(itself & (noise(0, 2) == 0), now)
+    jobs["runtime"] = jobs["runtime"].mask(unended, np.maximum(now - jobs["start"], 0) + noise(1, 5000))
+    jobs["runtime"] = jobs["runtime"].mask(unstarted & ~itself & (noise(0, 3) == 0), -1)  # cancelled in the queue
+    jobs["status"] = jobs["status"].mask(unended, rng.choice(["failed", "cancelled"], len(jobs)))
+    jobs["requested"] = jobs["requested"].mask(unsubmitted, noise(1, 9000))
+    jobs["user"] = jobs["user"].mask(unsubmitted, noise(1, 9).astype(str))
+    return jobs.assign(used_cpu=np.where(unended, noise(0, 99), -1))
+
+
+def through_text(jobs, path):
+    writers.write_swf(jobs, path)
+    return dcoral.read_log(path)
+
+
+@settings(max_examples=40)
+@given(workloads, st.floats(0, 1), st.integers(0, 99))
+def test_features(tmp_path_factory, jobs, place, seed):
+    index, path = int(place * (len(jobs) - 1)), tmp_path_factory.mktemp("log") / "log"
+    rows = [
+        everything_known(through_text(log, path)).loc[str(index + 1)]
+        for log in (jobs, another_future(jobs, index, seed))
+    ]
+    np.testing.assert_array_equal(*rows)
+
+
+@pytest.mark.parametrize("index", [150, 230, 480])
+@pytest.mark.parametrize("online", [False, True])
+def test_predictions(tmp_path, index, online):
+    jobs, rows = workload(index, 600), []
+    for log in jobs, another_future(jobs, index, 0):
+        predictions = dcoral.predict(through_text(log, tmp_path / "log"), online=online)
+        rows.append(predictions.set_index("job_id").drop(columns="user").loc[str(index + 1)])
+    np.testing.assert_allclose(*rows, rtol=1e-3, atol=1e-6)  # a batch's size changes its rounding
+
+
+@pytest.mark.parametrize("write", [writers.write_pbs, writers.write_sacct])
+@given(jobs=workloads, place=st.floats(0, 1))
+def test_an_export_gives_the_rows_of_the_full_log(tmp_path_factory, write, jobs, place):
+    folder, at = tmp_path_factory.mktemp("logs"), jobs["submit"].quantile(place)
+    write(jobs, folder / "full")
+    write(jobs, folder / "early", at)
+    full, early = (everything_known(dcoral.read_log(folder / name, unfinished=True)) for name in ("full", "early"))
+    assert len(early) == (jobs["submit"] <= at).sum()
+    np.testing.assert_array_equal(early, full.loc[early.index])

@@ -1,0 +1,109 @@
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+
+import pandas as pd
+import pytest
+
+import dcoral
+from dcoral.study import paper
+from dcoral.study.experiment import Experiment
+from dcoral.study.grid import grid
+from dcoral.study.records import load_results
+
+
+def stamps(experiment):
+    return {path.name: path.stat().st_mtime_ns for path in experiment.out.glob("runs/[!.]*")}
+
+
+def wait_for(condition):
+    for _ in range(6000):
+        if condition():
+            return
+        time.sleep(0.02)
+    pytest.fail("it never happened")
+
+
+def test_one_fit_per_source_unless_the_model_adapts(tmp_path):
+    experiment = Experiment("smoke", tmp_path)
+    runs = paper.table1(experiment, ["CNN", "DCORAL"])
+    assert runs.groupby("method")["key"].agg(["size", "nunique"]).loc[["CNN", "DCORAL"]].to_numpy().tolist() == [
+        [6, 3],
+        [6, 6],
+    ]
+
+
+def test_records_are_reused_unless_stale_or_damaged(tmp_path):
+    experiment = Experiment("smoke", tmp_path, "synthetic-A", "synthetic-B")
+    domains = experiment.domains()
+
+    def run(model, domains=domains):
+        return experiment.run(grid(experiment, "test", {"model": model}, domains, rules=False))
+
+    first, written = run(dcoral.FF(steps=3)), stamps(experiment)
+    pd.testing.assert_frame_equal(run(dcoral.FF(steps=3)), first)
+    assert stamps(experiment) == written
+    next(tmp_path.glob("runs/*")).write_bytes(b"damaged")
+    assert run(dcoral.FF(steps=3))["confusion"].equals(first["confusion"])
+
+    own = dcoral.FF(steps=3, alignment=lambda hs, ht: hs.sum() * 0)
+    other_features = experiment.domains(lambda jobs: dcoral.paper_features(jobs) + 1)
+    others = run(dcoral.FF(steps=4)), run(dcoral.FF(steps=3), other_features), run(own), run(own)
+    assert len({runs["key"][0] for runs in (first, *others)}) == 5
+
+
+def test_target_labels_do_not_reach_a_model(tmp_path):
+    experiment = Experiment("smoke", tmp_path, "synthetic-A", "synthetic-B")
+    claimed = []
+    for shift in 0, 1:
+        domains = experiment.domains()
+        domains["synthetic-B"].facts["y"] = (domains["synthetic-B"].y + shift) % 6
+        runs = experiment.run(grid(experiment, "test", {"DCORAL": dcoral.DCORAL(steps=30)}, domains, rules=False))
+        claimed.append([[sum(block[guess::6]) for guess in range(6)] for block in runs["confusion"][0]])
+    assert claimed[0] == claimed[1] and len(stamps(experiment)) == 2
+
+
+def test_a_killed_run_resumes_and_two_at_once_agree(tmp_path):
+    command = [sys.executable, "-m", "dcoral", "study", "table1", "--profile", "smoke", "--out"]
+    experiment = Experiment("smoke", tmp_path / "shared")
+    with subprocess.Popen([*command, experiment.out]) as victim:
+        wait_for(lambda: len(stamps(experiment)) >= 4)
+        victim.kill()
+    survivors = stamps(experiment)
+    assert [run.wait() for run in [subprocess.Popen([*command, experiment.out]) for _ in range(2)]] == [0, 0]
+    assert survivors.items() < stamps(experiment).items()
+    alone = paper.table1(Experiment("smoke", tmp_path / "alone"))
+    assert load_results("table1", experiment.out / "results")["confusion"].equals(alone["confusion"])
+
+
+def test_dask_gives_the_same_records_and_survives_a_killed_worker(tmp_path):
+    from distributed import Client
+
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    address, dask = f"tcp://127.0.0.1:{port}", [sys.executable, "-m"]
+    local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+    processes = [subprocess.Popen([*dask, "distributed.cli.dask_scheduler", *local, "--port", str(port)])]
+    worker = [*dask, "distributed.cli.dask_worker", address, *local, "--nthreads", "1", "--no-nanny"]
+    processes += [subprocess.Popen(worker) for _ in range(2)]
+    try:
+        with Client(address, timeout=60, set_as_default=False) as client:
+            client.wait_for_workers(2, timeout=120)
+            pids, experiment = client.run(os.getpid), Experiment("smoke", tmp_path / "dask")
+            study = ["dcoral", "study", "table1", "--profile", "smoke", "--out", experiment.out, "--scheduler", address]
+            processes.append(subprocess.Popen([*dask, *study]))
+            victim = next(iter(pids))
+            wait_for(lambda: stamps(experiment) and client.processing()[victim])
+            os.kill(pids[victim], signal.SIGKILL)
+            assert processes[-1].wait(300) == 0
+    finally:
+        for process in processes:
+            process.kill()
+            process.wait()
+    same = ["key", "confusion", "classification_loss"]
+    alone = paper.table1(Experiment("smoke", tmp_path / "alone"))
+    pd.testing.assert_frame_equal(load_results("table1", experiment.out / "results")[same], alone[same])

@@ -1,0 +1,74 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import dcoral
+from dcoral.cli import main
+from dcoral.logs import writers
+from dcoral.site.choices import ESTIMATES
+
+
+@pytest.fixture
+def log(site, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    writers.write_sacct(site, "log", at=site["submit"][1200])
+    return dcoral.read_log("log", unfinished=True)
+
+
+def test_inspect(log, capsys):
+    assert main(["inspect", "log", "--json"]) == 0
+    facts, y = json.loads(capsys.readouterr().out), dcoral.label(log)
+    assert (facts["usable"], facts["classes"]) == ((y >= 0).sum(), np.bincount(y[y >= 0]).tolist())
+    assert facts["dropped"] == {"still queued or running": (y < 0).sum()}
+
+
+def test_predict(log):
+    assert main(["predict", "log", "-o", "finished.csv"]) == 0
+    assert main(["predict", "log", "-o", "late.csv", "--unfinished", "--since", "2019-04-20"]) == 0
+    done, late = (pd.read_csv(name, index_col="job_id") for name in ("finished.csv", "late.csv"))
+    assert " ".join(done) == "user requested predicted_class p0 p1 p2 p3 p4 p5 p_limit predicted_runtime soft_walltime"
+    assert len(done) == log["runtime"].count() and late.index[-1] == int(log["job_id"].iloc[-1])
+    both = done.index.intersection(late.index)
+    assert 0 < len(both) < len(late) and done.loc[both].equals(late.loc[both])  # --since keeps the history
+
+
+def test_learn_save_and_load(log, capsys):
+    assert main(["predict", "log", "-o", "a.csv", "--online", "--save-model", "model"]) == 0
+    assert "in-sample" not in capsys.readouterr().err
+    assert main(["predict", "log", "-o", "b.csv", "--model", "model"]) == 0
+    assert "in-sample" in capsys.readouterr().err
+
+
+def test_formulas_stay_text(log, site):
+    site[:5].assign(user=["=1+1", "+a", "-a", "@a", 'a,"b']).to_csv("jobs.csv")
+    assert main(["predict", "jobs.csv", "-o", "out.csv"]) == 0
+    assert pd.read_csv("out.csv")["user"].tolist() == ["'=1+1", "'+a", "'-a", "'@a", 'a,"b']
+
+
+@pytest.mark.parametrize("estimate", ESTIMATES)
+def test_replay(log, capsys, estimate):
+    assert main(["replay", "log", "--estimate", estimate, "--backfill", "shortest", "--procs", "150", "--json"]) == 0
+    result, schedule = json.loads(capsys.readouterr().out), dcoral.replay(log, estimate, "shortest", procs=150)
+    assert (result["bounded_slowdown"], result["max_wait"]) == (schedule["slowdown"].mean(), schedule["wait"].max())
+    assert result["correction"] == ("slurm" if estimate == "soft-walltime" else "request")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("inspect absent", "no such file"),
+        ("inspect log --columns user", "ours=theirs"),
+        ("predict log -o log", "also uses"),
+        ("predict log -o out.csv --model log", "not a dcoral model"),
+        ("predict log -o out.csv --coverage 90", "between 0 and 1"),
+        ("replay log --procs 0", "1 or more"),
+        ("report log -o log/page.html --procs 999 --until 2019-04-02", "File exists"),
+        ("study tabel1 --profile smoke", "choose from"),
+    ],
+)
+def test_bad_input_gets_one_message(log, capsys, arguments, cause):
+    assert main(arguments.split()) == 2
+    out, err = capsys.readouterr()
+    assert not out and cause in err and err.count("\n") == 1
