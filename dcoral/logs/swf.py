@@ -1,13 +1,14 @@
 """The Standard Workload Format of the Parallel Workloads Archive."""
 
-import io
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from numpy.lib.recfunctions import structured_to_unstructured
 
 from dcoral.logs import text
 from dcoral.logs.clock import utc_offsets
@@ -17,6 +18,8 @@ FIELDS = (
     "job_id submit wait runtime used_procs used_cpu used_memory procs requested memory "
     "status user group name queue partition preceding think"
 ).split()
+# Whole numbers parse much faster, and most logs have decimals in the CPU time alone.
+_LAYOUTS = [np.dtype([(name, "f8" if name == "used_cpu" else usual) for name in FIELDS]) for usual in ("i8", "f8")]
 _HEADER = re.compile(r";[ \t]*(\w+):[ \t]*(\S+)")
 _ROW = re.compile(r"^[ \t]*(-?[\d.]+[ \t]+){17}-?[\d.]+[ \t]*$", re.MULTILINE)
 
@@ -66,15 +69,14 @@ def _read_file(path: Path, reading: Reading) -> pd.DataFrame:
 
 def _numbers(block: str, first: int, path: Path, reading: Reading) -> np.ndarray:
     """A block's rows. Only a block with a fault in it is read line by line, to name the line."""
-    if _ROW.search(block):
-        try:
-            rows = np.loadtxt(io.StringIO(block), comments=";", ndmin=2)
-            if rows.shape[1] == len(FIELDS) and np.abs(rows).max() < 1e15:
+    lines = block.split("\n")
+    for layout in _LAYOUTS if _ROW.search(block) else ():
+        with suppress(ValueError):
+            rows = structured_to_unstructured(np.loadtxt(lines, layout, comments=";", ndmin=1), float)
+            if np.abs(rows).max() < 1e15:
                 return rows
-        except ValueError:
-            pass
     good = []
-    for number, line in enumerate(block.split("\n"), first):
+    for number, line in enumerate(lines, first):
         values = line.partition(";")[0].split()
         try:
             row = [float(value) for value in values]

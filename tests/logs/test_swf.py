@@ -36,3 +36,7 @@ def test_broken_lines_are_named(read_text):
     with pytest.warns(LogWarning, match=r"line 3: a field is not a number.*line 6: 4 fields"):
         jobs = read_text("; header\n" + row() + row(run="x") + row() * 2 + "9 1 1 1")
     assert len(jobs) == 3 and jobs.attrs["dropped"] == {"broken record": 2}
+
+
+def test_times_may_have_decimals(read_text):
+    assert read_text(row(wait=0.25, run=99.5) + row())["end"].tolist() == [109.75, 115]

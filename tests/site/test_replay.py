@@ -61,12 +61,22 @@ def test_against_the_plain_version(backfill, correction, jobs, seed, last_two):
     assert (((start <= start[:, None]) & (start[:, None] < end)) @ jobs["procs"]).max() <= 8
 
 
-@given(jobs=workloads, seed=st.integers(0, 99), patience=st.sampled_from([0, 300, 1000]), plan=st.sampled_from(["request", "estimate"]))
+@given(
+    jobs=workloads,
+    seed=st.integers(0, 99),
+    patience=st.sampled_from([0, 300, 1000]),
+    plan=st.sampled_from(["request", "estimate"]),
+)
 def test_protection_of_the_head_against_the_plain_version(jobs, seed, patience, plan):
     estimates = np.minimum(150 * np.random.default_rng(seed).integers(1, 10, len(jobs)), jobs["requested"])
     predictions = pd.DataFrame(dict.fromkeys(QUANTILES, estimates))
-    schedule = dcoral.replay(jobs, "model", "shortest", predictions=predictions, policy=ModelPolicy("q50", patience, plan))
-    assert schedule["start"].tolist() == plain.easy(jobs, 8, estimates, True, patience=patience, plan=plan.replace("request", "requested")).tolist()
+    schedule = dcoral.replay(
+        jobs, "model", "shortest", predictions=predictions, policy=ModelPolicy("q50", patience, plan)
+    )
+    assert (
+        schedule["start"].tolist()
+        == plain.easy(jobs, 8, estimates, True, patience=patience, plan=plan.replace("request", "requested")).tolist()
+    )
 
 
 def test_machine_size_and_jobs_that_do_not_fit():

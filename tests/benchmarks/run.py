@@ -1,0 +1,175 @@
+"""Speed and memory, each beside its peer in the same run: `make benchmark`, or name the groups to run."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+import warnings
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import dcoral
+from dcoral.logs import synthetic, writers
+from dcoral.logs.download import fetch
+
+sys.path.insert(0, str(Path(__file__).parents[1]))
+import plain  # noqa: E402
+
+SCRATCH = tempfile.TemporaryDirectory()
+FOLDER = Path(SCRATCH.name)
+SDSC = fetch("SDSC")
+
+
+def race(ours, theirs, rounds=5, calls=1):
+    """The best time of each, taking turns so that both meet the same load."""
+    best = [np.inf, np.inf]
+    for _ in range(rounds):
+        for index, work in enumerate([ours, theirs]):
+            began = time.perf_counter()
+            for _ in range(calls):
+                work()
+            best[index] = min(best[index], (time.perf_counter() - began) / calls)
+    return best
+
+
+def say(work, times, at_most=None, at_least=None):
+    ours, theirs = times
+    ratio, met = (ours / theirs, ours <= at_most * theirs) if at_most else (theirs / ours, theirs >= at_least * ours)
+    wording = f"x the time (at most {at_most})" if at_most else f"x as fast (at least {at_least})"
+    print(f"{work:<46}{ours:>9.4f} s{theirs:>9.4f} s{ratio:>7.2f} {wording}{'' if met else '  MISSED'}", flush=True)
+
+
+def process(*arguments):
+    """A whole process: its seconds, peak memory in GB, and output."""
+    began = time.perf_counter()
+    child = subprocess.Popen([sys.executable, *arguments], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True)
+    output = child.stdout.read()
+    _, status, usage = os.wait4(child.pid, 0)
+    assert status == 0, arguments
+    return time.perf_counter() - began, usage.ru_maxrss / (1e9 if sys.platform == "darwin" else 1e6), output
+
+
+def read_csv():
+    return pd.read_csv(SDSC, sep=r"\s+", comment=";", header=None)
+
+
+def reading():
+    from pbsparse import get_pbs_records
+
+    say("read SDSC / read_csv", race(lambda: dcoral.read_log(SDSC), read_csv), at_most=1.5)
+    ends, days = FOLDER / "ends", sorted(fetch("Leuven").iterdir())
+    lines = [line for day in days for line in day.read_text().splitlines(True) if line[19:22] == ";E;"]
+    ends.write_text("".join(lines))
+    times = race(lambda: dcoral.read_log(ends), lambda: list(get_pbs_records(str(ends), process=True)))
+    say("read Leuven's end records / pbsparse", times, at_least=2)
+
+
+def features():
+    jobs = dcoral.load_log("CTC")
+    dcoral.paper_features(jobs)
+    say(
+        "features of CTC / plain loop",
+        race(lambda: dcoral.paper_features(jobs), lambda: plain.paper_features(jobs), 1),
+        at_least=20,
+    )
+
+
+def loss():
+    import torch
+    from skada.deep.losses import deepcoral_loss
+
+    for width in 16, 64, 128, 255, 256, 512, 1024, 4096:
+        batches = [torch.randn(128, width, requires_grad=True) for _ in range(2)]
+        steps = [lambda f=f, h=batches: torch.autograd.grad(f(*h), h) for f in (dcoral.coral_loss, deepcoral_loss)]
+        target = {"at_least": 5} if width == 1024 else {"at_most": 1.1}
+        say(f"coral_loss, {width} columns / skada", race(*steps, rounds=7, calls=max(1, 4096 // width)), **target)
+
+
+def training():
+    import torch
+    from skada.deep import DeepCoral
+
+    steps, rng = 100, np.random.default_rng(0)
+    X, y = rng.normal(size=(2 * 128 * steps, 26)).astype(np.float32), rng.integers(0, 6, 2 * 128 * steps)
+    domain, half = np.repeat([1, -1], len(X) // 2), len(X) // 2
+
+    def ours():
+        return dcoral.DCORAL(steps=steps, device="cpu").fit(X[:half], y[:half], X_target=X[half:])
+
+    class Network(torch.nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.backbone, self.head = ours().network_
+
+        def forward(self, x, sample_weight=None):
+            return self.head(self.backbone(x))
+
+    settings = {"batch_size": 128, "max_epochs": 1, "train_split": None, "optimizer": torch.optim.Adam, "verbose": 0}
+    peer = DeepCoral(Network(), "backbone", reg=1, **settings)
+    times = race(ours, lambda: peer.fit(X, np.where(domain > 0, y, -1), sample_domain=domain), 3)
+    assert len(peer.history[-1, "batches"]) == steps
+    say("DCORAL step / skada's DeepCORAL", np.divide(times, steps), at_most=1)
+
+
+def commands():
+    predict = "-m", "dcoral", "predict", SDSC, "-o", FOLDER / "out.csv"
+    say("dcoral predict on SDSC / read_csv", race(lambda: process(*predict), read_csv, 3), at_most=30)
+    writers.write_swf(synthetic.generate("synthetic-A", 250_000), FOLDER / "log")
+    seconds, memory, _ = process("-m", "dcoral", "report", FOLDER / "log", "-o", FOLDER / "out.html")
+    print(f"dcoral report on 250,000 jobs: {seconds:.0f} s (at most 180), {memory:.2f} GB (at most 1.5)")
+
+
+def replay():
+    jobs = dcoral.load_log("SDSC")
+    dcoral.replay(jobs)
+    requests = jobs["requested"].tolist()
+    say(
+        "replay of SDSC / plain Python",
+        race(lambda: dcoral.replay(jobs), lambda: plain.easy(jobs, 1152, requests), 1),
+        at_least=10,
+    )
+
+
+STAGES = """
+import sys, time, dcoral
+warm = dcoral.load_log("synthetic-A", synthetic_jobs=500)
+dcoral.predict(warm), dcoral.replay(warm)
+def timed(work, *arguments):
+    began = time.perf_counter()
+    result = work(*arguments)
+    print(time.perf_counter() - began)
+    return result
+jobs = timed(dcoral.read_log, sys.argv[1])
+for work in dcoral.paper_features, dcoral.predict, dcoral.replay:
+    timed(work, jobs)
+"""
+
+
+def scale():
+    """The large log is the small one ten times over, end to end, so that the machine is as busy in both."""
+    small = synthetic.generate("synthetic-A", 250_000)
+    period = small["end"].max() - small["submit"].min()
+    times = ["submit", "start", "end"]
+    small[times] = (small[times] - small["submit"].min()) // 10  # ten such decades would end too late to be read
+    small[["requested", "runtime"]] = np.ceil(small[["requested", "runtime"]] / 10)
+    large = pd.concat([small.assign(**small[times] + copy * (period // 10)) for copy in range(10)])
+    large = large.assign(job_id=np.arange(len(large)) + 1)
+    for users in "many users", "one user":
+        runs = []
+        for jobs in large, small:
+            writers.write_swf(jobs.assign(user=1) if users == "one user" else jobs, FOLDER / "log")
+            runs.append(process("-c", STAGES, FOLDER / "log"))
+        for stage, *seconds in zip(["read", "features", "predict", "replay"], *(run[2].split() for run in runs)):
+            say(f"2.5 million jobs / 250,000, {users}: {stage}", list(map(float, seconds)), at_most=12)
+        print(f"2.5 million jobs, {users}: {runs[0][1]:.2f} GB (at most 3)")
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore")
+    print(f"{'':<46}{'ours':>11}{'peer':>11}")
+    for group in reading, features, loss, training, commands, replay, scale:
+        if group.__name__ in sys.argv[1:] or len(sys.argv) == 1:
+            group()
