@@ -7,8 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 PACKAGE = Path(__file__).resolve().parent
-IN_CHECKOUT = (PACKAGE.parent / "notebooks" / "00_start_here.ipynb").exists() or not (PACKAGE / "bundled").exists()
-# A wheel carries its own copy of notebooks/ and data/.
+IN_CHECKOUT = not (PACKAGE / "bundled").exists()  # a wheel carries its own copy of notebooks/ and data/
 PROJECT = PACKAGE.parent if IN_CHECKOUT else PACKAGE / "bundled"
 
 

@@ -1,11 +1,12 @@
 """The public logs: where they come from, and fetching them once, with checksums."""
 
+import hashlib
 import os
 import sys
+import warnings
 from pathlib import Path
+from types import ModuleType
 from typing import NamedTuple
-
-import pooch
 
 from dcoral.files import IN_CHECKOUT, PROJECT
 from dcoral.logs.reading import LogError
@@ -45,8 +46,9 @@ class Unavailable(LogError):
 
 
 def download_folder() -> Path:
-    default = PROJECT / "data" / "raw" if IN_CHECKOUT else pooch.os_cache("dcoral")
-    return Path(os.environ.get("DCORAL_DATA") or default).expanduser()
+    if chosen := os.environ.get("DCORAL_DATA"):
+        return Path(chosen).expanduser()
+    return PROJECT / "data" / "raw" if IN_CHECKOUT else _pooch().os_cache("dcoral")
 
 
 def fetch(name: str) -> Path:
@@ -76,20 +78,25 @@ def _addresses(log: PublicLog, file: str) -> list[str]:
 
 def _fetch_file(path: Path, checksum: str, addresses: list[str]) -> None:
     if path.exists():
-        if pooch.file_hash(str(path)) != checksum:  # never overwrite what someone put there
+        if hashlib.sha256(path.read_bytes()).hexdigest() != checksum:  # never overwrite what someone put there
             raise LogError(f"{path}: its SHA-256 should be {checksum}; remove it, or get it from {addresses[0]}")
         return
     failure = "DCORAL_OFFLINE forbids downloads"
-    if os.environ.get("DCORAL_OFFLINE", "0") in ("", "0"):
-        for address in addresses:
-            try:
-                downloader = pooch.HTTPDownloader(progressbar=True, timeout=(3, 10))
-                pooch.retrieve(address, checksum, path.name, path.parent, downloader=downloader)
-                return
-            except (OSError, ValueError) as error:
-                failure = (
-                    "the download had the wrong checksum"
-                    if type(error) is ValueError
-                    else (f"the download failed with {type(error).__name__}")
-                )
+    for address in addresses if os.environ.get("DCORAL_OFFLINE", "0") in ("", "0") else ():
+        try:
+            downloader = _pooch().HTTPDownloader(progressbar=True, timeout=(3, 10))
+            _pooch().retrieve(address, checksum, path.name, path.parent, downloader=downloader)
+            return
+        except OSError as error:
+            failure = f"the download failed with {type(error).__name__}"
+        except ValueError:
+            failure = "the download had the wrong checksum"
     raise Unavailable(f"{path.name} is missing and {failure}. Put it in {path.parent}; it is at {addresses[0]}")
+
+
+def _pooch() -> ModuleType:
+    """Imported late and quietly: it is slow to load, and in a notebook it asks for widgets that we do not need."""
+    with warnings.catch_warnings(action="ignore"):
+        import pooch
+
+    return pooch

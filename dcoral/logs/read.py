@@ -120,6 +120,8 @@ def _files_by_format(given: list[Path], reading: Reading) -> dict[str, list[Path
     for path in dict.fromkeys(given):
         if not path.exists():
             raise LogError(f"{path}: no such file or folder")
+        if not (path.is_file() or path.is_dir()):
+            raise LogError(f"{path}: a pipe or device cannot be read twice; save the log to a file first")
         inside = sorted(file for file in path.glob("[!.]*") if file.is_file()) if path.is_dir() else [path]
         for file in inside:
             head = text.head(file)

@@ -37,11 +37,15 @@ class _Trees(ClassifierMixin, BaseEstimator):
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class RF(_Trees):
-    """A random forest. Each tree draws at most `max_rows` rows, which bounds time and memory."""
+    """A random forest. Each tree draws at most `max_rows` rows, which bounds time and memory.
+
+    It runs on the CPU whatever `device` says.
+    """
 
     n_estimators: int = 100
     min_samples_leaf: int = 2
     max_rows: int = 20_000
+    device: str = "auto"
     random_state: int | None = 0
 
     def _ensemble(self, n_rows: int) -> Any:
@@ -55,7 +59,7 @@ class RF(_Trees):
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class XGB(_Trees):
-    """Gradient-boosted trees, by XGBoost. `device` is "cpu" or "cuda"."""
+    """Gradient-boosted trees, by XGBoost. `device` is "cpu" or "cuda"; "auto" is the CPU."""
 
     n_estimators: int = 100
     max_depth: int = 6
@@ -63,10 +67,10 @@ class XGB(_Trees):
     subsample: float = 0.8
     colsample_bytree: float = 0.8
     max_bin: int = 256
-    device: str = "cpu"
+    device: str = "auto"
     random_state: int | None = 0
 
     def _ensemble(self, n_rows: int) -> Any:
         from xgboost import XGBClassifier
 
-        return XGBClassifier(**self.get_params())
+        return XGBClassifier(**self.get_params() | {"device": "cpu" if self.device == "auto" else self.device})

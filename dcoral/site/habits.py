@@ -36,10 +36,16 @@ def overruns(jobs: pd.DataFrame) -> dict[str, str]:
     }
 
 
+def weeks(jobs: pd.DataFrame) -> pd.Series:
+    """The Sunday that begins each job's week; none for a week with a handful of jobs, whose shares are noise."""
+    sundays = pd.Series(local_dates(jobs).to_period("W-SAT").start_time)
+    sizes = sundays.value_counts()
+    return sundays.where(sundays.map(sizes) >= min(20, sizes.median()))
+
+
 def weekly_classes(jobs: pd.DataFrame) -> pd.DataFrame:
-    """Jobs of each class in each Sunday-to-Saturday week."""
-    weeks = local_dates(jobs).to_period("W-SAT").start_time
-    return pd.crosstab(weeks, label(jobs)).reindex(columns=range(6), fill_value=0).set_axis(CLASSES, axis=1)
+    """Jobs of each class in each week."""
+    return pd.crosstab(weeks(jobs), label(jobs)).reindex(columns=range(6), fill_value=0).set_axis(CLASSES, axis=1)
 
 
 def weekly_drift(jobs: pd.DataFrame) -> float | None:

@@ -12,7 +12,6 @@ from matplotlib.ticker import PercentFormatter
 
 from dcoral.features.rules import RULES
 from dcoral.labels import CLASSES
-from dcoral.logs.clock import local_dates
 from dcoral.site import habits
 from dcoral.style import BLUE, CLASS_COLOURS, GREY, ORANGE, RED, duration_ticks, error_bars, panels
 
@@ -91,8 +90,8 @@ def accuracy_bars(accuracy: pd.DataFrame) -> Figure:
 
 def coverage_over_time(jobs: pd.DataFrame, soft: pd.Series, coverage: float = 0.9) -> Figure:
     figure, (ax,) = panels(height=2.6)
-    covered = pd.Series((np.minimum(jobs["runtime"], jobs["requested"]) <= soft).to_numpy(), local_dates(jobs))
-    weekly = covered.groupby(covered.index.to_period("W-SAT").start_time).mean()
+    covered = pd.Series((np.minimum(jobs["runtime"], jobs["requested"]) <= soft).to_numpy())
+    weekly = covered.groupby(habits.weeks(jobs)).mean()
     sns.lineplot(weekly, marker="o", ms=4, color=BLUE, label="each week's jobs", ax=ax)
     ax.axhline(coverage, color=ORANGE, ls="--", label="the aim")
     ax.set(xlabel="", ylabel="within the soft walltime", ylim=(min(0.7, weekly.min() - 0.02), 1.01))

@@ -1,6 +1,7 @@
 """The paper's future work: other backbones, other alignments, and what decides whether they help."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -56,10 +57,10 @@ def weight_sweep(experiment: Experiment) -> pd.DataFrame:
 
 
 def full_width(experiment: Experiment) -> pd.DataFrame:
-    """DCORAL with all of AlexNet's channels, one seed. Adam's step shrinks as the layers widen."""
+    """DCORAL with all of AlexNet's channels, once: the first pair and seed. Adam's step shrinks as layers widen."""
     model = {"DCORAL": method("DCORAL", experiment.profile, width=1.0, learning_rate=CNN.learning_rate * CNN.width)}
-    seeds = experiment.seeds[:1]
-    return experiment.run(grid(experiment, "width", model, experiment.domains(), seeds=seeds, variant="full width"))
+    once: dict[str, Any] = {"pairs": experiment.pairs[:1], "seeds": experiment.seeds[:1]}
+    return experiment.run(grid(experiment, "width", model, experiment.domains(), variant="full width", **once))
 
 
 def class_shares(experiment: Experiment) -> pd.DataFrame:
