@@ -31,9 +31,10 @@ def _features(jobs: pd.DataFrame, numbers: tuple[str, ...], categories: tuple[st
     ends = Events(jobs, "end")
     absent = np.zeros(len(jobs))
     columns = {name: jobs[name].to_numpy(float) if name in jobs else absent for name in numbers}
+    n_finished = np.searchsorted(ends.first_seen, np.arange(len(jobs)), side="right")
     users = group_codes(jobs, "user")
     past = ends.by(users)
-    columns["user_permille"] = _ratio(1000 * past.count, ends.by(group_codes(jobs)).count)
+    columns["user_permille"] = _ratio(1000 * past.count, n_finished)
     for name in categories:
         codes = group_codes(jobs, name)
         columns[f"{name}_changed"] = 1.0 * ((past.latest(codes) != codes) & (past.count > 0))

@@ -21,10 +21,13 @@ class Events:
         submit, when = jobs["submit"].to_numpy(float), jobs[column].to_numpy(float)
         if not (submit[1:] >= submit[:-1]).all():
             raise ValueError("the jobs must be in submit order, as read_log returns them")
-        # Ties are settled by the jobs themselves, so that two exports of one log agree.
-        ties = [jobs[name].to_numpy(float) for name in ("procs", "requested")]
-        ties += [jobs["runtime"].to_numpy(float)] if column == "end" else []
-        self.order = np.lexsort((*ties, submit, when))
+        self.order = np.argsort(when, kind="stable")
+        # Ties in both times are settled by the jobs themselves, so that two exports of one log agree.
+        same = (np.diff(when[self.order]) == 0) & (np.diff(submit[self.order]) == 0)
+        places = np.flatnonzero(np.r_[same, False] | np.r_[False, same])
+        tied = self.order[places]
+        names = ["procs", "requested", *["runtime"] * (column == "end"), "submit", column]
+        self.order[places] = tied[np.lexsort([jobs[name].to_numpy()[tied] for name in names])]
         self.first_seen = np.searchsorted(submit, when[self.order])  # NaN: after the last job
 
     def by(self, groups: np.ndarray) -> "Timeline":
@@ -36,11 +39,12 @@ class Timeline:
 
     def __init__(self, events: Events, groups: np.ndarray) -> None:
         n = len(groups)
-        by_group = np.argsort(groups[events.order], kind="stable")
+        small = groups.astype(np.min_scalar_type(groups.max(initial=0)))  # 16 bits or fewer sort in linear time
+        by_group = np.argsort(small[events.order], kind="stable")
         self.order = events.order[by_group]
         self.groups = groups[self.order]
         keys = self.groups * (n + 1) + events.first_seen[by_group]
-        asking = np.argsort(groups, kind="stable")  # sorted queries stay in the cache
+        asking = np.argsort(small, kind="stable")  # sorted queries stay in the cache
         self.stop = np.empty(n, np.int64)
         self.stop[asking] = np.searchsorted(keys, groups[asking] * (n + 1) + asking, side="right")
         sizes = np.bincount(groups)

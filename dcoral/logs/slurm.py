@@ -9,6 +9,7 @@ EXPORT = (
     "SLURM_TIME_FORMAT=%s sacct -a -X -P --noconvert -S 2025-01-01 -E now -o JobID,JobIDRaw,User,Account,"
     "Partition,QOS,Submit,Start,End,ElapsedRaw,Timelimit,ReqNodes,ReqCPUS,ReqMem,State,ExitCode,JobName > jobs.txt"
 )
+ADVICE = f"Export the log with:\n  {EXPORT}"
 
 
 def without_steps(table: pd.DataFrame, reading: Reading) -> pd.DataFrame:

@@ -63,14 +63,32 @@ class Experiment:
         self._logs: dict[str, pd.DataFrame] = {}
         self._available: dict[str, bool] = {}
         self._month, self._weeks_log = month, None if weeks_log is None else self.name(weeks_log)
-
-        usual = PAPER_LOGS if (sources and targets) or self.have(*PAPER_LOGS) else tuple(SITES)
-        self.sources = [self.name(log) for log in _as_list("sources", usual if sources is None else sources)]
-        self.targets = [self.name(log) for log in _as_list("targets", usual if targets is None else targets)]
-        self.sites = list(dict.fromkeys(self.sources + self.targets))
-        self.pairs = [(s, t) for s, t in both_ways(self.sites) if s in self.sources and t in self.targets]
-        if not self.pairs:
+        self._sources, self._targets = (
+            None if logs is None else [self.name(log) for log in _as_list(what, logs)]
+            for what, logs in (("sources", sources), ("targets", targets))
+        )
+        if self._sources and self._targets and not self.pairs:
             raise ValueError("sources and targets make no pair: a target must differ from its source")
+
+    @property
+    def sources(self) -> list[str]:
+        return self._sources or self._usual_logs()
+
+    @property
+    def targets(self) -> list[str]:
+        return self._targets or self._usual_logs()
+
+    @property
+    def sites(self) -> list[str]:
+        return list(dict.fromkeys(self.sources + self.targets))
+
+    @property
+    def pairs(self) -> list[tuple[str, str]]:
+        return [(s, t) for s, t in both_ways(self.sites) if s in self.sources and t in self.targets]
+
+    def _usual_logs(self) -> list[str]:
+        """Looked for only when needed, so that a run on the reader's own logs downloads nothing."""
+        return list(PAPER_LOGS if self.have(*PAPER_LOGS) else SITES)
 
     def __repr__(self) -> str:
         return f"profile {self.profile.name}; logs {', '.join(self.sites)}; seeds {self.seeds}"

@@ -91,7 +91,7 @@ def _one_source_tasks(experiment: Experiment) -> list[Task]:
 
 
 def _pooled_tasks(experiment: Experiment) -> list[Task]:
-    """Seed 0 is the stored network that left the site out; other seeds are trained here, from the whole pool."""
+    """Seed 0 is the stored network that left the site out. The targets' further seeds are trained here."""
     with_pool = experiment.profile.name == "paper" and experiment.have(*PUBLIC_LOGS)
     public = {name: Log(name, experiment.log(name)) for name in PUBLIC_LOGS} if with_pool else {}
     names = dict.fromkeys([*experiment.targets, *public])
@@ -103,13 +103,13 @@ def _pooled_tasks(experiment: Experiment) -> list[Task]:
         labels = {"study": "transfer", "source": POOL, "variant": "headline"}
         tasks.append(Task(labels | {"seed": 0}, score_rules, {"sources": pool, "targets": targets}))
         tasks.append(Task(labels | {"seed": 0}, score_pretrained, {"targets": targets, "network": stored}))
-        for seed in experiment.seeds[:3] if pool else ():
+        chosen = [target for target in targets if target.name in experiment.targets]
+        for seed in experiment.seeds[:3] if pool and chosen else ():
+            seeded = {"sources": pool, "targets": targets, "seed": seed}
             if seed != 0:
-                arguments = {"sources": pool, "targets": targets, "seed": seed}
-                tasks.append(Task(labels | {"seed": seed}, pretrain_and_score, arguments))
-            if chosen := [target for target in targets if target.name in experiment.targets]:
-                arguments = {"sources": pool, "targets": chosen, "n_rows": POOL_ROWS, "trees": TREES, "seed": seed}
-                tasks.append(Task(labels | {"seed": seed}, score_pooled_trees, arguments))
+                tasks.append(Task(labels | {"seed": seed}, pretrain_and_score, seeded))
+            trees = {"targets": chosen, "n_rows": POOL_ROWS, "trees": TREES}
+            tasks.append(Task(labels | {"seed": seed}, score_pooled_trees, seeded | trees))
     return tasks
 
 
