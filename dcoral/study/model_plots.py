@@ -77,7 +77,7 @@ def bottlenecks(models: Mapping[str, NeuralClassifier], source: Domain, target: 
         own, gap = np.cov(hs.T), np.cov(hs.T) - np.cov(ht.T)
         busiest = np.argsort(-own.diagonal())[:20]
         scale = max(own.max(), 1e-30)
-        image = below.imshow(gap[np.ix_(busiest, busiest)] / scale, cmap="vlag", vmin=-1, vmax=1)
+        image = below.imshow(gap[np.ix_(busiest, busiest)] / scale, cmap="vlag", vmin=-1, vmax=1, aspect="auto")
         loss = float(coral_loss(torch.from_numpy(hs), torch.from_numpy(ht)))
         relative = np.linalg.norm(gap) / max(np.linalg.norm(own), 1e-30)
         below.set(title=f"CORAL loss {loss:.1e}\ngap / source covariance: {relative:.2f}", xticks=[], yticks=[])

@@ -35,7 +35,8 @@ def table1(experiment: Experiment, methods: Sequence[str] = tuple(METHODS)) -> p
 
 def table2(experiment: Experiment, methods: Sequence[str] = tuple(METHODS)) -> pd.DataFrame:
     """The methods and the rules, between three weeks of one month."""
-    models = {name: method(name, experiment.profile) for name in methods}
+    profile = experiment.profile._replace(effort=experiment.profile.weeks_effort)
+    models = {name: method(name, profile) for name in methods}
     tables = (
         grid(
             experiment, "table2", models, experiment.weeks(log, month), pairs=both_ways(WEEKS), dataset=f"{log} {month}"

@@ -22,7 +22,7 @@ def methods(tables: Mapping[str, pd.DataFrame], published: pd.DataFrame | None =
         ax.barh(means.index, means, color=[GREY if name in RULES else BLUE for name in means.index], alpha=0.55)
         ax.plot(pairs["accuracy"], pairs["method"], "o", ms=3.5, color="black", label="one pair")
         for name, mean in means.items():
-            ax.text(0.01, name, f"{mean:.3f}", va="center", weight="bold")
+            ax.text(1.02, name, f"{mean:.3f}", va="center", weight="bold")
         if published is not None:
             theirs = published.groupby("method")["accuracy"].mean()
             ax.plot(theirs, theirs.index, "D", ms=8, color=ORANGE, mec="black", label="published mean")

@@ -16,7 +16,7 @@ from dcoral.logs import synthetic, writers
 from dcoral.logs.download import fetch
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
-import plain  # noqa: E402
+import plain
 
 SCRATCH = tempfile.TemporaryDirectory()
 FOLDER = Path(SCRATCH.name)
