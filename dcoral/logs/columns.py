@@ -187,7 +187,7 @@ def _status(states: pd.Series) -> np.ndarray:
 
 
 def _gpus(tres: str) -> float:
-    return float(match[1]) if (match := re.search(r"gres/gpu=(\d+)", tres)) else 0
+    return float(found[1]) if (found := re.search(r"gres/gpu=(\d+)", tres)) else 0
 
 
 def _memory(fields: Fields, procs: np.ndarray, nodes: np.ndarray) -> np.ndarray:
