@@ -71,7 +71,7 @@ def sweep(runs: pd.DataFrame) -> Figure:
 
 
 def ladder(steps: Mapping[str, pd.DataFrame], rule: pd.DataFrame) -> Figure:
-    """Mean accuracy as one thing at a time is changed. A bar runs from the step before."""
+    """Mean accuracy as the method is built up. A bar runs from the step before."""
     figure, (ax,) = panels(width=9, height=1.1 + 0.42 * len(steps))
     means = np.array([runs.groupby("target")["accuracy"].mean().mean() for runs in steps.values()])
     before = np.r_[means[0], means[:-1]]
