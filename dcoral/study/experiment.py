@@ -1,11 +1,12 @@
 """One run of the studies: its profile, logs, seeds and output folder."""
 
+import copy
 import re
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import combinations
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import pandas as pd
 
@@ -85,6 +86,12 @@ class Experiment:
     @property
     def pairs(self) -> list[tuple[str, str]]:
         return [(s, t) for s, t in both_ways(self.sites) if s in self.sources and t in self.targets]
+
+    def first_pair(self) -> Self:
+        """The same experiment, cut down to its first source and target."""
+        cut = copy.copy(self)
+        cut._sources, cut._targets = ([name] for name in self.pairs[0])
+        return cut
 
     def _usual_logs(self) -> list[str]:
         """Looked for only when needed, so that a run on the reader's own logs downloads nothing."""

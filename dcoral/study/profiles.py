@@ -19,6 +19,6 @@ class Profile(NamedTuple):
 
 PROFILES = {
     "smoke": Profile("smoke", (0,), 600, 400, 0.005, 0.005, 1_200, 1),
-    "quick": Profile("quick", (0,), 10_000, 5_000, 0.75, 0.3, 20_000, 1),
+    "quick": Profile("quick", (0,), 10_000, 5_000, 0.75, 0.15, 20_000, 1),
     "paper": Profile("paper", (0, 1, 2, 3, 4), 80_000, None, 1.0, 1.0, 60_000, -1),
 }

@@ -40,7 +40,7 @@ def run_notebooks(
                     parameters,
                     progress_bar=False,
                     request_save_on_cell_execute=False,
-                    extra_arguments=["--log-level=ERROR"],
+                    extra_arguments=["--log-level=CRITICAL"],  # the kernel logs its own shutdown as an error
                 )
             except papermill.PapermillExecutionError as error:
                 raise ValueError(f"{notebook.name}, cell {error.exec_count}: {error.ename}: {error.evalue}") from None
