@@ -1,6 +1,7 @@
 """Samples and intervals. Jobs are correlated in time, so an interval resamples blocks of time, not jobs."""
 
 import zlib
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -23,10 +24,13 @@ def time_blocks(seconds: np.ndarray) -> np.ndarray:
     return (days // 7 if np.ptp(seconds) >= 8 * WEEK else days).astype(int)
 
 
+@lru_cache(16)
 def resample(n_items: int, name: str = "") -> np.ndarray:
     """How often each item is picked in each draw. The same name gives the same draws, which pairs them."""
     rng = np.random.default_rng(zlib.crc32(name.encode()))
-    return rng.multinomial(n_items, np.full(n_items, 1 / n_items), DRAWS)
+    picks = rng.multinomial(n_items, np.full(n_items, 1 / n_items), DRAWS).astype(float)
+    picks.flags.writeable = False  # every caller shares it
+    return picks
 
 
 def resampled_mean(values: ArrayLike, blocks: np.ndarray) -> np.ndarray:

@@ -14,7 +14,7 @@ from dcoral.style import BLUE, GREY, ORANGE, error_bars, panels
 
 def methods(tables: Mapping[str, pd.DataFrame], published: pd.DataFrame | None = None) -> Figure:
     """A bar for each method's mean and a dot for each pair, with the paper's own means if given."""
-    height = 1.2 + 0.3 * max(runs["method"].nunique() for runs in tables.values())
+    height = 1.4 + 0.3 * max(runs["method"].nunique() for runs in tables.values())
     figure, axes = panels(len(tables), width=8 if len(tables) == 1 else 10, height=height, sharex=True, sharey=True)
     for ax, (title, runs) in zip(axes, tables.items()):
         cells = per_seed(runs).groupby(["pair", "method"], sort=False).mean()
@@ -28,7 +28,7 @@ def methods(tables: Mapping[str, pd.DataFrame], published: pd.DataFrame | None =
             ax.plot(theirs, theirs.index, "D", ms=8, color=ORANGE, mec="black", label="published mean")
         ax.set(title=title, xlim=(0, 1), xlabel="accuracy on the target (bar: mean; grey: rules)")
     axes[0].invert_yaxis()
-    axes[-1].legend(loc="upper right")
+    figure.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=2, frameon=False)
     return figure
 
 

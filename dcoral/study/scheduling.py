@@ -26,6 +26,7 @@ CANDIDATES: dict[str, tuple[Any, ...]] = {
     "plan": ("request", "estimate"),
 }
 RECORDED = "last two (recorded history), shortest first"
+DCORAL_CLASSES = "DCORAL's classes, shortest first"
 # The mean bounded slowdowns that Gaussier et al. (SC15) recorded.
 PUBLISHED = pd.DataFrame.from_dict(
     {
@@ -46,19 +47,20 @@ def replayed_logs(experiment: Experiment) -> list[str]:
     return list(PUBLISHED) if usual else experiment.targets
 
 
-def replay_log(experiment: Experiment, name: str) -> tuple[dict[str, pd.DataFrame], pd.DataFrame]:
+def replay_log(
+    experiment: Experiment, name: str, with_dcoral: bool = True
+) -> tuple[dict[str, pd.DataFrame], pd.DataFrame]:
     """A whole log's schedule under each policy, and their comparison."""
     jobs, policies = experiment.log(name), dict(POLICIES)
     policies[RECORDED] = Policy(CHANGE, "last-two-recorded", "shortest")
-    if source := next((source for source in experiment.sources if site_of(source) != site_of(name)), None):
+    source = next((source for source in experiment.sources if site_of(source) != site_of(name)), None)
+    if source and with_dcoral:
         other = experiment.log(source)
         domain, X = Domain.of(source, other, paper_features(other)), paper_features(jobs)
         domain = domain.sample(experiment.profile.source_jobs)
         with one_thread():
             classes = method("DCORAL", experiment.profile).fit(domain.X, domain.y, X_target=X).predict(X)
-        policies["DCORAL's classes, shortest first"] = Policy(
-            CHANGE, class_runtime(jobs["requested"], classes), "shortest"
-        )
+        policies[DCORAL_CLASSES] = Policy(CHANGE, class_runtime(jobs["requested"], classes), "shortest")
     policies = dict(sorted(policies.items(), key=lambda item: item[1].needs))
     replayed = schedules(jobs, predict(jobs, HistoryNetwork.pretrained(unseen=jobs)), machine_size(jobs), policies)
     table = compare(replayed, policies).reset_index()
