@@ -14,7 +14,7 @@ BIN := .venv/bin
 READY := .venv/.ready
 export JUPYTER_PREFER_ENV_PATH := 1
 
-.PHONY: all env test lab lint benchmark publish notebooks
+.PHONY: all env test pytest nbval lab lint benchmark publish notebooks
 
 all: $(READY)
 	$(BIN)/dcoral reproduce --profile $(PROFILE)
@@ -32,10 +32,17 @@ else
 endif
 	touch $@
 
+# Each half takes minutes on one core, so they run side by side.
 test: $(READY)
+	OMP_NUM_THREADS=1 $(MAKE) --no-print-directory --jobs=2 --keep-going pytest nbval
+
+pytest: $(READY)
 	$(BIN)/python -m pytest
+
+nbval: $(READY)
 	@if $(BIN)/dcoral fetch CTC KTH SDSC SDSC-SP2 Leuven > /dev/null; then \
-		$(BIN)/python -m pytest --nbval --nbval-current-env notebooks; \
+		report=$$($(BIN)/python -m pytest --nbval --nbval-current-env notebooks); status=$$?; \
+		printf '\n%s\n' "$$report"; exit $$status; \
 	else \
 		echo "SKIPPED nbval: the committed notebooks show the real logs, which are not here"; test -z "$$CI"; \
 	fi
