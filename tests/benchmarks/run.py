@@ -158,13 +158,13 @@ def scale():
     large = pd.concat([small.assign(**small[times] + copy * (period // 10)) for copy in range(10)])
     large = large.assign(job_id=np.arange(len(large)) + 1)
     for users in "many users", "one user":
-        runs = []
-        for jobs in large, small:
-            writers.write_swf(jobs.assign(user=1) if users == "one user" else jobs, FOLDER / "log")
-            runs.append(process("-c", STAGES, FOLDER / "log"))
-        for stage, *seconds in zip(["read", "features", "predict", "replay"], *(run[2].split() for run in runs)):
-            say(f"2.5 million jobs / 250,000, {users}: {stage}", list(map(float, seconds)), at_most=12)
-        print(f"2.5 million jobs, {users}: {runs[0][1]:.2f} GB (at most 3)")
+        for name, jobs in ("large", large), ("small", small):
+            writers.write_swf(jobs.assign(user=1) if users == "one user" else jobs, FOLDER / name)
+        runs = [process("-c", STAGES, FOLDER / name) for name in ["large", "small"] * 2]
+        best = np.array([output.split() for _, _, output in runs], float).reshape(2, 2, -1).min(0)
+        for stage, seconds in zip(["read", "features", "predict", "replay"], best.T):
+            say(f"2.5 million / 250,000, {users}: {stage}", seconds, at_most=12)
+        print(f"2.5 million jobs, {users}: {max(memory for _, memory, _ in runs):.2f} GB (at most 3)")
 
 
 if __name__ == "__main__":
