@@ -22,9 +22,12 @@ dependencies:
   - threadpoolctl=3.7.0
   - tqdm=4.70.1
   - xgboost=3.4.2=cpu*
+  - xopen=2.1.0
   # notebooks
   - ipykernel=7.4.0
+  - ipython=9.17.1
   - jupyterlab=4.6.4
+  - nbformat=5.11.1
   - papermill=2.7.0
   # clusters
   - distributed=2026.8.0
@@ -37,6 +40,7 @@ dependencies:
   - pytest=9.1.1
   - ruff=0.16.9
   - pip:
+      - ijson==3.6.0  # conda-forge's build lacks the C parser
       - pbsparse==0.2.6
       - skada==0.6.0
       - skorch==1.4.0

@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import Any
 
+from dcoral import _released  # noqa: F401
+
 __version__ = "1.0.0"
 
 # Names are imported on first use, so that reading a log never pays for torch or xgboost.
@@ -25,10 +27,10 @@ _HOMES = {
     "CNN": "models.neural",
     "DCORAL": "models.neural",
     "LinearCORAL": "models.transforms",
-    "HistoryNetwork": "models.history",
-    "ModelError": "models.storage",
-    "predict": "site.predictions",
-    "replay": "site.policies",
+    "HistoryNetwork": "history.network",
+    "ModelError": "history.storage",
+    "predict": "history.predict",
+    "replay": "scheduler.replay",
 }
 __all__ = list(_HOMES)
 

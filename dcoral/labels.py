@@ -4,6 +4,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from dcoral.logs.table import check_jobs
+
 CLASSES = ("under", "<=15m", "15m-1h", "1h-3h", "3h-7h", ">7h")
 EDGES = np.array([900.0, 3600.0, 10800.0, 25200.0])  # upper ends of classes 1 to 4, inclusive
 
@@ -16,7 +18,13 @@ def error_class(requested: ArrayLike, runtime: ArrayLike) -> np.ndarray:
 
 def label(jobs: pd.DataFrame) -> np.ndarray:
     """Each job's class as an index into `CLASSES`; -1 for a job that has not finished."""
+    check_jobs(jobs, "requested", "runtime")
     return np.where(jobs["runtime"].isna(), -1, error_class(jobs["requested"], jobs["runtime"]))
+
+
+def class_counts(classes: np.ndarray) -> np.ndarray:
+    """How many finished jobs each class has."""
+    return np.bincount(classes[classes >= 0], minlength=len(CLASSES))
 
 
 def largest_class(requested: ArrayLike) -> np.ndarray:

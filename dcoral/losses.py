@@ -1,7 +1,13 @@
 """Losses that pull a network's source and target features together."""
 
+import copy
+import inspect
+from typing import Any
+
 import torch
 from torch import Tensor, nn
+
+from dcoral.common.checks import named
 
 
 def coral_loss(hs: Tensor, ht: Tensor) -> Tensor:
@@ -82,3 +88,29 @@ class CoralWithCentres(nn.Module):
 
 # To add a loss, name it here: a function of (hs, ht) or (hs, ht, labels), or a module class that keeps state.
 ALIGNMENTS = {"coral": coral_loss, "mmd": mmd_loss, "coral+centres": CoralWithCentres}
+
+
+class Alignment(nn.Module):
+    """Any of those, by name or not, as a module of its own that takes (hs, ht, labels)."""
+
+    def __init__(self, choice: Any) -> None:
+        super().__init__()
+        loss = named("alignment", choice, ALIGNMENTS)
+        self.loss = loss() if isinstance(loss, type) else copy.deepcopy(loss)
+        self.takes_labels = "labels" in inspect.signature(getattr(self.loss, "forward", self.loss)).parameters
+        self.checked = False
+
+    def forward(self, hs: Tensor, ht: Tensor, labels: Tensor) -> Tensor:
+        gap = self.loss(hs, ht, labels) if self.takes_labels else self.loss(hs, ht)
+        if not self.checked and _weights_behind(gap.grad_fn, {hs.grad_fn, ht.grad_fn}) - set(self.parameters()):
+            raise ValueError("the alignment loss has weights that would never train; make it an nn.Module of them")
+        self.checked = True
+        return gap
+
+
+def _weights_behind(step: Any, visited: set[Any]) -> set[Tensor]:
+    if step is None or step in visited:
+        return set()
+    visited.add(step)
+    earlier = (_weights_behind(before, visited) for before, _ in step.next_functions)
+    return {step.variable} if hasattr(step, "variable") else set().union(*earlier)

@@ -7,8 +7,8 @@ import sklearn
 from hypothesis import HealthCheck, settings
 
 import dcoral
-from dcoral.logs import synthetic
-from dcoral.logs.download import Unavailable
+from dcoral.logs.sources import synthetic
+from dcoral.logs.sources.download import Unavailable
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=20, suppress_health_check=HealthCheck)
 settings.load_profile("seeded")

@@ -6,8 +6,8 @@ import pytest
 
 import dcoral
 from dcoral.cli import main
-from dcoral.logs import writers
-from dcoral.site.choices import ESTIMATES
+from dcoral.logs.sources import writers
+from dcoral.scheduler.choices import ESTIMATES
 
 
 @pytest.fixture

@@ -11,10 +11,11 @@ import pandas as pd
 import pytest
 
 from dcoral.cli import main
-from dcoral.files import PROJECT
-from dcoral.logs import slurm, writers
-from dcoral.study import tables
-from dcoral.study.records import load_results
+from dcoral.common.files import PROJECT
+from dcoral.logs import slurm
+from dcoral.logs.sources import writers
+from dcoral.study.engine import tables
+from dcoral.study.engine.records import load_results
 
 PAGES = [PROJECT / "README.md", *sorted(PROJECT.glob("docs/*.md"))]
 BLOCK = re.compile(r"(<!-- not run: [^>]+ -->\n)?```(sh|python)\n(.*?)```", re.DOTALL)
@@ -28,7 +29,7 @@ def snippets(page):
 @pytest.mark.parametrize("page", [page for page in PAGES if snippets(page)], ids=lambda page: page.name)
 def test_snippets_run(page, site, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("dcoral.files.IN_CHECKOUT", False)  # so that output/ is here
+    monkeypatch.setattr("dcoral.common.files.IN_CHECKOUT", False)  # so that output/ is here
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
     Path("notebooks").symlink_to(PROJECT / "notebooks")
     writers.write_sacct(site, "jobs.txt", at=site["submit"][1300])

@@ -11,8 +11,8 @@ import papermill
 import pytest
 
 from dcoral.cli import main
-from dcoral.files import PROJECT
-from dcoral.logs import writers
+from dcoral.common.files import PROJECT
+from dcoral.logs.sources import writers
 from dcoral.study.reproduce import NOTEBOOKS
 
 

@@ -8,7 +8,7 @@ import sys
 import pytest
 
 import dcoral
-from dcoral.files import PACKAGE, PROJECT, atomic
+from dcoral.common.files import PACKAGE, PROJECT, atomic
 
 LAYERS = [
     ("checks", "files"),

@@ -3,8 +3,10 @@
 import numpy as np
 import pandas as pd
 
+from dcoral.common.units import DAY, WEEK
 from dcoral.features.timeline import Events, Timeline, group_codes, running_jobs
-from dcoral.logs.clock import DAY, WEEK, local_time
+from dcoral.logs.clock import local_time
+from dcoral.logs.table import check_history
 
 SWF_NUMBERS = ("requested", "procs", "memory")
 SWF_CATEGORIES = ("group", "name", "queue", "partition")
@@ -28,6 +30,7 @@ def pbs_features(jobs: pd.DataFrame) -> pd.DataFrame:
 
 
 def _features(jobs: pd.DataFrame, numbers: tuple[str, ...], categories: tuple[str, ...]) -> pd.DataFrame:
+    check_history(jobs)
     ends = Events(jobs, "end")
     absent = np.zeros(len(jobs))
     columns = {name: jobs[name].to_numpy(float) if name in jobs else absent for name in numbers}

@@ -5,6 +5,7 @@ import pandas as pd
 
 from dcoral.features.timeline import Events, group_codes
 from dcoral.labels import error_class, largest_class
+from dcoral.logs.table import capped_runtime
 
 COMMONEST, REQUEST_RULE, LAST_JOB_RULE = RULES = ("commonest class", "request rule", "last-job rule")
 
@@ -21,8 +22,7 @@ def last_job_runtime(jobs: pd.DataFrame) -> np.ndarray:
 def last_two_runtime(jobs: pd.DataFrame) -> np.ndarray:
     """The mean of the user's last two runtimes, capped at the request; the request until there are two."""
     past = Events(jobs, "end").by(group_codes(jobs, "user"))
-    runtime, requested = jobs["runtime"].to_numpy(float), jobs["requested"].to_numpy(float)
-    runtime = np.minimum(runtime, requested)
+    runtime, requested = capped_runtime(jobs), jobs["requested"].to_numpy(float)
     return np.fmin(np.ceil((past.latest(runtime) + past.latest(runtime, 2)) / 2), requested)
 
 

@@ -3,6 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from dcoral.logs.table import check_jobs
+
 
 def group_codes(jobs: pd.DataFrame, *columns: str) -> np.ndarray:
     """A number for each distinct combination of `columns`; with none, the whole site is one group."""
@@ -18,6 +20,7 @@ class Events:
     """The jobs' starts or ends in time order, and the first submission that could see each."""
 
     def __init__(self, jobs: pd.DataFrame, column: str) -> None:
+        check_jobs(jobs, "user", "submit", "requested", "runtime", column)
         submit, when = jobs["submit"].to_numpy(float), jobs[column].to_numpy(float)
         if not (submit[1:] >= submit[:-1]).all():
             raise ValueError("the jobs must be in submit order, as read_log returns them")

@@ -1,7 +1,7 @@
 """Scheduler logs, real or synthetic, as one kind of job table."""
 
-from dcoral.logs.catalogue import load_log
+from dcoral.logs.context import LogError, LogWarning
 from dcoral.logs.read import read_log
-from dcoral.logs.reading import LogError, LogWarning
+from dcoral.logs.sources.known import load_log
 
 __all__ = ["LogError", "LogWarning", "load_log", "read_log"]

@@ -5,9 +5,8 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import pandas as pd
 
-from dcoral.logs.reading import LogError
+from dcoral.logs.context import LogError
 
-DAY, WEEK = 86_400, 604_800
 LATEST = 7e9  # Unix seconds, in the year 2191: anything later is damage, not a time
 
 

@@ -1,102 +1,61 @@
-"""The job table: one shape for every format, and the rule for which jobs are usable."""
+"""The job table, which has one shape for every format, and the checks on one that a reader has made or edited."""
 
-from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from dcoral.logs.clock import LATEST, local_time, unix_seconds, utc_offsets
-from dcoral.logs.reading import LogError, Reading
-
 COLUMNS = ("job_id", "user", "submit", "start", "end", "requested", "runtime", "procs", "status", "utc_offset")
 UNFINISHED = ("queued", "running")
-
-
-def job_table(records: pd.DataFrame, reading: Reading, unfinished: bool) -> pd.DataFrame:
-    """Keep a reader's usable records, in submit order, and count the others by reason."""
-    extras = [name for name in records if name not in COLUMNS and records[name].notna().any()]
-    jobs = records.reindex(columns=[*COLUMNS, *extras])
-    jobs["status"] = jobs["status"].astype("str").fillna("unknown")
-    waiting = jobs["status"].isin(UNFINISHED)
-    faults = {
-        "still queued or running": waiting & (not unfinished),
-        "never ran": ~waiting & jobs["runtime"].isna(),
-        "ran for 0 s": ~waiting & (jobs["runtime"] <= 0),
-        "no requested time": ~(jobs["requested"] > 0),
-        "no processors": ~(jobs["procs"] >= 1),
-        "no submit time": jobs["submit"].isna(),
-        "impossible value": (jobs[["submit", "start", "end", "requested", "runtime", "procs"]].abs() > LATEST).any(
-            axis=1
-        ),
-    }
-    keep = np.ones(len(jobs), bool)
-    for reason, fault in faults.items():
-        reading.drop(reason, (keep & fault.to_numpy()).sum())
-        keep &= ~fault.to_numpy()
-    rows = np.flatnonzero(keep)
-    jobs = jobs.take(rows[np.argsort(jobs["submit"].to_numpy()[rows], kind="stable")]).reset_index(drop=True)
-    return _complete(jobs, reading)
-
-
-def _complete(jobs: pd.DataFrame, reading: Reading) -> pd.DataFrame:
-    """Fill in what follows from the other columns, so that submit <= start < end."""
-    done = ~jobs["status"].isin(UNFINISHED).to_numpy()
-    submit, start, end, runtime = (jobs[name].to_numpy(float) for name in ("submit", "start", "end", "runtime"))
-    runtime = np.where(done, runtime, np.nan)
-    start = np.where(np.isnan(start), end - runtime, start)
-    if (unknown := done & np.isnan(start)).any():
-        reading.note(
-            f"{unknown.sum():,} jobs have no recorded wait, taken as 0: their results seem known "
-            "earlier than they were, so accuracy is optimistic"
-        )
-    if (early := start < submit).any():
-        reading.note(f"{early.sum():,} jobs start before they are submitted; their wait is taken as 0")
-    start = np.where(unknown | early, submit, start)
-    offsets = utc_offsets(submit, reading.timezone) if reading.timezone else jobs["utc_offset"].fillna(0)
-    return jobs.assign(
-        job_id=jobs["job_id"].astype("str"),
-        user=jobs["user"].astype("str").fillna("unknown"),
-        submit=submit,
-        start=start,
-        end=np.where(done & (end > start), end, start + runtime),
-        requested=jobs["requested"].astype(float),
-        runtime=runtime,
-        procs=jobs["procs"].astype(np.int64),
-        utc_offset=offsets.astype(float),
-    )
 
 
 def finished(jobs: pd.DataFrame) -> np.ndarray:
     return jobs["runtime"].notna().to_numpy()
 
 
-def selection(
-    jobs: pd.DataFrame, queue: str | Sequence[str] | None = None, since: str | None = None, until: str | None = None
-) -> dict[str, np.ndarray]:
-    """For each filter given, the jobs that it keeps, under the reason for leaving out the rest."""
-    keeps = {}
-    if queue is not None:
-        wanted = [queue] if isinstance(queue, str | int) else queue
-        names = jobs.get("queue", jobs.get("partition", pd.Series(dtype="str")))
-        keeps["in another queue"] = names.isin([str(name) for name in wanted]).to_numpy()
-        if not keeps["in another queue"].any():
-            known = ", ".join(names.value_counts().index[:20]) or "none"
-            raise LogError(f"no job is in queue {', '.join(map(str, wanted))}; the log's queues: {known}")
-    if since is not None:
-        keeps["before the period"] = _seconds_after(jobs, since) >= 0
-    if until is not None:
-        keeps["after the period"] = _seconds_after(jobs, until) < 0
-    return keeps
+def capped_runtime(jobs: pd.DataFrame) -> np.ndarray:
+    """min(runtime, request): what a job runs past its request is only the time taken to stop it."""
+    return np.minimum(jobs["runtime"].to_numpy(float), jobs["requested"].to_numpy(float))
 
 
-def _seconds_after(jobs: pd.DataFrame, moment: str) -> np.ndarray:
-    try:
-        when = pd.to_datetime(pd.Series([str(moment)]), format="ISO8601")
-    except ValueError:
-        when = pd.Series([pd.NaT])
-    if when.isna().all():
-        raise LogError(f"{moment!r} is not a date; write it as 2019-04-07 or 2019-04-07T12:00")
-    return (local_time(jobs) if when.dt.tz is None else jobs["submit"].to_numpy()) - unix_seconds(when, None)
+def check_jobs(jobs: pd.DataFrame, *needed: str) -> None:
+    """Refuse a table that lacks a `needed` column, or holds a value in one that `read_log` would never give."""
+    if absent := [name for name in needed if name not in jobs]:
+        raise ValueError(f"the jobs have no column {', '.join(absent)}; dcoral.read_log makes a job table of any table")
+    over = jobs.reindex(columns=["runtime", "end"]).notna().any(axis=1).to_numpy()
+    for name in (name for name in needed if name != "user"):
+        values = jobs[name].to_numpy(float)
+        known = np.isfinite(values) & ((values > 0) | (name not in ("requested", "runtime", "procs")))
+        if (faults := ~known & (over | (name not in ("start", "end", "runtime")))).any():
+            raise ValueError(
+                f"{name} is missing or impossible for {faults.sum():,} jobs, first at index {jobs.index[faults][0]}; "
+                "dcoral.read_log(jobs) mends or leaves out such jobs"
+            )
+
+
+def check_history(jobs: pd.DataFrame) -> None:
+    """`check_jobs`, for whatever looks back on a user's earlier jobs."""
+    check_jobs(jobs, "user", "submit", "start", "end", "requested", "runtime", "procs", *{"utc_offset"} & set(jobs))
+
+
+def aligned(values: Any, jobs: pd.DataFrame, what: str) -> Any:
+    """`values` in the order of `jobs`. A Series or DataFrame goes by its labels, and an array by position."""
+    if not isinstance(values, pd.Series | pd.DataFrame):
+        if np.shape(values)[:1] != (len(jobs),):
+            raise ValueError(f"{what} must have a row for each of the {len(jobs):,} jobs")
+        return values
+    labels, wanted = values.index, jobs.index
+    if "job_id" in getattr(values, "columns", ()) and values["job_id"].dtype.kind != "f" and "job_id" in jobs:
+        labels = pd.Index(values["job_id"]) if values["job_id"].is_unique else labels
+    if "job_id" in jobs and (labels.name == "job_id" or labels.dtype.kind == "O" != wanted.dtype.kind):
+        labels, wanted = labels.astype("str"), pd.Index(jobs["job_id"].astype("str"))
+    if labels.equals(wanted):
+        return values.set_axis(jobs.index)
+    if labels.is_unique and (positions := labels.get_indexer(wanted)).min(initial=0) >= 0:
+        return values.iloc[positions].set_axis(jobs.index)
+    if labels.equals(pd.RangeIndex(len(jobs))):  # made from an array, so it has no labels of its own
+        return values.set_axis(jobs.index)
+    raise ValueError(f"{what} must be indexed as the jobs are, or by job_id, with one row for each job")
 
 
 def job_hashes(jobs: pd.DataFrame) -> np.ndarray:

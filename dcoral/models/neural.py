@@ -1,7 +1,7 @@
 """One neural estimator; the paper's FF, Bi-LSTM, CNN and DCORAL are settings of it."""
 
 import copy
-import inspect
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Self
@@ -16,8 +16,8 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 from torch import Tensor, nn
 
-from dcoral.checks import check_choice, check_count
-from dcoral.losses import ALIGNMENTS
+from dcoral.common.checks import check_count, named
+from dcoral.losses import Alignment
 from dcoral.models.backbones import BACKBONES, dense_head
 from dcoral.models.training import choose_device, seeded, warm_then_decay
 from dcoral.models.transforms import Scaler
@@ -56,12 +56,18 @@ class NeuralClassifier(ClassifierMixin, BaseEstimator):
     device: str = "auto"
     random_state: int | None = 0
 
+    @property
+    def adapts(self) -> bool:
+        return self.alignment not in (None, "none")
+
     def fit(self, X: ArrayLike, y: ArrayLike, X_target: ArrayLike | None = None) -> Self:
         """Learn from labelled source rows. `X_target` is unlabelled; without it nothing is aligned."""
         check_count("steps", self.steps)
         check_count("batch_size", self.batch_size)
         if not (self.weight >= 0 and self.width > 0):
             raise ValueError(f"weight must be 0 or more and width above 0, not {self.weight} and {self.width}")
+        if self.adapts and X_target is None:
+            warnings.warn("no X_target was given, so nothing is aligned; a pipeline must pass it on", stacklevel=2)
         source, labels = validate_data(self, X, y)
         check_classification_targets(labels)
         self.classes_, codes = np.unique(labels, return_inverse=True)
@@ -76,8 +82,9 @@ class NeuralClassifier(ClassifierMixin, BaseEstimator):
 
     def _train(self, source: Tensor, labels: Tensor, target: Tensor | None, seed: int) -> None:
         backbone, head = self.network_.train()
-        align = self._alignment(source.device)
-        optimiser = torch.optim.Adam(self.network_.parameters(), self.learning_rate, fused=True)
+        align = Alignment(self.alignment).to(source.device) if self.adapts else None
+        weights = [*self.network_.parameters(), *(align.parameters() if align else ())]  # such as DANN's critic
+        optimiser = torch.optim.Adam(weights, self.learning_rate, fused=True)
         schedule = warm_then_decay(optimiser, self.steps)
         # Separate streams, so that drawing target batches never changes the source batches.
         source_rng, target_rng = np.random.default_rng(seed).spawn(2)
@@ -107,19 +114,10 @@ class NeuralClassifier(ClassifierMixin, BaseEstimator):
         if isinstance(self.backbone, nn.Module):
             body = copy.deepcopy(self.backbone)
         else:
-            make = self.backbone if callable(self.backbone) else _named("backbone", self.backbone, BACKBONES)
-            body = make(self.n_features_in_, self.width)
+            body = named("backbone", self.backbone, BACKBONES)(self.n_features_in_, self.width)
         backbone = nn.Sequential(body, nn.Flatten()).cpu().eval()
         n_bottleneck = backbone(torch.zeros(2, self.n_features_in_)).shape[1]
         return nn.Sequential(backbone, dense_head(n_bottleneck, len(self.classes_), self.width))
-
-    def _alignment(self, device: torch.device) -> Callable[[Tensor, Tensor, Tensor], Tensor] | None:
-        if self.alignment in (None, "none"):
-            return None
-        loss = self.alignment if callable(self.alignment) else _named("alignment", self.alignment, ALIGNMENTS)
-        loss = loss() if isinstance(loss, type) else copy.deepcopy(loss)
-        signature = inspect.signature(loss.to(device).forward if isinstance(loss, nn.Module) else loss)
-        return loss if "labels" in signature.parameters else lambda hs, ht, labels: loss(hs, ht)
 
     def _tensor(self, X: ArrayLike) -> Tensor:
         check_is_fitted(self, "network_")
@@ -142,11 +140,6 @@ class NeuralClassifier(ClassifierMixin, BaseEstimator):
     def predict(self, X: ArrayLike) -> np.ndarray:
         best = self.predict_proba(X).argmax(1)
         return self.classes_[best]
-
-
-def _named(what: str, name: Any, choices: dict[str, Any]) -> Any:
-    check_choice(what, name, choices)
-    return choices[name]
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

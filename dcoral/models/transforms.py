@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from dcoral.checks import check_choice
+from dcoral.common.checks import check_choice
 
 SCALINGS = ("log", "zscore", "none")
 

@@ -12,6 +12,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 
 class _Trees(ClassifierMixin, BaseEstimator):
+    adapts = False
+
     def _ensemble(self, n_rows: int) -> Any:
         raise NotImplementedError
 

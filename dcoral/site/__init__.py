@@ -1,1 +1,1 @@
-"""A site's own use: predictions, their calibration, a replay of the queue, and the report."""
+"""A site's own use: the report on its log."""

@@ -1,14 +1,15 @@
 """How a site's users request time: summaries of finished jobs, with no job or name in them."""
 
-import numpy as np
 import pandas as pd
 
+from dcoral import labels
 from dcoral.labels import CLASSES, hit_limit, label
 from dcoral.logs.clock import local_dates
+from dcoral.logs.table import capped_runtime
 
 
 def overview(jobs: pd.DataFrame) -> dict[str, str]:
-    dates, used = local_dates(jobs), np.minimum(jobs["runtime"], jobs["requested"])
+    dates, used = local_dates(jobs), capped_runtime(jobs)
     return {
         "format": jobs.attrs["format"],
         "period": f"{dates.min():%Y-%m-%d} to {dates.max():%Y-%m-%d}",
@@ -22,7 +23,7 @@ def overview(jobs: pd.DataFrame) -> dict[str, str]:
 
 
 def class_counts(jobs: pd.DataFrame) -> pd.Series:
-    return pd.Series(np.bincount(label(jobs), minlength=6), CLASSES)
+    return pd.Series(labels.class_counts(label(jobs)), CLASSES)
 
 
 def overruns(jobs: pd.DataFrame) -> dict[str, str]:
@@ -45,7 +46,11 @@ def weeks(jobs: pd.DataFrame) -> pd.Series:
 
 def weekly_classes(jobs: pd.DataFrame) -> pd.DataFrame:
     """Jobs of each class in each week."""
-    return pd.crosstab(weeks(jobs), label(jobs)).reindex(columns=range(6), fill_value=0).set_axis(CLASSES, axis=1)
+    return (
+        pd.crosstab(weeks(jobs), label(jobs))
+        .reindex(columns=range(len(CLASSES)), fill_value=0)
+        .set_axis(CLASSES, axis=1)
+    )
 
 
 def weekly_drift(jobs: pd.DataFrame) -> float | None:
@@ -57,7 +62,7 @@ def weekly_drift(jobs: pd.DataFrame) -> float | None:
 
 def top_requesters(jobs: pd.DataFrame, show_names: bool, most: int = 10) -> pd.DataFrame:
     """The users whose unused requests hold the most processor-hours."""
-    used = np.minimum(jobs["runtime"], jobs["requested"])
+    used = capped_runtime(jobs)
     measures = {"unused": (jobs["requested"] - used) * jobs["procs"], "used": used / jobs["requested"]}
     users = pd.DataFrame(measures).assign(hit=hit_limit(jobs)).groupby(jobs["user"])
     top = users.agg(jobs=("hit", "size"), unused=("unused", "sum"), used=("used", "median"), hit=("hit", "mean"))

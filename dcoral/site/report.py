@@ -7,11 +7,13 @@ import jinja2
 from matplotlib.figure import Figure
 
 from dcoral import __version__
-from dcoral.files import write_text
-from dcoral.site import comparison, habits, schedule_plots, workload_plots
-from dcoral.site.findings import Findings, too_short
-from dcoral.site.policies import own_correction
-from dcoral.style import png
+from dcoral.common.files import write_text
+from dcoral.common.style import png
+from dcoral.scheduler import comparison, plots
+from dcoral.scheduler.replay import own_correction
+from dcoral.site import habits, workload_plots
+from dcoral.site.findings import Findings
+from dcoral.site.verdict import too_short
 
 
 def figures(findings: Findings) -> dict[str, Figure]:
@@ -27,8 +29,8 @@ def figures(findings: Findings) -> dict[str, Figure]:
         shown = comparison.EASY, comparison.soft_name(own_correction(jobs)), comparison.MODEL
         drawn["drift"] = workload_plots.weekly_drift(jobs)
         drawn["coverage"] = workload_plots.coverage_over_time(jobs, findings.soft_walltime)
-        drawn["policies"] = schedule_plots.trade_off(findings.policies)
-        drawn["widths"] = schedule_plots.by_width({name: findings.replayed[name] for name in shown})
+        drawn["policies"] = plots.trade_off(findings.policies)
+        drawn["widths"] = plots.by_width({name: findings.replayed[name] for name in shown})
     return drawn
 
 

@@ -10,10 +10,11 @@ from matplotlib.dates import ConciseDateFormatter
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
+from dcoral.common.style import BLUE, CLASS_COLOURS, GREY, ORANGE, RED, duration_ticks, error_bars, panels
 from dcoral.features.rules import RULES
 from dcoral.labels import CLASSES
+from dcoral.logs.table import aligned, capped_runtime
 from dcoral.site import habits
-from dcoral.style import BLUE, CLASS_COLOURS, GREY, ORANGE, RED, duration_ticks, error_bars, panels
 
 
 def request_against_runtime(logs: Mapping[str, pd.DataFrame]) -> Figure:
@@ -42,7 +43,9 @@ def class_shares(logs: Mapping[str, pd.DataFrame]) -> Figure:
         ax.bar_label(bars, texts, label_type="center", color="black" if index in (1, 2) else "white")
     ax.invert_yaxis()
     ax.xaxis.set_major_formatter(PercentFormatter(1))
-    ax.legend(title="request minus runtime", ncols=6, loc="lower center", bbox_to_anchor=(0.5, 1), frameon=False)
+    ax.legend(
+        title="request minus runtime", ncols=len(CLASSES), loc="lower center", bbox_to_anchor=(0.5, 1), frameon=False
+    )
     return figure
 
 
@@ -69,7 +72,9 @@ def weekly_drift(jobs: pd.DataFrame) -> Figure:
         below = below + shares[name].to_numpy()
     top.set(ylabel="share of jobs", ylim=(0, 1))
     top.yaxis.set_major_formatter(PercentFormatter(1))
-    top.legend(title="request minus runtime", ncols=6, loc="lower center", bbox_to_anchor=(0.5, 1), frameon=False)
+    top.legend(
+        title="request minus runtime", ncols=len(CLASSES), loc="lower center", bbox_to_anchor=(0.5, 1), frameon=False
+    )
     bottom.bar(counts.index, counts.sum(axis=1), 7, align="edge", color=GREY, lw=0)
     bottom.set(ylabel="jobs a week")
     bottom.xaxis.set_major_formatter(ConciseDateFormatter(bottom.xaxis.get_major_locator()))
@@ -90,7 +95,7 @@ def accuracy_bars(accuracy: pd.DataFrame) -> Figure:
 
 def coverage_over_time(jobs: pd.DataFrame, soft: pd.Series, coverage: float = 0.9) -> Figure:
     figure, (ax,) = panels(height=2.6)
-    covered = pd.Series((np.minimum(jobs["runtime"], jobs["requested"]) <= soft).to_numpy())
+    covered = pd.Series(capped_runtime(jobs) <= np.asarray(aligned(soft, jobs, "soft")))
     weekly = covered.groupby(habits.weeks(jobs)).mean()
     sns.lineplot(weekly, marker="o", ms=4, color=BLUE, label="each week's jobs", ax=ax)
     ax.axhline(coverage, color=ORANGE, ls="--", label="the aim")

@@ -1,1 +1,1 @@
-"""The experiments: what to run, running it, and the tables, verdicts and figures made from the records."""
+"""The experiments, and their figures."""

@@ -8,15 +8,16 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.pipeline import make_pipeline
 
+from dcoral.labels import class_counts
 from dcoral.losses import ALIGNMENTS
 from dcoral.models.backbones import BACKBONES
 from dcoral.models.neural import CNN
 from dcoral.models.transforms import LinearCORAL, Scaler
-from dcoral.study.domains import Domain
-from dcoral.study.experiment import Experiment
-from dcoral.study.grid import METHODS, grid, method
-from dcoral.study.profiles import Profile
-from dcoral.study.runner import Task
+from dcoral.study.engine.domains import Domain
+from dcoral.study.engine.experiment import Experiment
+from dcoral.study.engine.grid import METHODS, grid, method
+from dcoral.study.engine.profiles import Profile
+from dcoral.study.engine.runner import Task
 
 WEIGHTS = (0.0, 1.0, 10.0, 100.0, 1000.0, 10_000.0)
 LINEAR = "linear coral"
@@ -88,6 +89,6 @@ def class_shares(experiment: Experiment) -> pd.DataFrame:
 
 
 def with_shares_of(source: Domain, target: Domain, most: int = 30_000) -> Domain:
-    chances = np.bincount(source.y, minlength=6)[target.y] / np.bincount(target.y)[target.y]
+    chances = class_counts(source.y)[target.y] / np.bincount(target.y)[target.y]
     rows = np.random.default_rng(0).choice(len(target.y), min(most, len(target.y)), p=chances / chances.sum())
     return target.take(np.sort(rows))

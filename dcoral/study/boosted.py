@@ -1,22 +1,25 @@
 """XGBoost on the history network's terms: its features, class mask, pool of sites and online schedule."""
 
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 import xgboost
+from scipy.special import softmax
+from sklearn.base import BaseEstimator
 
-from dcoral.features.kernels import N_RUNNING
 from dcoral.features.paper import paper_features
-from dcoral.features.relative import RelativeHistory, stretches
+from dcoral.history import online
+from dcoral.history.inputs import RelativeHistory, stretches
+from dcoral.history.kernels import N_CLASSES, N_RUNNING
+from dcoral.history.network import PROBABILITIES, HistoryNetwork
 from dcoral.labels import label, largest_class
-from dcoral.logs.table import finished
-from dcoral.models import online
-from dcoral.models.history import HistoryNetwork
 
 SHOWN_TOKENS = [0, 1, -N_RUNNING]  # the user's two latest finished jobs and latest running one; the query has the rest
-SETTINGS = {"max_depth": 6, "eta": 0.2, "colsample_bytree": 0.25, "min_child_weight": 10, "max_bin": 32}
+SETTINGS: dict[str, Any] = {"max_depth": 6, "eta": 0.2, "colsample_bytree": 0.25, "min_child_weight": 10, "max_bin": 32}
+SETTINGS |= {"objective": "multi:softprob", "num_class": N_CLASSES, "base_score": 0.5}
 
 
 class Examples:
@@ -36,46 +39,51 @@ class Examples:
         elif self.table is not None:
             X, stretch = self.table[rows], None
         scale = 1 if stretch is None else stretch
-        margin = np.where(np.arange(6) > largest_class(scale * requested)[:, None], -30, 0).astype(np.float32)
+        margin = np.where(np.arange(N_CLASSES) > largest_class(scale * requested)[:, None], -30, 0).astype(np.float32)
         return X, label(pd.DataFrame({"requested": scale * requested, "runtime": scale * runtime})), margin
 
 
-def train(
-    logs: Iterable[pd.DataFrame], relative: bool, n_rows: int, trees: int, seed: int, **settings: Any
-) -> xgboost.Booster:
-    """Fit on an equal number of rows from each log, stretched in time as the network's are."""
-    logs, rng, parts = list(logs), np.random.default_rng(seed), []
-    for jobs in logs:
-        rows = np.sort(rng.choice(np.flatnonzero(finished(jobs)), n_rows // len(logs)))
-        parts.append(Examples(jobs, relative).take(rows, stretches(len(rows), HistoryNetwork.stretch, rng)))
-    return xgboost.train(_parameters(seed, **settings), _matrix(*map(np.concatenate, zip(*parts))), trees)
+@dataclass(eq=False, repr=False, kw_only=True)
+class BoostedHistory(BaseEstimator):
+    """Fitted on an equal number of rows from each log, stretched in time as the network's are."""
 
+    relative: bool = True
+    n_rows: int = 200_000
+    trees: int = 60
+    online_rate: float = 0.05
+    random_state: int = 0
 
-def probabilities(booster: xgboost.Booster, examples: Examples, rows: np.ndarray | None = None) -> np.ndarray:
-    rows, parts = np.arange(len(examples.jobs)) if rows is None else rows, [np.empty((0, 6))]
-    for start in range(0, len(rows), 20_000):
-        X, _, margin = examples.take(rows[start : start + 20_000])
-        margin = booster.inplace_predict(X, predict_type="margin", base_margin=margin)
-        odds = np.exp(margin - margin.max(1, keepdims=True))
-        parts.append(odds / odds.sum(1, keepdims=True))
-    return np.concatenate(parts)
+    def fit(self, logs: Mapping[str, pd.DataFrame], target: pd.DataFrame, rows: Sequence[np.ndarray]) -> Self:
+        rng, parts = np.random.default_rng(self.random_state), []
+        for jobs, known in zip(logs.values(), rows):
+            drawn = np.sort(rng.choice(known, self.n_rows // len(logs)))
+            parts.append(Examples(jobs, self.relative).take(drawn, stretches(len(drawn), HistoryNetwork.stretch, rng)))
+        matrix = _matrix(*map(np.concatenate, zip(*parts)))
+        self.booster_ = xgboost.train(SETTINGS | {"seed": self.random_state}, matrix, self.trees)
+        return self
 
+    def forecast(self, jobs: pd.DataFrame) -> pd.DataFrame:
+        return self._forecast(Examples(jobs, self.relative), np.arange(len(jobs)))
 
-def probabilities_online(pooled: xgboost.Booster, examples: Examples, seed: int, rate: float = 0.05) -> np.ndarray:
-    """At each of the network's lessons, one more round of trees, on rows drawn as the network's are."""
-    assert examples.history is not None
-    rng, booster, parts = np.random.default_rng(seed), pooled.copy(), []
-    for lesson in online.rounds(examples.history):
-        if lesson.n_new:
-            rows = np.unique(online.draw(lesson, 6 * lesson.n_new, rng))
-            parameters = _parameters(int(rng.integers(2**31)), eta=rate, max_depth=4)
-            booster = xgboost.train(parameters, _matrix(*examples.take(rows)), 1, xgb_model=booster)
-        parts.append(probabilities(booster, examples, lesson.rows))
-    return np.concatenate(parts)
+    def forecast_online(self, jobs: pd.DataFrame) -> pd.DataFrame:
+        """At each of the network's lessons, one more round of trees, on rows drawn as the network's are."""
+        examples, rng, parts = Examples(jobs, True), np.random.default_rng(self.random_state), []
+        assert examples.history is not None
+        for lesson in online.rounds(examples.history):
+            if lesson.n_new:
+                rows = np.unique(online.draw(lesson, 6 * lesson.n_new, rng))
+                settings = SETTINGS | {"seed": int(rng.integers(2**31)), "eta": self.online_rate, "max_depth": 4}
+                self.booster_ = xgboost.train(settings, _matrix(*examples.take(rows)), 1, xgb_model=self.booster_)
+            parts.append(self._forecast(examples, lesson.rows))
+        return pd.concat(parts)
 
-
-def _parameters(seed: int, **settings: Any) -> dict[str, Any]:
-    return SETTINGS | {"objective": "multi:softprob", "num_class": 6, "base_score": 0.5, "seed": seed} | settings
+    def _forecast(self, examples: Examples, rows: np.ndarray) -> pd.DataFrame:
+        parts = [np.empty((0, N_CLASSES))]
+        for start in range(0, len(rows), 20_000):
+            X, _, margin = examples.take(rows[start : start + 20_000])
+            parts.append(softmax(self.booster_.inplace_predict(X, predict_type="margin", base_margin=margin), 1))
+        chances = np.concatenate(parts)
+        return pd.DataFrame(chances, examples.jobs.index[rows], PROBABILITIES).assign(predicted_class=chances.argmax(1))
 
 
 def _matrix(X: np.ndarray, y: np.ndarray, margin: np.ndarray) -> xgboost.DMatrix:

@@ -5,12 +5,12 @@ from pathlib import Path
 
 import pandas as pd
 
-from dcoral.checks import check_choice
-from dcoral.files import IN_CHECKOUT, write_text
-from dcoral.logs.download import PUBLIC_LOGS
+from dcoral.common.checks import check_choice
+from dcoral.common.files import IN_CHECKOUT, write_text
+from dcoral.logs.sources.download import PUBLIC_LOGS
 from dcoral.study import adaptation, paper, scheduling, transfer
-from dcoral.study.experiment import Experiment
-from dcoral.study.records import COMMITTED, save_results
+from dcoral.study.engine.experiment import Experiment
+from dcoral.study.engine.records import COMMITTED, save_results
 
 STUDIES: dict[str, Callable[[Experiment], pd.DataFrame]] = {
     "tuning": paper.tuning,

@@ -10,11 +10,12 @@ from matplotlib.figure import Figure
 from scipy.stats import ks_2samp
 from sklearn.decomposition import PCA
 
+from dcoral.common.style import BLUE, ORANGE, duration_ticks, panels
 from dcoral.labels import CLASSES
 from dcoral.losses import coral_loss
 from dcoral.models.neural import NeuralClassifier
-from dcoral.study.domains import Domain
-from dcoral.style import BLUE, ORANGE, duration_ticks, panels
+from dcoral.scoring.metrics import matrices
+from dcoral.study.engine.domains import Domain
 
 
 def distributions(domains: Mapping[str, Domain], features: Sequence[str]) -> Figure:
@@ -94,7 +95,7 @@ def confusions(runs: pd.DataFrame) -> Figure:
     groups = list(runs.groupby("method", sort=False))
     figure, axes = panels(len(groups), height=3.5, sharey=True)
     for ax, (name, rows) in zip(axes, groups):
-        counts = np.concatenate(rows["confusion"].tolist()).sum(0).reshape(6, 6)
+        counts = matrices(np.concatenate(rows["confusion"].tolist())).sum(0)
         shares = pd.DataFrame(100 * counts / np.maximum(counts.sum(1, keepdims=True), 1), CLASSES, CLASSES)
         sns.heatmap(shares, annot=True, fmt=".0f", cmap="Blues", vmin=0, vmax=100, cbar=False, ax=ax)
         ax.set(title=name, xlabel="predicted (% of the row)")

@@ -10,9 +10,9 @@ import pandas as pd
 from IPython.display import Image
 from matplotlib.figure import Figure
 
-from dcoral.files import atomic
-from dcoral.study.experiment import PAPER_LOGS, Experiment
-from dcoral.style import png
+from dcoral.common.files import atomic
+from dcoral.common.style import png
+from dcoral.study.engine.experiment import PAPER_LOGS, Experiment
 
 
 def start(notebook: dict[str, Any]) -> Experiment:

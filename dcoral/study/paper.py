@@ -8,15 +8,15 @@ import numpy as np
 import pandas as pd
 
 from dcoral.features.paper import SWF_CATEGORIES, paper_features
+from dcoral.logs.sources.known import TUNING_LOGS
 from dcoral.models.transforms import Scaler
-from dcoral.study.domains import Domain
-from dcoral.study.experiment import Experiment, both_ways
-from dcoral.study.grid import METHODS, fit_and_score, grid, method
-from dcoral.study.metrics import second_half_start
-from dcoral.study.runner import Task
-from dcoral.study.weeks import WEEKS
+from dcoral.scoring.metrics import second_half_start
+from dcoral.study.engine.domains import Domain
+from dcoral.study.engine.experiment import WEEKS_LOGS, Experiment, both_ways
+from dcoral.study.engine.grid import METHODS, grid, method
+from dcoral.study.engine.runner import Task
+from dcoral.study.engine.weeks import WEEKS
 
-TUNING_LOGS = ("CM5", "Ross", "LPC")
 _RATES = ("learning_rate", (1e-3, 3e-3, 1e-2))
 CANDIDATES: dict[str, tuple[str, tuple[float, ...]]] = {
     "RF": ("min_samples_leaf", (2, 5, 20)),
@@ -48,16 +48,13 @@ def table2(experiment: Experiment, methods: Sequence[str] = tuple(METHODS)) -> p
 
 def domain_gap(experiment: Experiment) -> pd.DataFrame:
     """XGB trained on each target's own first half, and scored on its second. It uses target labels."""
-    tasks, domains = [], experiment.domains()
+    tasks: list[Task] = []
+    domains, model = experiment.domains(), {"XGB, own first half": method("XGB", experiment.profile)}
     for name in experiment.targets:
         earlier, later = _halves(domains[name], experiment.profile.source_jobs, experiment.profile.target_jobs)
-        if earlier.X.empty:  # a log of one day has no past to learn from
-            continue
-        for seed in experiment.seeds:
-            labels = {"study": "gap", "dataset": "sites", "source": name, "variant": "target labels", "seed": seed}
-            model = method("XGB", experiment.profile, random_state=seed)
-            arguments = {"model": model, "source": earlier, "targets": [later]}
-            tasks.append(Task(labels | {"method": "XGB, own first half"}, fit_and_score, arguments))
+        if not earlier.X.empty:  # a log of one day has no past to learn from
+            halves, pairs = {name: earlier, "later": later}, [(name, "later")]
+            tasks += grid(experiment, "gap", model, halves, pairs=pairs, variant="target labels", rules=False)
     return experiment.run(tasks)
 
 
@@ -91,15 +88,24 @@ def tuning(experiment: Experiment) -> pd.DataFrame:
     measure the classes that one of them lacks.
     """
     tasks: list[Task] = []
-    for log in TUNING_LOGS if experiment.have(*TUNING_LOGS) else experiment.sites:
+    logs = [log for log in TUNING_LOGS if log not in WEEKS_LOGS]
+    for log in logs if experiment.have(*logs) else experiment.sites:
         jobs = experiment.log(log)
         earlier, later = _halves(Domain.of(log, jobs, paper_features(jobs)), 30_000, 10_000)
         for name, (option, values) in CANDIDATES.items():
             for value in values:
-                labels = {"study": "tuning", "dataset": "used for tuning", "source": log, "method": name, "seed": 0}
-                model = method(name, experiment.profile, **{option: value})
-                arguments = {"model": model, "source": earlier, "targets": [later]}
-                tasks.append(Task(labels | {"variant": f"{option}={value}"}, fit_and_score, arguments))
+                tasks += grid(
+                    experiment,
+                    "tuning",
+                    {name: method(name, experiment.profile, **{option: value})},
+                    {log: earlier, "later": later},
+                    pairs=[(log, "later")],
+                    seeds=[0],
+                    dataset="used for tuning",
+                    variant=f"{option}={value}",
+                    sample=False,
+                    rules=False,
+                )
     return experiment.run(tasks)
 
 

@@ -5,11 +5,11 @@ from pathlib import Path
 from joblib import Parallel, delayed
 from tqdm import tqdm
 
-from dcoral.logs.catalogue import site_of
-from dcoral.logs.download import PUBLIC_LOGS, fetch
-from dcoral.models.history import SHIPPED, HistoryNetwork, held_out_path
-from dcoral.study.experiment import Experiment
-from dcoral.study.runner import one_thread
+from dcoral.history.network import SHIPPED, HistoryNetwork, held_out_path
+from dcoral.logs.sources.download import PUBLIC_LOGS, fetch
+from dcoral.logs.sources.known import site_of
+from dcoral.study.engine.experiment import Experiment
+from dcoral.study.engine.runner import one_thread
 
 
 def pretrain(folder: Path | None = None, n_jobs: int = -1) -> list[Path]:

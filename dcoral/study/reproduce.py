@@ -9,8 +9,8 @@ from pathlib import Path
 import nbformat
 import papermill
 
-from dcoral.files import IN_CHECKOUT, PROJECT, atomic, output_folder, write_text
-from dcoral.logs.download import PUBLIC_LOGS, can_fetch
+from dcoral.common.files import IN_CHECKOUT, PROJECT, atomic, output_folder, write_text
+from dcoral.logs.sources.download import PUBLIC_LOGS, can_fetch
 
 NOTEBOOKS = sorted((PROJECT / "notebooks").glob("[0-9]*.ipynb"))
 QUICK_LOGS = ("CTC", "KTH", "SDSC", "SDSC-SP2", "Leuven")

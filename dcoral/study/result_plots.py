@@ -7,9 +7,9 @@ import pandas as pd
 import seaborn as sns
 from matplotlib.figure import Figure
 
+from dcoral.common.style import BLUE, GREY, ORANGE, error_bars, panels
 from dcoral.features.rules import LAST_JOB_RULE, REQUEST_RULE, RULES
-from dcoral.study.tables import MEAN, per_seed
-from dcoral.style import BLUE, GREY, ORANGE, error_bars, panels
+from dcoral.study.engine.tables import MEAN, per_seed
 
 
 def methods(tables: Mapping[str, pd.DataFrame], published: pd.DataFrame | None = None) -> Figure:

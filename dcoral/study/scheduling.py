@@ -7,19 +7,19 @@ import numpy as np
 import pandas as pd
 
 from dcoral.features.paper import paper_features
-from dcoral.logs.catalogue import site_of
-from dcoral.logs.table import finished
-from dcoral.models.history import HistoryNetwork
-from dcoral.site.comparison import CHANGE, EASY, POLICIES, Policy, class_runtime, compare, schedules
-from dcoral.site.policies import ModelPolicy, machine_size, replay
-from dcoral.site.predictions import predict
-from dcoral.site.waits import resampled_ratio, summarise
-from dcoral.study.domains import Domain
-from dcoral.study.experiment import PAPER_LOGS, Experiment
-from dcoral.study.grid import method
-from dcoral.study.runner import one_thread
+from dcoral.history.network import HistoryNetwork
+from dcoral.history.predict import predict
+from dcoral.logs.sources.known import TUNING_LOGS, site_of
+from dcoral.logs.table import capped_runtime, finished
+from dcoral.scheduler.comparison import CHANGE, EASY, POLICIES, Policy, class_runtime, compare, schedules
+from dcoral.scheduler.replay import ModelPolicy, machine_size, replay
+from dcoral.scheduler.waits import resampled_ratio, summarise
+from dcoral.study.engine.domains import Domain
+from dcoral.study.engine.experiment import PAPER_LOGS, Experiment
+from dcoral.study.engine.grid import method
+from dcoral.study.engine.runner import one_thread
 
-POLICY_LOGS = ("Curie", "CM5", "Ross")  # LPC's jobs all take one processor, so none is ever backfilled
+POLICY_LOGS = [log for log in TUNING_LOGS if log != "LPC"]  # its jobs take one processor, so none is backfilled
 CANDIDATES: dict[str, tuple[Any, ...]] = {
     "quantile": ("q20", "q30", "q40", "q50", "q70"),
     "patience_hours": (0, 1, 4, 16, np.inf),
@@ -90,7 +90,7 @@ def policy_search(experiment: Experiment) -> pd.DataFrame:
         jobs = experiment.log(name).iloc[:120_000]
         jobs = jobs[finished(jobs)]
         predictions, machine = predict(jobs, HistoryNetwork.pretrained(unseen=jobs)), machine_size(jobs)
-        load = (jobs[["runtime", "requested"]].min(axis=1) @ jobs["procs"]) / (machine * np.ptp(jobs["submit"]))
+        load = (capped_runtime(jobs) @ jobs["procs"]) / (machine * np.ptp(jobs["submit"]))
         for pace, log in (("recorded", jobs), ("busy", jobs.assign(submit=jobs["submit"] * min(load / 0.75, 1)))):
             easy = summarise(replay(log, procs=machine))
             for quantile, hours, plan in product(*CANDIDATES.values()):

@@ -12,8 +12,8 @@ import numpy as np
 import pandas as pd
 
 import dcoral
-from dcoral.logs import synthetic, writers
-from dcoral.logs.download import fetch
+from dcoral.logs.sources import synthetic, writers
+from dcoral.logs.sources.download import fetch
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 import plain

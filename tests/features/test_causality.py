@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from workloads import workload, workloads
 
 import dcoral
-from dcoral.features.relative import RelativeHistory
 from dcoral.features.rules import rule_classes
-from dcoral.logs import writers
+from dcoral.history.inputs import RelativeHistory
+from dcoral.logs.sources import writers
 
 
 def everything_known(jobs):

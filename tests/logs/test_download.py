@@ -6,7 +6,7 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 import pytest
 
 from dcoral import LogError
-from dcoral.logs import download
+from dcoral.logs.sources import download
 
 FILE, GOOD = download.PUBLIC_LOGS["KTH"].path, b"the log"
 

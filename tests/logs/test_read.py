@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from workloads import workload, workloads
 
 import dcoral
-from dcoral.logs import synthetic, writers
+from dcoral.logs.sources import synthetic, writers
 
 CORE = ["job_id", "user", "submit", "start", "end", "requested", "runtime", "procs", "status", "utc_offset", "queue"]
 

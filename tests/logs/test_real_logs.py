@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import dcoral
-from dcoral.study.weeks import week_rows
+from dcoral.study.engine.weeks import week_rows
 
 COUNTS = {
     "CTC": (77_222, [7174, 21092, 10651, 12806, 10895, 14581]),

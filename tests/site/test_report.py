@@ -6,7 +6,8 @@ import plain
 import pytest
 
 import dcoral
-from dcoral.site import comparison, findings
+from dcoral.scheduler import comparison
+from dcoral.site import findings
 from dcoral.site.report import write_report
 
 HOSTILE = "<script>alert(1)</script> $\\frac$ {{7*7}}"

@@ -3,9 +3,10 @@ import pandas as pd
 import pytest
 from sklearn import metrics as reference
 
-from dcoral.resampling import time_blocks
-from dcoral.study import metrics, tables, verdicts
-from dcoral.study.records import published
+from dcoral.common.resampling import time_blocks
+from dcoral.scoring import metrics
+from dcoral.study.engine import tables, verdicts
+from dcoral.study.engine.records import published
 
 
 def runs(method, right_per_block, target="T", seed=0):

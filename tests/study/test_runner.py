@@ -10,9 +10,9 @@ import pytest
 
 import dcoral
 from dcoral.study import paper
-from dcoral.study.experiment import Experiment
-from dcoral.study.grid import grid
-from dcoral.study.records import load_results
+from dcoral.study.engine.experiment import Experiment
+from dcoral.study.engine.grid import grid
+from dcoral.study.engine.records import load_results
 
 
 def stamps(experiment):

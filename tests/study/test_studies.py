@@ -7,13 +7,14 @@ import pytest
 import dcoral
 from dcoral.features.rules import RULES
 from dcoral.labels import largest_class
-from dcoral.logs import writers
-from dcoral.site.policies import ModelPolicy
-from dcoral.study import adaptation, boosted, paper, records, scheduling, transfer
+from dcoral.logs.sources import writers
+from dcoral.scheduler.replay import ModelPolicy
+from dcoral.study import adaptation, boosted, paper, scheduling, transfer
 from dcoral.study.catalogue import STUDIES, run_studies
-from dcoral.study.experiment import Experiment
-from dcoral.study.grid import grid, method
-from dcoral.study.weeks import busiest_month, week_starts
+from dcoral.study.engine import records
+from dcoral.study.engine.experiment import Experiment
+from dcoral.study.engine.grid import grid, method
+from dcoral.study.engine.weeks import busiest_month, week_starts
 
 
 def test_every_study_runs_and_is_saved(tmp_path):

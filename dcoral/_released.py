@@ -1,0 +1,47 @@
+"""Import paths that a release had, for readers' notebooks and pickles. Nothing in the package uses them."""
+
+import sys
+from importlib import import_module
+from importlib.abc import Loader, MetaPathFinder
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+from typing import Any
+
+# A released module, and those that now hold its names.
+MOVED = {
+    **{name: f"common.{name}" for name in ("checks", "files", "resampling", "style")},
+    **{f"logs.{name}": f"logs.sources.{name}" for name in ("download", "synthetic", "writers")},
+    **{f"site.{name}": f"scheduler.{name}" for name in ("choices", "comparison", "waits")},
+    **{
+        f"study.{name}": f"study.engine.{name}"
+        for name in ("domains", "experiment", "profiles", "records", "runner", "tables", "verdicts", "weeks")
+    },
+    "logs.catalogue": "logs.sources.known",
+    "logs.columns": "logs.parsing.headers",
+    "logs.reading": "logs.context",
+    "features.relative": "history.inputs",
+    "models.attention": "history.layers",
+    "models.history": "history.network",
+    "models.online": "history.online",
+    "models.storage": "history.storage",
+    "site.calibration": "history.calibration",
+    "site.policies": "scheduler.replay",
+    "site.predictions": "history.predict",
+    "site.schedule_plots": "scheduler.plots",
+    "study.grid": "study.engine.fits study.engine.grid",
+    "study.metrics": "scoring.metrics",
+}
+RENAMED = {"ReadContext": "Reading"}
+
+
+class ReleasedPaths(MetaPathFinder, Loader):
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+        return ModuleSpec(name, self) if name.startswith("dcoral.") and name.removeprefix("dcoral.") in MOVED else None
+
+    def exec_module(self, module: ModuleType) -> None:
+        for home in MOVED[module.__name__.removeprefix("dcoral.")].split():
+            names = {name: value for name, value in vars(import_module(f"dcoral.{home}")).items() if name[:2] != "__"}
+            vars(module).update(names, **{old: names[new] for new, old in RENAMED.items() if new in names})
+
+
+sys.meta_path.append(ReleasedPaths())

@@ -1,0 +1,17 @@
+"""Run the notebooks, and write them with their figures and tables."""
+
+from argparse import ArgumentParser, Namespace
+
+from dcoral.commands.shared import add_run
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_run(parser)
+    add = parser.add_argument
+    add("--publish", action="store_true", help="then update the checkout's notebooks/ and figures/")
+
+
+def run(options: Namespace) -> None:
+    from dcoral.study import reproduce
+
+    reproduce.run_notebooks(options.profile, options.out, options.jobs, options.scheduler, options.publish)

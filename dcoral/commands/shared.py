@@ -1,0 +1,74 @@
+"""What several commands share: the arguments that name a log, reading it, and care for the files written."""
+
+import re
+import sys
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from dcoral.logs import LogError, load_log, read_log
+from dcoral.logs.formats.detect import is_log
+from dcoral.logs.sources import download
+from dcoral.logs.sources.known import KNOWN_LOGS
+from dcoral.study.engine.profiles import PROFILES
+
+
+def add_log(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("logs", nargs="+", metavar="LOG", help="files or folders in any format, or a known log such as KTH")
+    add("--queue", action="append", help="only this queue or partition; may be repeated")
+    add("--since", metavar="DATE", help="only jobs submitted from this time on, by the site's clock")
+    add("--until", metavar="DATE", help="only jobs submitted before this time")
+    add("--columns", action="append", metavar="OURS=THEIRS[:UNIT],...", help="as in user=login,requested=limit:minutes")
+    add("--timezone", metavar="ZONE", help="the site's, such as Europe/Brussels, if the log does not say")
+
+
+def add_machine(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--procs", type=int, metavar="N", help="the machine's size (default: the log's header, or peak use)"
+    )
+
+
+def read(options: Namespace, **overrides: Any) -> pd.DataFrame:
+    columns = {}
+    for pair in (pair for given in options.columns or () for pair in re.split(r",\s*(?=\w+=)", given)):
+        ours, equals, theirs = pair.partition("=")
+        if not (equals and theirs):
+            raise LogError(f"--columns has {pair!r}; write ours=theirs, as in user=login,requested=limit:minutes")
+        columns[ours.strip()] = theirs
+    settings = {name: getattr(options, name) for name in ("queue", "since", "until", "timezone")}
+    settings |= {"columns": columns} | overrides
+    first, *others = options.logs
+    known = first in KNOWN_LOGS and not others and not Path(first).exists()
+    return load_log(first, **settings) if known else read_log(options.logs, **settings)
+
+
+def check_outputs(inputs: list[Any], *outputs: Path | None) -> None:
+    """Fail before the work, not after it, and never write over an input."""
+    taken = [Path(log).expanduser() for log in inputs if log]
+    taken += [download.path_of(str(log)) for log in inputs if log in download.PUBLIC_LOGS]
+    for path in filter(None, outputs):
+        in_a_log_folder = path.is_file() and any(
+            _same(path, file) and is_log(file) for one in taken for file in one.glob("*")
+        )
+        if path.is_dir() or in_a_log_folder or any(_same(path, other) for other in taken):
+            raise ValueError(f"{path}: is a folder, or a file that this command also uses; choose another name")
+        taken.append(path)
+
+
+def _same(path: Path, other: Path) -> bool:
+    return path.samefile(other) if path.exists() and other.exists() else path.resolve() == other.resolve()
+
+
+def say(message: str) -> None:
+    print(message, file=sys.stderr)
+
+
+def add_run(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--profile", choices=PROFILES, default="quick", help="how much data and training (default: quick)")
+    add("--out", metavar="DIR", type=Path, help="where to write (default: output/PROFILE)")
+    add("--jobs", type=int, metavar="N", help="processes; -1 for one per core")
+    add("--scheduler", metavar="ADDRESS", help="run the fits on this Dask scheduler's workers")

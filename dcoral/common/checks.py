@@ -1,0 +1,23 @@
+"""Checks of arguments, with messages that say what would have been right."""
+
+from collections.abc import Collection, Mapping
+from numbers import Integral
+from typing import Any
+
+
+def check_choice(what: str, value: Any, choices: Collection[Any]) -> None:
+    if value not in list(choices):
+        raise ValueError(f"{what} is {value!r}; choose from {', '.join(map(str, choices))}")
+
+
+def named(what: str, choice: Any, choices: Mapping[str, Any]) -> Any:
+    """The function of this name; or the caller's own, as it is."""
+    if callable(choice):
+        return choice
+    check_choice(what, choice, choices)
+    return choices[choice]
+
+
+def check_count(what: str, value: Any, least: int = 1) -> None:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise ValueError(f"{what} is {value!r}; it must be a whole number, {least} or more")

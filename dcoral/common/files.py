@@ -1,0 +1,38 @@
+"""Where the project's files are, and how to write one safely."""
+
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+PACKAGE = Path(__file__).resolve().parents[1]
+IN_CHECKOUT = not (PACKAGE / "bundled").exists()  # a wheel carries its own copy of notebooks/ and data/
+PROJECT = PACKAGE.parent if IN_CHECKOUT else PACKAGE / "bundled"
+
+
+def output_folder(out: str | Path | None = None) -> Path:
+    """`out`, or else output/ in the checkout, or in the current folder once installed."""
+    return Path(out or (PROJECT if IN_CHECKOUT else Path.cwd()) / "output").expanduser().resolve()
+
+
+@contextmanager
+def atomic(path: str | Path) -> Iterator[Path]:
+    """Yield a scratch path that replaces `path` only if the block succeeds."""
+    path = Path(path)
+    if path.exists() and not path.is_file():  # /dev/stdout or a pipe must be written, not replaced
+        yield path
+        return
+    path = path.resolve()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = path.with_name(f".{uuid.uuid4().hex}.{path.name}")
+    try:
+        yield scratch
+        os.replace(scratch, path)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def write_text(path: str | Path, text: str) -> None:
+    with atomic(path) as scratch:
+        scratch.write_text(text, encoding="utf-8")

@@ -1,0 +1,1 @@
+"""The history network: its inputs, layers, estimator, online learning, calibration and storage."""

@@ -1,0 +1,42 @@
+"""What one call of `read_log` carries to every format: its options, and the account of what was left out."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+BROKEN = "broken record"
+
+
+class LogError(ValueError):
+    """A log cannot be read, or cannot be read without guessing."""
+
+
+class LogWarning(UserWarning):
+    """A log was read, but something in it limits what the results mean."""
+
+
+@dataclass
+class ReadContext:
+    """One call of `read_log`: readers take its options and report to it."""
+
+    timezone: str | None = None
+    columns: Mapping[str, str] = field(default_factory=dict)
+    dropped: Counter[str] = field(default_factory=Counter)
+    broken: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    machine_procs: int | None = None
+
+    def drop(self, reason: str, count: int) -> None:
+        if count:
+            self.dropped[reason] += int(count)
+
+    def reject(self, path: str | Path, line: int, cause: str, place: str = "line") -> None:
+        """Count a broken record; only the first hundred are named."""
+        self.dropped[BROKEN] += 1
+        if len(self.broken) < 100:
+            self.broken.append(f"{path}, {place} {line}: {cause}")
+
+    def note(self, text: str) -> None:
+        if text not in self.notes:
+            self.notes.append(text)

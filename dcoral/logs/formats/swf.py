@@ -1,0 +1,123 @@
+"""The Standard Workload Format of the Parallel Workloads Archive."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from numpy.lib.recfunctions import structured_to_unstructured
+
+from dcoral.logs.clock import utc_offsets
+from dcoral.logs.context import LogError, ReadContext
+from dcoral.logs.parsing import text
+
+FIELDS = (
+    "job_id submit wait runtime used_procs used_cpu used_memory procs requested memory "
+    "status user group name queue partition preceding think"
+).split()
+# Whole numbers parse much faster, and most logs have decimals in the CPU time alone.
+_LAYOUTS = [np.dtype([(name, "f8" if name == "used_cpu" else usual) for name in FIELDS]) for usual in ("i8", "f8")]
+_HEADER = re.compile(r";[ \t]*(\w+):[ \t]*(\S+)")
+_ROW = re.compile(r"^[ \t]*(-?[\d.]+[ \t]+){17}-?[\d.]+[ \t]*$", re.MULTILINE)
+
+
+def recognises(head: str) -> bool:
+    return bool(_ROW.search(head) or re.search(r"^;\s*(Version|MaxJobs|UnixStartTime):", head, re.MULTILINE))
+
+
+def read(paths: Sequence[Path], context: ReadContext) -> pd.DataFrame:
+    return pd.concat([_read_file(path, context) for path in paths], ignore_index=True)
+
+
+def _read_file(path: Path, context: ReadContext) -> pd.DataFrame:
+    header: dict[str, str] = {}
+    parts = [np.empty((len(FIELDS), 0))]
+    for first, block in text.blocks(path):
+        if ";" in block:
+            header = dict(reversed(_HEADER.findall(block))) | header
+        parts.append(_numbers(block, first, path, context).T)
+    field = _join_parts(dict(zip(FIELDS, np.hstack(parts))), header.get("Preemption", "").lower(), context)
+
+    size = header.get("MaxProcs", header.get("MaxNodes", ""))
+    if size.isdecimal() and int(size):
+        context.machine_procs = int(size)
+    origin = header.get("UnixStartTime", "")
+    submit = _known(field["submit"]) + (float(origin) if origin.isdecimal() else 0)
+    start = submit + _known(field["wait"])
+    procs = np.where(field["procs"] > 0, field["procs"], _known(field["used_procs"]))
+    if ((field["procs"] <= 0) & (procs > 0)).any():
+        context.note("where a job's requested width is missing, the allocated width stands in for it")
+    status = np.select([field["status"] == code for code in (1, 0, 5)], [0, 1, 2], 3)
+    return pd.DataFrame(
+        {name: _as_text(field[name]) for name in ("job_id", "user", "group", "name", "queue", "partition")}
+        | {name: _known(field[name]) for name in ("requested", "runtime", "used_procs", "used_cpu")}
+        | {
+            "submit": submit,
+            "start": start,
+            "procs": procs,
+            "memory": _known(field["memory"]) * procs / 1024,
+            "used_memory": _known(field["used_memory"]) * procs / 1024,
+            "status": pd.array(["completed", "failed", "cancelled", "unknown"], "str").take(status),
+            "utc_offset": _offsets(submit, header),
+        },
+        copy=False,
+    )
+
+
+def _numbers(block: str, first: int, path: Path, context: ReadContext) -> np.ndarray:
+    """A block's rows. Only a block with a fault in it is read line by line, to name the line."""
+    lines = block.split("\n")
+    for layout in _LAYOUTS if _ROW.search(block) else ():
+        with suppress(ValueError):
+            rows = structured_to_unstructured(np.loadtxt(lines, layout, comments=";", ndmin=1), float)
+            if np.abs(rows).max() < 1e15:
+                return rows
+    good = []
+    for number, line in enumerate(lines, first):
+        values = line.partition(";")[0].split()
+        try:
+            row = [float(value) for value in values]
+        except ValueError:
+            row = [np.nan]
+        if not all(abs(value) < 1e15 for value in row):
+            context.reject(path, number, "a field is not a number")
+        elif len(row) == len(FIELDS):
+            good.append(row)
+        elif row:
+            context.reject(path, number, f"{len(row)} fields where SWF has {len(FIELDS)}")
+    return np.array(good).reshape(-1, len(FIELDS))
+
+
+def _join_parts(field: dict[str, np.ndarray], preemption: str, context: ReadContext) -> dict[str, np.ndarray]:
+    """Make one row of a preempted job. Statuses 2 to 4 mean "part" only where the header says so."""
+    if preemption not in ("double", "yes"):
+        return field
+    rows = pd.DataFrame(field)
+    if preemption == "double":
+        whole = rows[~rows["status"].isin([2, 3, 4])]
+    else:
+        rules = dict.fromkeys(FIELDS[1:], "first") | {"runtime": "sum", "status": "last"}
+        whole = rows.assign(runtime=rows["runtime"].clip(lower=0)).groupby("job_id", as_index=False).agg(rules)
+        whole["status"] = whole["status"].replace({3: 1, 4: 0})
+    context.drop("part of a preempted job", len(rows) - len(whole))
+    return {name: whole[name].to_numpy() for name in FIELDS}
+
+
+def _offsets(submit: np.ndarray, header: dict[str, str]) -> np.ndarray:
+    try:
+        return utc_offsets(submit, header["TimeZoneString"])
+    except (KeyError, LogError):
+        fixed = header.get("TimeZone", "")
+        return np.full(len(submit), int(fixed) if re.fullmatch(r"-?\d{1,5}", fixed) else np.nan)
+
+
+def _known(values: np.ndarray) -> np.ndarray:
+    return np.where(values < 0, np.nan, values)
+
+
+def _as_text(numbers: np.ndarray) -> pd.api.extensions.ExtensionArray:
+    spelled = pa.array(numbers.astype(np.int64), mask=numbers < 0).cast(pa.large_string())
+    return pd.array(spelled, "str")

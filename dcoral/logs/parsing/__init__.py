@@ -1,0 +1,1 @@
+"""Text, tables and values, as the formats share them."""

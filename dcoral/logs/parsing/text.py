@@ -1,0 +1,71 @@
+"""Turn a file, however it was compressed and encoded, into lines, in bounded memory."""
+
+import codecs
+import io
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TextIO
+
+from xopen import xopen
+
+from dcoral.logs.context import LogError
+
+MAX_LINE = 1_000_000  # characters
+
+
+def _as_windows_text(error: Any) -> tuple[str, int]:
+    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
+
+
+# A scheduler copies each user's bytes as they came, so one log can hold names in both encodings.
+codecs.register_error("dcoral.windows", _as_windows_text)
+
+
+@contextmanager
+def open_text(path: Path) -> Iterator[TextIO]:
+    """Open a plain or compressed file of Unicode or Windows-1252 text."""
+    try:
+        # Given a descriptor, xopen goes by the content: browsers unpack a download and keep its name.
+        with open(os.open(path, os.O_RDONLY), "rb") as file, xopen(file, "rb", threads=0) as stream:
+            unpacked = io.BufferedReader(stream)  # type: ignore[type-var]
+            yield io.TextIOWrapper(unpacked, json.detect_encoding(unpacked.peek(4)), errors="dcoral.windows")
+    except Exception as error:  # each decompressor has an error class of its own
+        if isinstance(error, LogError):
+            raise
+        cause = getattr(error, "strerror", None) or f"it is truncated or damaged: {error}"
+        raise LogError(f"{path}: cannot be read ({cause})") from None
+
+
+def head(path: Path) -> str:
+    """The start of a file, enough to tell its format."""
+    with open_text(path) as file:
+        return file.read(200_000)
+
+
+def blocks(path: Path) -> Iterator[tuple[int, str]]:
+    """Yield runs of whole lines, each with its first line's number.
+
+    Every block ends in a newline, except one that holds only an unterminated last line.
+    """
+    number, rest = 1, ""
+    with open_text(path) as file:
+        while chunk := file.read(MAX_LINE):
+            first_end = chunk.find("\n")
+            if len(rest) + (first_end if first_end >= 0 else len(chunk)) > MAX_LINE:
+                raise LogError(f"{path}, line {number}: longer than the limit of {MAX_LINE:,} characters")
+            text = rest + chunk
+            cut = text.rfind("\n") + 1
+            if cut:
+                yield number, text[:cut]
+            number, rest = number + text.count("\n"), text[cut:]
+    if rest.strip("\x1a \t"):
+        yield number, rest
+
+
+def lines(path: Path) -> Iterator[tuple[int, str]]:
+    """Yield each line, without its ending, and its number."""
+    for first, block in blocks(path):
+        yield from enumerate(block.removesuffix("\n").split("\n"), first)

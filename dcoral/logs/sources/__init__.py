@@ -1,0 +1,1 @@
+"""Logs by name: the public ones and their download, and the synthetic sites."""

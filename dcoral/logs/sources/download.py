@@ -1,0 +1,106 @@
+"""The public logs: where they come from, and fetching them once, with checksums."""
+
+import hashlib
+import os
+import sys
+import warnings
+from pathlib import Path
+from types import ModuleType
+from typing import NamedTuple
+
+from dcoral.common.files import IN_CHECKOUT, PROJECT
+from dcoral.logs.context import LogError
+
+ARCHIVE = "https://www.cs.huji.ac.il/labs/parallel/workload"
+MIRROR = (
+    "https://raw.githubusercontent.com/pooya-poi/cloudcomputing-workload-dataset/"
+    "e12270907e34c3a0486be1110c4376a69ff10cca"
+)
+LEUVEN = (
+    "https://raw.githubusercontent.com/gjbex/vsc-tools-lib/c40b0e7a02ea422f989e89d83e965b5582039e5d/tests/test/data"
+)
+CHECKSUMS = dict(line.split() for line in Path(__file__).with_name("checksums.txt").read_text().splitlines())
+
+
+class PublicLog(NamedTuple):
+    path: str  # a file or folder, inside the download folder
+    archive_folder: str | None
+    site: str  # logs of one site share users, so none may train a network that is scored on another
+
+
+PUBLIC_LOGS = {
+    "CTC": PublicLog("CTC-SP2-1996-3.1-cln.swf.gz", "l_ctc_sp2", "CTC"),
+    "KTH": PublicLog("KTH-SP2-1996-2.1-cln.swf.gz", "l_kth_sp2", "KTH"),
+    "SDSC": PublicLog("SDSC-BLUE-2000-4.2-cln.swf.gz", "l_sdsc_blue", "SDSC"),
+    "SDSC-SP2": PublicLog("SDSC-SP2-1998-4.2-cln.swf.gz", "l_sdsc_sp2", "SDSC"),
+    "Curie": PublicLog("CEA-Curie-2011-2.1-cln.swf.gz", "l_cea_curie", "Curie"),
+    "CM5": PublicLog("LANL-CM5-1994-4.1-cln.swf.gz", "l_lanl_cm5", "CM5"),
+    "Ross": PublicLog("Sandia-Ross-2001-1.1-cln.swf.gz", "l_sandia_ross", "Ross"),
+    "LPC": PublicLog("LPC-EGEE-2004-1.2-cln.swf.gz", "l_lpc", "LPC"),
+    "Leuven": PublicLog("kuleuven-201606", None, "Leuven"),
+}
+
+
+class Unavailable(LogError):
+    """A public log is not in the download folder and cannot be fetched."""
+
+
+def download_folder() -> Path:
+    if chosen := os.environ.get("DCORAL_DATA"):
+        return Path(chosen).expanduser()
+    return PROJECT / "data" / "raw" if IN_CHECKOUT else _pooch().os_cache("dcoral")
+
+
+def path_of(name: str) -> Path:
+    return download_folder() / PUBLIC_LOGS[name].path
+
+
+def fetch(name: str) -> Path:
+    """The path of a public log, downloaded first if need be."""
+    log = PUBLIC_LOGS[name]
+    for file, checksum in CHECKSUMS.items():
+        if file.split("/")[0] == log.path:
+            _fetch_file(download_folder() / file, checksum, _addresses(log, Path(file).name))
+    return path_of(name)
+
+
+def can_fetch(name: str) -> bool:
+    """Fetch a public log, or say why not and where to put it."""
+    try:
+        fetch(name)
+    except Unavailable as error:
+        print(f"{error}\nWithout {name}, synthetic sites stand in, under their own names.", file=sys.stderr)
+        return False
+    return True
+
+
+def _addresses(log: PublicLog, file: str) -> list[str]:
+    if log.archive_folder is None:
+        return [f"{LEUVEN}/{file}"]
+    return [f"{ARCHIVE}/{log.archive_folder}/{file}", f"{MIRROR}/{file}"]
+
+
+def _fetch_file(path: Path, checksum: str, addresses: list[str]) -> None:
+    if path.exists():
+        if hashlib.sha256(path.read_bytes()).hexdigest() != checksum:  # never overwrite what someone put there
+            raise LogError(f"{path}: its SHA-256 should be {checksum}; remove it, or get it from {addresses[0]}")
+        return
+    failure = "DCORAL_OFFLINE forbids downloads"
+    for address in addresses if os.environ.get("DCORAL_OFFLINE", "0") in ("", "0") else ():
+        try:
+            downloader = _pooch().HTTPDownloader(progressbar=True, timeout=(3, 10))
+            _pooch().retrieve(address, checksum, path.name, path.parent, downloader=downloader)
+            return
+        except OSError as error:
+            failure = f"the download failed with {type(error).__name__}"
+        except ValueError:
+            failure = "the download had the wrong checksum"
+    raise Unavailable(f"{path.name} is missing and {failure}. Put it in {path.parent}; it is at {addresses[0]}")
+
+
+def _pooch() -> ModuleType:
+    """Imported late and quietly: it is slow to load, and in a notebook it asks for widgets that we do not need."""
+    with warnings.catch_warnings(action="ignore"):
+        import pooch
+
+    return pooch

@@ -1,0 +1,1 @@
+"""A backfilling scheduler, and what its schedules mean for those who wait."""

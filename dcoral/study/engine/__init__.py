@@ -1,0 +1,1 @@
+"""What runs the studies, and the records, tables and verdicts that come of them."""

@@ -1,0 +1,41 @@
+import numpy as np
+import plain
+import pytest
+
+from dcoral.history.inputs import RelativeHistory
+from dcoral.history.kernels import N_LATEST, N_REQUEST, N_RUNNING
+
+
+def describe(jobs, stretch=None):
+    return RelativeHistory(jobs).describe(np.arange(len(jobs)), stretch)
+
+
+def test_by_hand():
+    jobs = plain.table(submit=[0, 0, 0, 9000], runtime=[100, 7000, 20_000, 1], requested=[600, 7200, 30_000, 7200])
+    query, tokens = (part[-1] for part in describe(jobs))
+    assert query[1:5].tolist() == [1, 1, 0, 0]  # two hours can leave over 15 min or 1 h unused, and no more
+    assert query[N_REQUEST : N_REQUEST + 6].tolist() == [0, 0.5, 0, 0.25, 0, 0]  # 7,000 s is class 1; 100 s is class 3
+    assert np.flatnonzero(tokens[:, 0]).tolist() == [0, 1, len(tokens) - N_RUNNING]
+    assert tokens[:2, 22:].argmax(1).tolist() == [1, 3]
+    assert tokens[-N_RUNNING, 10] == pytest.approx(9000 / 30_000)
+
+
+def test_older_jobs_like_this_one_are_recalled_once():
+    requested = [600] * 3 + [900] * (N_LATEST - 1) + [600]
+    _, tokens = describe(plain.table(submit=100 * np.arange(len(requested)), runtime=10, requested=requested))
+    assert tokens[-1, :, 0].sum() == len(requested) - 1 and tokens[-1, :, 12].sum() == 3
+
+
+def test_ids_and_machine_size_do_not_matter(site):
+    other = site.assign(
+        procs=site["procs"] * 16, **{name: "x" + site[name].str[::-1] for name in ("user", "name", "queue")}
+    )
+    for ours, theirs in zip(describe(site), describe(other)):
+        np.testing.assert_allclose(ours, theirs, atol=1e-5)
+
+
+def test_stretching_gives_the_classes_of_a_slower_site(site):
+    slower = site.assign(**{name: 2 * site[name] for name in ("submit", "start", "end", "requested", "runtime")})
+    (query, tokens), (slow_query, slow_tokens) = describe(site, np.full(len(site), 2.0)), describe(slower)
+    np.testing.assert_allclose(query[:, : N_REQUEST + 12], slow_query[:, : N_REQUEST + 12], atol=1e-5)
+    np.testing.assert_array_equal(tokens[:, :N_LATEST, 22:], slow_tokens[:, :N_LATEST, 22:])

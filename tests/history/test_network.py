@@ -1,0 +1,104 @@
+import json
+
+import numpy as np
+import plain
+import pytest
+from safetensors.numpy import save_file
+
+import dcoral
+from dcoral import HistoryNetwork, ModelError
+from dcoral.features.rules import rule_classes
+from dcoral.history import online
+from dcoral.history.inputs import RelativeHistory
+from dcoral.history.network import PROBABILITIES, QUANTILES, SHIPPED, held_out_path
+from dcoral.labels import largest_class
+from dcoral.logs.sources import synthetic
+from dcoral.logs.sources.download import PUBLIC_LOGS
+from dcoral.logs.sources.known import site_of
+
+
+@pytest.mark.parametrize("trained", [False, True])
+def test_outputs_are_possible_whatever_the_weights(site, trained):
+    forecast = (HistoryNetwork.pretrained() if trained else HistoryNetwork(steps=1).fit(site)).forecast(site)
+    probabilities, quantiles = forecast[PROBABILITIES].to_numpy(), forecast[QUANTILES].to_numpy()
+    np.testing.assert_allclose(probabilities.sum(1), 1, rtol=1e-5)
+    assert (probabilities[np.arange(6) > largest_class(site["requested"])[:, None]] == 0).all()
+    assert (np.diff(quantiles) >= 0).all() and (quantiles > 0).all() and (quantiles[:, -1] <= site["requested"]).all()
+
+
+@pytest.mark.parametrize("coral_weight", [0, 1])
+def test_it_learns_at_one_site_what_holds_at_another(site, coral_weight):
+    target = synthetic.generate("synthetic-B", 3000)
+    network = HistoryNetwork(steps=100, batch_size=128, coral_weight=coral_weight).fit(site, target=target)
+    y = dcoral.label(target)
+    assert (network.predict(target) == y).mean() > (rule_classes(target)["request rule"] == y).mean() + 0.02
+
+
+def test_a_first_job_gets_a_broad_answer_and_a_habit_a_sharp_one():
+    forecast = HistoryNetwork.pretrained().forecast(
+        plain.table(submit=9000 * np.arange(30), requested=7200, runtime=5000)
+    )
+    first, last = forecast.iloc[0], forecast.iloc[-1]
+    assert first["q90"] > 10 * first["q10"] and first[PROBABILITIES].max() < 0.9
+    assert last["p2"] > 0.8 and last["predicted_runtime"] == pytest.approx(5000, rel=0.25)
+
+
+def test_rounds_cover_each_job_once_and_learn_only_from_the_past(site):
+    lessons = list(online.rounds(RelativeHistory(site)))
+    assert np.concatenate([lesson.rows for lesson in lessons]).tolist() == list(range(len(site)))
+    assert sum(lesson.n_new for lesson in lessons) == len(site)
+    for lesson in lessons:
+        assert not site["end"][lesson.known].max() > site["submit"][lesson.rows].min()
+
+
+def test_what_was_learnt_online_is_saved(site, tmp_path):
+    network = HistoryNetwork.pretrained()
+    before = network.predict_proba(site)
+    assert network.has_seen(site) == []
+    network.forecast_online(site)
+    network.save(tmp_path / "model")
+    loaded, rows, y = HistoryNetwork.load(tmp_path / "model"), np.arange(len(site)), dcoral.label(site)
+    np.testing.assert_array_equal(loaded.predict_proba(site), network.predict_proba(site))
+    assert np.log(loaded.predict_proba(site)[rows, y]).mean() > np.log(before[rows, y]).mean()
+    assert loaded.has_seen(site[100:200]) == ["own log"]
+
+
+def test_a_format_1_model_still_predicts_what_it_did(request):
+    """Never regenerate these two files: they stand for the models that users have saved."""
+    stored = request.path.parent / "stored"
+    forecast = HistoryNetwork.load(stored / "format1.safetensors").forecast(dcoral.read_log(stored / "log.swf"))
+    np.testing.assert_allclose(forecast[PROBABILITIES], np.loadtxt(stored / "format1.txt"), atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda data: b"",
+        lambda data: data[:-50],
+        lambda data: data[:-9] + b"123456789",
+        lambda data: data.replace(b"128", b"127", 1),
+    ],
+)
+def test_a_damaged_file_is_refused(tmp_path, damage):
+    (tmp_path / "model").write_bytes(damage(SHIPPED.read_bytes()))
+    with pytest.raises(ModelError, match="model: damaged"):
+        HistoryNetwork.load(tmp_path / "model")
+
+
+def test_a_newer_file_is_refused(tmp_path):
+    save_file({"x": np.zeros(1)}, tmp_path / "model", {"dcoral": json.dumps({"format": 2})})
+    with pytest.raises(ModelError, match="newer"):
+        HistoryNetwork.load(tmp_path / "model")
+
+
+def test_stored_networks_list_their_logs():
+    assert list(HistoryNetwork.pretrained().trained_on_) == list(PUBLIC_LOGS) and SHIPPED.stat().st_size < 2e6
+    for name in PUBLIC_LOGS:
+        others = [other for other in PUBLIC_LOGS if site_of(other) != site_of(name)]
+        assert list(HistoryNetwork.load(held_out_path(name)).trained_on_) == others
+
+
+def test_part_of_a_training_log_gets_the_network_that_left_its_site_out(real_log):
+    part = real_log("SDSC-SP2")[5000:6000]
+    assert HistoryNetwork.pretrained().has_seen(part) == ["SDSC-SP2"]
+    assert not {"SDSC", "SDSC-SP2"} & set(HistoryNetwork.pretrained(unseen=part).trained_on_)
