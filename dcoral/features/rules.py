@@ -1,13 +1,18 @@
 """Predictions that need no training, which every model has to beat."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from dcoral.features.timeline import Events, group_codes
-from dcoral.labels import error_class, largest_class
+from dcoral.labels import EDGES, checked_edges, error_class, largest_class
 from dcoral.logs.table import capped_runtime
 
-COMMONEST, REQUEST_RULE, LAST_JOB_RULE = RULES = ("commonest class", "request rule", "last-job rule")
+RULES = ("commonest class", "request rule", "last-job rule", "vote rule")
+COMMONEST, REQUEST_RULE, LAST_JOB_RULE, VOTE_RULE = RULES
+VOTERS, FADING, REQUEST_VOTE = 10, 0.7, 0.3  # jobs per group; a vote's weight per later job; the request rule's vote
 
 
 def last_job_runtime(jobs: pd.DataFrame) -> np.ndarray:
@@ -26,12 +31,43 @@ def last_two_runtime(jobs: pd.DataFrame) -> np.ndarray:
     return np.fmin(np.ceil((past.latest(runtime) + past.latest(runtime, 2)) / 2), requested)
 
 
-def rule_classes(jobs: pd.DataFrame) -> pd.DataFrame:
-    """What the two rules that need no source site predict for each job."""
+def _voters(jobs: pd.DataFrame) -> Iterator[tuple[np.ndarray, float]]:
+    """Runtimes (or NaN) and weights of the user's last jobs with this request, and again with this width too."""
+    ends, runtime = Events(jobs, "end"), jobs["runtime"].to_numpy(float)
+    for group in ("user", "requested"), ("user", "requested", "procs"):
+        past = ends.by(group_codes(jobs, *group))
+        for age in range(VOTERS):
+            yield past.latest(runtime, age + 1), FADING**age
+
+
+def vote_class(jobs: pd.DataFrame, edges: ArrayLike = EDGES) -> np.ndarray:
+    """Each of those jobs votes for the class that its runtime would give this one."""
+    requested, rows = jobs["requested"].to_numpy(float), np.arange(len(jobs))
+    votes = np.zeros((len(jobs), len(checked_edges(edges)) + 2))
+    votes[rows, largest_class(requested, edges)] = REQUEST_VOTE
+    for runtime, weight in _voters(jobs):
+        votes[rows, error_class(requested, runtime, edges)] += weight * np.isfinite(runtime)
+    return votes.argmax(1)
+
+
+def vote_runtime(jobs: pd.DataFrame) -> np.ndarray:
+    """The voter's runtime that has the best min/max accuracy on all the voters'; with none, the last-job rule's."""
+    requested = jobs["requested"].to_numpy(float)
+    voters = [(np.minimum(runtime, requested).astype(np.float32), weight) for runtime, weight in _voters(jobs)]
+    chosen, best = np.minimum(last_job_runtime(jobs), requested), np.zeros(len(jobs))
+    for guess, _ in voters:
+        support = sum(weight * np.fmax(np.minimum(guess / other, other / guess), 0) for other, weight in voters)
+        chosen, best = np.where(support > best, guess, chosen), np.maximum(support, best)
+    return chosen
+
+
+def rule_classes(jobs: pd.DataFrame, edges: ArrayLike = EDGES) -> pd.DataFrame:
+    """What the rules that need no source site predict for each job."""
     return pd.DataFrame(
         {
-            REQUEST_RULE: largest_class(jobs["requested"]),
-            LAST_JOB_RULE: error_class(jobs["requested"], last_job_runtime(jobs)),
+            REQUEST_RULE: largest_class(jobs["requested"], edges),
+            LAST_JOB_RULE: error_class(jobs["requested"], last_job_runtime(jobs), edges),
+            VOTE_RULE: vote_class(jobs, edges),
         },
         jobs.index,
     )
