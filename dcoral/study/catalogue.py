@@ -8,12 +8,13 @@ import pandas as pd
 from dcoral.common.checks import check_choice
 from dcoral.common.files import IN_CHECKOUT, write_text
 from dcoral.logs.sources.download import PUBLIC_LOGS
-from dcoral.study import adaptation, paper, scheduling, transfer
+from dcoral.study import adaptation, paper, scheduling, search, transfer
 from dcoral.study.engine.experiment import Experiment
 from dcoral.study.engine.records import COMMITTED, save_results
 
 STUDIES: dict[str, Callable[[Experiment], pd.DataFrame]] = {
     "tuning": paper.tuning,
+    "search": search.search,
     "table1": paper.table1,
     "gap": paper.domain_gap,
     "ablation": paper.ablation,

@@ -13,7 +13,16 @@ from dcoral.common.files import PROJECT, atomic, write_text
 FORMAT = 1
 COMMITTED = PROJECT / "data" / "results"
 LABELS = ["study", "dataset", "source", "target", "method", "variant", "seed"]
-DETAILS = ["confusion", "reliability", "settings", "versions", "commit", "key"]  # not in runs.csv
+DETAILS = [
+    "confusion",
+    "reliability",
+    "settings",
+    "versions",
+    "hardware",
+    "predictions",
+    "commit",
+    "key",
+]  # not in runs.csv
 
 
 def write_records(path: Path, runs: list[dict[str, Any]]) -> None:

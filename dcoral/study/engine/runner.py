@@ -2,18 +2,21 @@
 
 import hashlib
 import json
+import platform
 import subprocess
 import sys
 import time
+import uuid
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from functools import cache
+from functools import cache, partial
 from importlib import metadata
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import pandas as pd
-from joblib import Parallel, delayed, parallel_config
+from joblib import Parallel, delayed
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
@@ -21,6 +24,8 @@ from dcoral import __version__
 from dcoral.common.files import IN_CHECKOUT, PACKAGE
 from dcoral.study.engine.keys import describe
 from dcoral.study.engine.records import LABELS, read_records, write_records
+
+Result = tuple[str, list[dict[str, Any]]]  # a task's key, and its records
 
 
 class Task(NamedTuple):
@@ -42,14 +47,14 @@ def run_tasks(tasks: Iterable[Task], folder: Path, n_jobs: int = 1, scheduler: s
         with suppress(ValueError):  # missing or damaged: run it
             records[key] = read_records(folder / f"{key}.json.gz")
     waiting = {key: task for key, task in zip(keys, tasks) if key not in records}
+    study, commit = tasks[0].labels["study"], _commit()
+    if waiting and records:
+        print(f"{study}: reusing {len(records)} saved fits; {len(waiting)} to go", file=sys.stderr)
     if waiting:
-        provenance = {"versions": _versions(), "commit": _commit()}
-        with _backend(scheduler):
-            parallel = Parallel(-1 if scheduler else n_jobs, return_as="generator_unordered", batch_size=1)
-            results = parallel(delayed(_work)(key, task.function, task.arguments) for key, task in waiting.items())
-            for key, runs in tqdm(results, tasks[0].labels["study"], len(waiting), leave=False, mininterval=1):
-                records[key] = [run | provenance for run in runs]
-                write_records(folder / f"{key}.json.gz", records[key])
+        results = _on_dask(waiting, scheduler) if scheduler else _on_this_machine(waiting, n_jobs)
+        for key, done in tqdm(results, study, len(waiting), leave=False, mininterval=1):
+            records[key] = [run | {"commit": commit} for run in done]
+            write_records(folder / f"{key}.json.gz", records[key])
     runs = pd.DataFrame(
         task.labels | run | {"settings": setting, "key": key}
         for task, setting, key in zip(tasks, settings, keys)
@@ -58,16 +63,40 @@ def run_tasks(tasks: Iterable[Task], folder: Path, n_jobs: int = 1, scheduler: s
     return runs.reindex(columns=LABELS + [name for name in runs if name not in LABELS])
 
 
-def _work(key: str, function: Callable[..., Any], arguments: dict[str, Any]) -> tuple[str, list[dict[str, Any]]]:
+def _on_this_machine(tasks: dict[str, Task], n_jobs: int) -> Iterator[Result]:
+    parallel = Parallel(n_jobs, return_as="generator_unordered", batch_size=1)
+    return parallel(delayed(_work)(key, task) for key, task in tasks.items())
+
+
+def _on_dask(tasks: dict[str, Task], scheduler: str) -> Iterator[Result]:
+    """Fits are handed out as threads are free, so a worker that joins late gets its share."""
+    try:
+        from distributed import Client
+    except ImportError:
+        raise ValueError('a Dask scheduler needs the "dask" extra: pip install ".[dask]"') from None
+    waiting, running = list(tasks.items()), set[Any]()
+    with Client(scheduler, timeout=10) as client, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sending large graph")  # each fit carries its own data
+        while waiting or running:
+            while waiting and len(running) < sum(client.nthreads().values()):
+                running.add(client.submit(partial(_work, *waiting.pop(0)), key=uuid.uuid4().hex))
+            done = {fit for fit in running if fit.done()}
+            yield from (fit.result() for fit in done)
+            running -= done
+            time.sleep(0 if done else 0.1)
+
+
+def _work(key: str, task: Task) -> Result:
     began = time.process_time()
     with one_thread():
-        runs = function(**arguments)
-    return key, [run | {"seconds": round((time.process_time() - began) / len(runs), 2)} for run in runs]
+        runs = task.function(**task.arguments)
+    seconds = round((time.process_time() - began) / len(runs), 2)
+    return key, [run | {"seconds": seconds, "versions": _versions(), "hardware": _hardware()} for run in runs]
 
 
 @contextmanager
 def one_thread() -> Iterator[None]:
-    """Sums depend on the number of threads, and a record must not depend on where it ran."""
+    """Sums depend on the number of threads, and a record must not depend on that."""
     import torch
     import xgboost
 
@@ -78,19 +107,6 @@ def one_thread() -> Iterator[None]:
             yield
     finally:
         torch.set_num_threads(before)
-
-
-@contextmanager
-def _backend(scheduler: str | None) -> Iterator[None]:
-    if scheduler is None:
-        yield
-        return
-    try:
-        from distributed import Client
-    except ImportError:
-        raise ValueError('a Dask scheduler needs the "dask" extra: pip install ".[dask]"') from None
-    with Client(scheduler, timeout=10), parallel_config(backend="dask", wait_for_workers_timeout=3600):
-        yield
 
 
 def _identify(task: Task) -> tuple[str, dict[str, Any]]:
@@ -107,6 +123,16 @@ def _versions() -> dict[str, str]:
 
     found = {name: metadata.version(name) for name in ("numpy", "pandas", "scikit-learn", "torch")}
     return found | {"xgboost": xgboost.__version__, "python": sys.version.split()[0], "dcoral": __version__}
+
+
+@cache
+def _hardware() -> str:
+    """Each instruction set rounds its sums differently, and training grows that into the effect of a new seed."""
+    import torch
+    from llvmlite.binding import get_host_cpu_name
+
+    gpus = [torch.cuda.get_device_name()] if torch.cuda.is_available() else []
+    return " ".join([platform.machine(), get_host_cpu_name(), torch.backends.cpu.get_cpu_capability(), *gpus])
 
 
 def _commit() -> str:

@@ -1,0 +1,75 @@
+"""The paper's best chance: an equal random search for each of its methods, on the tuning logs."""
+
+from collections.abc import Mapping, Sequence
+from itertools import chain
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from dcoral.features.paper import paper_features
+from dcoral.study.engine.domains import Domain
+from dcoral.study.engine.experiment import Experiment
+from dcoral.study.engine.grid import METHODS, grid, method
+
+N_DRAWS, N_FINALISTS = 20, 3
+# As in Table 1, a model is scored at another site. Every draw meets the first pairs, and the finalists the rest too.
+FIRST_PAIRS = [("Curie", "Ross"), ("Ross", "Intrepid")]
+FINAL_PAIRS = [("Intrepid", "Curie"), ("Graham", "Ross"), ("Curie", "CM5")]
+SOURCE_JOBS, TARGET_JOBS = 80_000, 20_000
+
+# A pair of numbers is a range on a log scale, and a list is a choice.
+_NETWORK = {"steps": (200, 3000), "learning_rate": (3e-4, 3e-2), "scaling": ["log", "log", "zscore"]}
+SPACES: dict[str, dict[str, Any]] = {
+    "RF": {"n_estimators": (50, 200), "min_samples_leaf": (1, 100), "max_rows": (2000, 40_000)},
+    "XGB": {"n_estimators": (20, 400), "learning_rate": (0.02, 0.4), "max_depth": [2, 3, 4, 6, 8, 10]},
+    "FF": _NETWORK,
+    "Bi-LSTM": _NETWORK,
+    "CNN": _NETWORK,
+    "DCORAL": _NETWORK | {"weight": (0.1, 10_000.0)},
+}
+
+
+def draw(name: str, number: int) -> dict[str, Any]:
+    """A method's settings. A draw is the same for all of the networks, so DCORAL's is the CNN's and a weight."""
+    rng, settings = np.random.default_rng(number), {}
+    for setting, choices in SPACES[name].items():
+        if isinstance(choices, list):
+            settings[setting] = choices[rng.integers(len(choices))]
+        else:
+            low, high = choices
+            settings[setting] = type(low)(float(f"{low * (high / low) ** rng.random():.2g}"))
+    return settings
+
+
+def search(experiment: Experiment) -> pd.DataFrame:
+    """A run for each method, draw (`variant`) and pair. `ranking` orders the draws."""
+    real = experiment.have(*chain(*FIRST_PAIRS, *FINAL_PAIRS))
+    first_pairs, final_pairs = (FIRST_PAIRS, FINAL_PAIRS) if real else (experiment.pairs[:1], experiment.pairs[1:2])
+    first = _run(experiment, dict.fromkeys(METHODS, range(experiment.profile.scale(N_DRAWS))), first_pairs)
+    finalists = {name: ranking(first, name).index[:N_FINALISTS] for name in METHODS}
+    return pd.concat([first, _run(experiment, finalists, final_pairs)], ignore_index=True)
+
+
+def ranking(runs: pd.DataFrame, name: str) -> pd.Series:
+    """The mean accuracy of each of a method's draws that met every pair, best first."""
+    scores = runs[runs["method"] == name].pivot(index="variant", columns=["source", "target"], values="accuracy")
+    return scores.dropna().mean(axis=1).rename(int).sort_values(ascending=False, kind="stable")
+
+
+def _run(experiment: Experiment, draws: Mapping[str, Sequence[int]], pairs: list[tuple[str, str]]) -> pd.DataFrame:
+    logs = {name: experiment.log(name) for name in chain(*pairs)}
+    whole = {name: Domain.of(name, jobs, paper_features(jobs)) for name, jobs in logs.items()}
+    samples = {
+        (source, target): {source: whole[source].sample(SOURCE_JOBS), target: whole[target].sample(TARGET_JOBS)}
+        for source, target in pairs
+    }
+    labels: dict[str, Any] = {"seeds": [0], "dataset": "used for tuning", "rules": False}
+    return experiment.run(
+        task
+        for pair, domains in samples.items()
+        for name, numbers in draws.items()
+        for number in numbers
+        for models in [{name: method(name, experiment.profile, **draw(name, number))}]
+        for task in grid(experiment, "search", models, domains, pairs=[pair], variant=str(number), **labels)
+    )
