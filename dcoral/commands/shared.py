@@ -1,6 +1,5 @@
 """What several commands share: the arguments that name a log, reading it, and care for the files written."""
 
-import re
 import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
@@ -8,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from dcoral.logs import LogError, load_log, read_log
+from dcoral.logs import load_log, read_log
 from dcoral.logs.formats.detect import is_log
 from dcoral.logs.sources import download
 from dcoral.logs.sources.known import KNOWN_LOGS
@@ -32,14 +31,8 @@ def add_machine(parser: ArgumentParser) -> None:
 
 
 def read(options: Namespace, **overrides: Any) -> pd.DataFrame:
-    columns = {}
-    for pair in (pair for given in options.columns or () for pair in re.split(r",\s*(?=\w+=)", given)):
-        ours, equals, theirs = pair.partition("=")
-        if not (equals and theirs):
-            raise LogError(f"--columns has {pair!r}; write ours=theirs, as in user=login,requested=limit:minutes")
-        columns[ours.strip()] = theirs
     settings = {name: getattr(options, name) for name in ("queue", "since", "until", "timezone")}
-    settings |= {"columns": columns} | overrides
+    settings |= {"columns": ",".join(options.columns or ())} | overrides
     first, *others = options.logs
     known = first in KNOWN_LOGS and not others and not Path(first).exists()
     return load_log(first, **settings) if known else read_log(options.logs, **settings)

@@ -12,6 +12,7 @@ from dcoral.logs.clock import zone
 from dcoral.logs.context import BROKEN, LogError, LogWarning, ReadContext
 from dcoral.logs.formats import parquet
 from dcoral.logs.formats.detect import FORMATS, files_by_format
+from dcoral.logs.parsing.headers import column_names
 from dcoral.logs.parsing.repeats import one_across_formats
 from dcoral.logs.selection import selection
 from dcoral.logs.usable import usable_jobs
@@ -24,7 +25,7 @@ def read_log(
     queue: str | Sequence[str] | None = None,
     since: str | None = None,
     until: str | None = None,
-    columns: Mapping[str, str] | None = None,
+    columns: Mapping[str, str] | str | None = None,
     timezone: str | None = None,
 ) -> pd.DataFrame:
     """Read a scheduler's log into a table with one row per usable job, in submit order.
@@ -38,9 +39,10 @@ def read_log(
     queue, since, until
         Keep one queue or several, and submissions from `since` up to but not including
         `until`, both on the site's clock.
-    columns : mapping
+    columns : mapping or str
         For tables and sacct exports: our name to the file's, with a unit or date format after
-        a colon where needed, as in ``{"requested": "limit:minutes", "submit": "t:%d/%m/%Y %H:%M"}``.
+        a colon where needed, as in ``{"requested": "limit:minutes", "submit": "t:%d/%m/%Y %H:%M"}``,
+        or as on the command line, ``"user=login,requested=limit:minutes"``.
     timezone : str
         The site's zone, such as "Europe/Brussels", where the log does not give it.
 
@@ -54,7 +56,7 @@ def read_log(
     """
     if timezone is not None:
         zone(timezone)
-    context = ReadContext(timezone, dict(columns or {}))
+    context = ReadContext(timezone, column_names(columns or {}))
     if isinstance(path, pd.DataFrame):
         name, formats, records = "the DataFrame", ["DataFrame"], parquet.from_frame(path, context)
     else:

@@ -10,6 +10,8 @@ from dcoral.logs.table import COLUMNS, UNFINISHED
 
 def usable_jobs(records: pd.DataFrame, context: ReadContext, unfinished: bool) -> pd.DataFrame:
     """Keep a reader's usable records, in submit order, and count the others by reason."""
+    for name in {"allocated", "eligible"} & set(records):
+        records[name] = records[name].where(records[name] > 0)  # 0 and -1 stand for "not yet"
     extras = [name for name in records if name not in COLUMNS and records[name].notna().any()]
     jobs = records.reindex(columns=[*COLUMNS, *extras])
     jobs["status"] = jobs["status"].astype("str").fillna("unknown")
@@ -48,6 +50,8 @@ def _complete(jobs: pd.DataFrame, context: ReadContext) -> pd.DataFrame:
     if (early := start < submit).any():
         context.note(f"{early.sum():,} jobs start before they are submitted; their wait is taken as 0")
     start = np.where(unknown | early, submit, start)
+    if "eligible" in jobs:
+        jobs["eligible"] = np.clip(jobs["eligible"].to_numpy(), submit, np.nan_to_num(start, nan=np.inf))
     offsets = utc_offsets(submit, context.timezone) if context.timezone else jobs["utc_offset"].fillna(0)
     return jobs.assign(
         job_id=jobs["job_id"].astype("str"),

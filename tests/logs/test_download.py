@@ -14,13 +14,14 @@ FILE, GOOD = download.PUBLIC_LOGS["KTH"].path, b"the log"
 @pytest.fixture
 def served(tmp_path, monkeypatch):
     """A loopback server that stands for both sources. Yields the archive's file, the mirror's, and ours."""
-    archive, mirror = tmp_path / "archive" / "l_kth_sp2" / FILE, tmp_path / "mirror" / FILE
+    archive, mirror = tmp_path / "archive" / FILE, tmp_path / "mirror" / FILE
     for path in archive, mirror:
         path.parent.mkdir(parents=True)
     server = HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path))
     threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-    for name in "ARCHIVE", "MIRROR", "LEUVEN":
-        monkeypatch.setattr(download, name, f"http://127.0.0.1:{server.server_port}/{name.lower()}")
+    sources = [f"http://127.0.0.1:{server.server_port}/{path.parent.name}" for path in (archive, mirror)]
+    for name, log in download.PUBLIC_LOGS.items():
+        monkeypatch.setitem(download.PUBLIC_LOGS, name, log._replace(sources=sources))
     monkeypatch.setitem(download.CHECKSUMS, FILE, hashlib.sha256(GOOD).hexdigest())
     monkeypatch.setenv("DCORAL_DATA", str(tmp_path / "ours"))
     monkeypatch.setenv("no_proxy", "127.0.0.1")

@@ -1,7 +1,7 @@
 import pytest
 
 import dcoral
-from dcoral.logs import values
+from dcoral.logs.parsing import scalars
 
 T = 1_554_112_800  # 10:00 UTC on 1 April 2019
 ASKS = "Resource_List.ncpus=4 Resource_List.walltime=02:00:00"
@@ -33,12 +33,12 @@ def test_an_end_record_by_hand(read_text):
     ],
 )
 def test_durations(text, seconds):
-    assert values.duration(text) == seconds
+    assert scalars.duration(text) == seconds
 
 
 @pytest.mark.parametrize(("text", "size"), [("30GB", 30_720), ("1048576", 1), ("2048kb", 2), ("1mw", 8), ("1t", 2**20)])
 def test_sizes(text, size):
-    assert values.mebibytes(text) == size
+    assert scalars.mebibytes(text) == size
 
 
 @pytest.mark.parametrize(

@@ -22,7 +22,7 @@ _NAMES = {"user": "user", "group": "group", "name": "jobname", "queue": "queue",
 _NAMES |= {"project": "project"} | {name: _ASKED + name for name in ("place", "partition", "qos")}
 _RESOURCES = "walltime ncpus procs nodect ngpus mpiprocs mem pmem cput select nodes".split()
 _KEYS = [*_NAMES.values(), *(_ASKED + name for name in _RESOURCES)]
-_KEYS += "ctime qtime start end Exit_status owner resources_used.walltime".split()
+_KEYS += "ctime qtime etime start end Exit_status owner resources_used.walltime exec_host total_execution_slots".split()
 _BATCH = 20_000
 
 Record = tuple[str, str, str, str, int]  # job id, state, key=value text, path, line
@@ -138,6 +138,7 @@ def _parse_records(batch: list[Record], context: ReadContext) -> pd.DataFrame:
     }
     status = pd.array([*outcomes, "unknown"], "str").take(np.select(list(outcomes.values()), range(6), 6))
     times = {"submit": submit, "start": start, "end": end, "requested": requested, "runtime": runtime}
+    times["eligible"] = raw.parse("etime", needed=False)
     names = {name: raw.text(key) for name, key in _NAMES.items()}
     return raw.records({"job_id": raw.text("job_id"), "status": status, **times, **names, **_resources(raw)})
 
@@ -157,6 +158,9 @@ def _resources(raw: RawRecords) -> dict[str, object]:
     per_process = asked("pmem", scalars.mebibytes) * procs
     return {
         "procs": procs,
+        "allocated": first_known(
+            raw.parse("total_execution_slots", needed=False), raw.parse("exec_host", scalars.slots, needed=False)
+        ),
         "nodes": first_known(asked("nodect"), total("select", None), total("nodes", None)),
         "gpus": first_known(asked("ngpus"), total("select", "ngpus"), total("nodes", "gpus")),
         "mpi_procs": first_known(asked("mpiprocs"), total("select", "mpiprocs")),

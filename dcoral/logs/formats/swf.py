@@ -21,7 +21,7 @@ FIELDS = (
 # Whole numbers parse much faster, and most logs have decimals in the CPU time alone.
 _LAYOUTS = [np.dtype([(name, "f8" if name == "used_cpu" else usual) for name in FIELDS]) for usual in ("i8", "f8")]
 _HEADER = re.compile(r";[ \t]*(\w+):[ \t]*(\S+)")
-_ROW = re.compile(r"^[ \t]*(-?[\d.]+[ \t]+){17}-?[\d.]+[ \t]*$", re.MULTILINE)
+_ROW = re.compile(r"^[ \t]*(-?[\d.]+[ \t]+){17}-?[\d.]+([ \t].*)?$", re.MULTILINE)
 
 
 def recognises(head: str) -> bool:
@@ -45,7 +45,10 @@ def _read_file(path: Path, context: ReadContext) -> pd.DataFrame:
     if size.isdecimal() and int(size):
         context.machine_procs = int(size)
     origin = header.get("UnixStartTime", "")
-    submit = _known(field["submit"]) + (float(origin) if origin.isdecimal() else 0)
+    submit = _known(field["submit"])
+    # Some converters write Unix times under a header that names an origin. No log spans as long as 1970 to its origin.
+    if origin.isdecimal() and 2 * (submit > max(0.9 * int(origin), 5e8)).sum() <= len(submit):
+        submit += int(origin)
     start = submit + _known(field["wait"])
     procs = np.where(field["procs"] > 0, field["procs"], _known(field["used_procs"]))
     if ((field["procs"] <= 0) & (procs > 0)).any():
@@ -58,6 +61,7 @@ def _read_file(path: Path, context: ReadContext) -> pd.DataFrame:
             "submit": submit,
             "start": start,
             "procs": procs,
+            "allocated": field["used_procs"],
             "memory": _known(field["memory"]) * procs / 1024,
             "used_memory": _known(field["used_memory"]) * procs / 1024,
             "status": pd.array(["completed", "failed", "cancelled", "unknown"], "str").take(status),
@@ -72,12 +76,14 @@ def _numbers(block: str, first: int, path: Path, context: ReadContext) -> np.nda
     lines = block.split("\n")
     for layout in _LAYOUTS if _ROW.search(block) else ():
         with suppress(ValueError):
-            rows = structured_to_unstructured(np.loadtxt(lines, layout, comments=";", ndmin=1), float)
+            rows = structured_to_unstructured(
+                np.loadtxt(lines, layout, comments=";", usecols=range(18), ndmin=1), float
+            )
             if np.abs(rows).max() < 1e15:
                 return rows
     good = []
     for number, line in enumerate(lines, first):
-        values = line.partition(";")[0].split()
+        values = line.partition(";")[0].split()[: len(FIELDS)]
         try:
             row = [float(value) for value in values]
         except ValueError:

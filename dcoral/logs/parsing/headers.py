@@ -1,7 +1,7 @@
 """Which of a table's columns holds what, told by their names."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from dcoral.logs.context import LogError, ReadContext
 
@@ -12,6 +12,7 @@ ALIASES = {
     "raw_id": "jobidraw",
     "user": "user username userid uid owner iduser",
     "submit": "submit submittime submitted submittedat submission submissiontime timesubmit ctime qtime",
+    "eligible": "eligible eligibletime timeeligible",
     "start": "start starttime started startedat timestart",
     "end": "end endtime ended endedat finish finishtime finished timeend",
     "wait": "wait waittime",
@@ -20,6 +21,7 @@ ALIASES = {
     "runtime": "runtime elapsedraw elapsed elapsedtime duration wallclockused walltimeused usedwalltime",
     "procs": "procs reqcpus processorsreq cpusreq requestedprocs ncpus cpus numcpus processors nprocs cores ncores "
     "numcores alloccpus",
+    "allocated": "allocated alloccpus",
     "nodes": "nodes reqnodes nodesreq nnodes numnodes nodect allocnodes",
     "gpus": "gpus gpusreq ngpus numgpus",
     "memory": "memory reqmem memreq mem",
@@ -32,6 +34,19 @@ ALIASES = {
 _UNITS = dict.fromkeys(("requested", "requestedtime", "wallclockreq", "elapsedraw"), "seconds")
 _UNITS |= {"timelimitraw": "minutes"}
 _SUFFIXES = {"seconds": "s sec secs seconds", "minutes": "min mins minutes", "hours": "h hr hrs hours"}
+
+
+def column_names(given: Mapping[str, str] | str) -> dict[str, str]:
+    """The `columns` option as a mapping. As text it is ours=theirs,..., where a date format may hold a comma."""
+    if not isinstance(given, str):
+        return dict(given)
+    names = {}
+    for pair in re.split(r",\s*(?=\w+\s*=)", given):
+        ours, _, theirs = map(str.strip, pair.partition("="))
+        if not theirs:
+            raise LogError(f"--columns has {pair!r}; write ours=theirs, as in user=login,requested=limit:minutes")
+        names[ours] = theirs
+    return names
 
 
 def plain(name: object) -> str:

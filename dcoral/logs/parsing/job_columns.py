@@ -15,7 +15,7 @@ from dcoral.logs.parsing.raw_records import RawRecords, first_known
 from dcoral.logs.parsing.repeats import without_steps
 
 _TEXT = ("job_id", "raw_id", "user", "group", "account", "project", "qos", "cluster", "queue", "name")
-_TIMES = ("submit", "start", "end")
+_TIMES = ("submit", "eligible", "start", "end")
 _STATES = {
     "queued": "queued pending pd q held waiting requeue_hold",
     "running": "running r suspended completing configuring",
@@ -45,7 +45,9 @@ def parse_table(
 def parse_jobs(raw: RawRecords, units: dict[str, str | None], comma_decimals: bool = False) -> pd.DataFrame:
     """`units` holds each column's unit or date format, where that is known."""
     day_first = dates.day_comes_first(raw, [name for name in _TIMES if "%" not in (units.get(name) or "")])
-    (submit, _), starts, ends = (dates.times(raw, name, units.get(name), day_first, comma_decimals) for name in _TIMES)
+    (submit, _), (eligible, _), starts, ends = (
+        dates.times(raw, name, units.get(name), day_first, comma_decimals) for name in _TIMES
+    )
     wait, requested, runtime = (
         durations(raw, name, units.get(name), comma_decimals) for name in ("wait", "requested", "runtime")
     )
@@ -64,6 +66,7 @@ def parse_jobs(raw: RawRecords, units: dict[str, str | None], comma_decimals: bo
         runtime = np.where(np.isnan(start) & ~(runtime > 0), np.nan, runtime)
 
     procs, nodes = (numbers(raw, name, comma_decimals, name == "procs") for name in ("procs", "nodes"))
+    nodes = first_known(raw.parse("tres", lambda tres: float(tres.rpartition("node=")[2]), needed=False), nodes)
     if "procs" not in raw:
         raw.context.note("the log has no processor counts, so each node counts as one")
         procs = nodes
@@ -75,6 +78,7 @@ def parse_jobs(raw: RawRecords, units: dict[str, str | None], comma_decimals: bo
         | {"job_id": names["job_id"].fillna(raw.table["line"].astype("str")), "status": status}
         | {"submit": submit, "start": start, "end": end, "requested": requested, "runtime": runtime}
         | {"procs": procs, "nodes": nodes, "gpus": first_known(gpus, raw.parse("tres", _gpus, needed=False))}
+        | {"eligible": eligible, "allocated": numbers(raw, "allocated", comma_decimals, False)}
         | {"memory": _memory(raw, procs, nodes), "utc_offset": raw.parse("utc_offset", needed=False)}
     )
 

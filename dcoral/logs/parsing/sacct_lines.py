@@ -9,7 +9,8 @@ from dcoral.logs.parsing import text
 
 EXPORT = (
     "SLURM_TIME_FORMAT=%s sacct -a -X -P --noconvert -S 2025-01-01 -E now -o JobID,JobIDRaw,User,Account,"
-    "Partition,QOS,Submit,Start,End,ElapsedRaw,Timelimit,ReqNodes,ReqCPUS,ReqMem,State,ExitCode,JobName > jobs.txt"
+    "Partition,QOS,Submit,Eligible,Start,End,ElapsedRaw,Timelimit,ReqNodes,ReqCPUS,AllocCPUS,ReqTRES,ReqMem,State,"
+    "ExitCode,JobName > jobs.txt"
 )
 ADVICE = f"Export the log with:\n  {EXPORT}"
 XDMOD = tuple(

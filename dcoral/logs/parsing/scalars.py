@@ -49,3 +49,11 @@ def chunk_total(statement: str, resource: str | None) -> float:
         each = default if not amount else mebibytes(amount) if resource == "mem" else number(amount)
         total += each * (number(first) if first.isdecimal() else 1)
     return total
+
+
+def slots(hosts: str) -> float:
+    """The processors in an exec_host: n1/0*36+n2/0*36 in PBS, and n1/0+n1/1 or n1/0-3,8 in Torque."""
+    total = 0
+    for first, last, times in re.findall(r"[/,](\d+)(?:-(\d+))?(?:\*(\d+))?", hosts):
+        total += (int(last or first) - int(first) + 1) * int(times or 1)
+    return total or math.nan

@@ -12,32 +12,38 @@ from dcoral.common.files import IN_CHECKOUT, PROJECT
 from dcoral.logs.context import LogError
 
 ARCHIVE = "https://www.cs.huji.ac.il/labs/parallel/workload"
-MIRROR = (
-    "https://raw.githubusercontent.com/pooya-poi/cloudcomputing-workload-dataset/"
-    "e12270907e34c3a0486be1110c4376a69ff10cca"
+GITHUB = "https://raw.githubusercontent.com"
+MIRROR = f"{GITHUB}/pooya-poi/cloudcomputing-workload-dataset/e12270907e34c3a0486be1110c4376a69ff10cca"
+LEUVEN = f"{GITHUB}/gjbex/vsc-tools-lib/c40b0e7a02ea422f989e89d83e965b5582039e5d/tests/test/data"
+INTREPID = f"{GITHUB}/huyen-nguyen/HPC-job-clustering/4b1ac14e2fc8a8754f1b2a9e8dd914036da25442"
+GRAHAM = (
+    f"{GITHUB}/mila-iqia/slurm-queue-time-pred/0885c6a9ce9657ec08564bbee79e7f8b33b87e61/data/data_on_submit_days/graham"
 )
-LEUVEN = (
-    "https://raw.githubusercontent.com/gjbex/vsc-tools-lib/c40b0e7a02ea422f989e89d83e965b5582039e5d/tests/test/data"
-)
+THETA = f"{GITHUB}/dadyownes15/rl-hpc-scheduler/ee919fac47699aae67b45c817d6f60247aefaf9b/data/jobsets"
+MASON = f"{GITHUB}/vanavreddy/HPC-Job-Data/9dc9866283d9ae3b838d55119af26d8241978ee0/IU/Mason-Oct-Dec-AcctFiles"
 CHECKSUMS = dict(line.split() for line in Path(__file__).with_name("checksums.txt").read_text().splitlines())
 
 
 class PublicLog(NamedTuple):
     path: str  # a file or folder, inside the download folder
-    archive_folder: str | None
     site: str  # logs of one site share users, so none may train a network that is scored on another
+    sources: list[str]  # addresses of folders that hold its files, tried in turn
 
 
 PUBLIC_LOGS = {
-    "CTC": PublicLog("CTC-SP2-1996-3.1-cln.swf.gz", "l_ctc_sp2", "CTC"),
-    "KTH": PublicLog("KTH-SP2-1996-2.1-cln.swf.gz", "l_kth_sp2", "KTH"),
-    "SDSC": PublicLog("SDSC-BLUE-2000-4.2-cln.swf.gz", "l_sdsc_blue", "SDSC"),
-    "SDSC-SP2": PublicLog("SDSC-SP2-1998-4.2-cln.swf.gz", "l_sdsc_sp2", "SDSC"),
-    "Curie": PublicLog("CEA-Curie-2011-2.1-cln.swf.gz", "l_cea_curie", "Curie"),
-    "CM5": PublicLog("LANL-CM5-1994-4.1-cln.swf.gz", "l_lanl_cm5", "CM5"),
-    "Ross": PublicLog("Sandia-Ross-2001-1.1-cln.swf.gz", "l_sandia_ross", "Ross"),
-    "LPC": PublicLog("LPC-EGEE-2004-1.2-cln.swf.gz", "l_lpc", "LPC"),
-    "Leuven": PublicLog("kuleuven-201606", None, "Leuven"),
+    "CTC": PublicLog("CTC-SP2-1996-3.1-cln.swf.gz", "CTC", [f"{ARCHIVE}/l_ctc_sp2", MIRROR]),
+    "KTH": PublicLog("KTH-SP2-1996-2.1-cln.swf.gz", "KTH", [f"{ARCHIVE}/l_kth_sp2", MIRROR]),
+    "SDSC": PublicLog("SDSC-BLUE-2000-4.2-cln.swf.gz", "SDSC", [f"{ARCHIVE}/l_sdsc_blue", MIRROR]),
+    "SDSC-SP2": PublicLog("SDSC-SP2-1998-4.2-cln.swf.gz", "SDSC", [f"{ARCHIVE}/l_sdsc_sp2", MIRROR]),
+    "Curie": PublicLog("CEA-Curie-2011-2.1-cln.swf.gz", "Curie", [f"{ARCHIVE}/l_cea_curie", MIRROR]),
+    "CM5": PublicLog("LANL-CM5-1994-4.1-cln.swf.gz", "CM5", [f"{ARCHIVE}/l_lanl_cm5", MIRROR]),
+    "Ross": PublicLog("Sandia-Ross-2001-1.1-cln.swf.gz", "Ross", [f"{ARCHIVE}/l_sandia_ross", MIRROR]),
+    "LPC": PublicLog("LPC-EGEE-2004-1.2-cln.swf.gz", "LPC", [f"{ARCHIVE}/l_lpc", MIRROR]),
+    "Leuven": PublicLog("kuleuven-201606", "Leuven", [LEUVEN]),
+    "Intrepid": PublicLog("ANL-Intrepid-2009-1.swf.gz", "Intrepid", [INTREPID]),
+    "Graham": PublicLog("graham-202105", "Graham", [GRAHAM]),
+    "Theta": PublicLog("theta-2023", "Theta", [THETA]),
+    "Mason": PublicLog("mason-2017", "Mason", [MASON]),
 }
 
 
@@ -60,7 +66,7 @@ def fetch(name: str) -> Path:
     log = PUBLIC_LOGS[name]
     for file, checksum in CHECKSUMS.items():
         if file.split("/")[0] == log.path:
-            _fetch_file(download_folder() / file, checksum, _addresses(log, Path(file).name))
+            _fetch_file(download_folder() / file, checksum, [f"{at}/{Path(file).name}" for at in log.sources])
     return path_of(name)
 
 
@@ -72,12 +78,6 @@ def can_fetch(name: str) -> bool:
         print(f"{error}\nWithout {name}, synthetic sites stand in, under their own names.", file=sys.stderr)
         return False
     return True
-
-
-def _addresses(log: PublicLog, file: str) -> list[str]:
-    if log.archive_folder is None:
-        return [f"{LEUVEN}/{file}"]
-    return [f"{ARCHIVE}/{log.archive_folder}/{file}", f"{MIRROR}/{file}"]
 
 
 def _fetch_file(path: Path, checksum: str, addresses: list[str]) -> None:

@@ -12,7 +12,14 @@ from dcoral.logs.sources import synthetic, writers
 from dcoral.logs.sources.download import PUBLIC_LOGS, fetch
 
 KNOWN_LOGS = (*PUBLIC_LOGS, *synthetic.SITES)
-TUNING_LOGS = ("Curie", "CM5", "Ross", "LPC")  # the only ones on which a setting may be chosen
+TEST_ONLY_LOGS = ("Theta", "Mason")  # these never train a network or choose a setting
+TRAINING_LOGS = tuple(name for name in PUBLIC_LOGS if name not in TEST_ONLY_LOGS)
+TUNING_LOGS = ("Curie", "CM5", "Ross", "LPC", "Intrepid", "Graham")  # the only ones on which a setting may be chosen
+_GRAHAM = {
+    "columns": "job_id=job_unique_id,user=account_id,memory=req_mem_total,queue=partition_id_x,"
+    "requested=time_limit_sec:seconds",
+    "timezone": "America/Toronto",
+}
 
 
 def check_log(name: str | Path) -> None:
@@ -28,6 +35,8 @@ def load_log(name: str | Path, *, synthetic_jobs: int = 20_000, **options: Any) 
             path = Path(folder) / f"{name}.swf"
             writers.write_swf(synthetic.generate(str(name), synthetic_jobs), path)
             return read_log(path, **options)
+    if name == "Graham":
+        options |= {key: options.get(key) or value for key, value in _GRAHAM.items()}
     return read_log(fetch(str(name)) if name in PUBLIC_LOGS else name, **options)
 
 
