@@ -55,8 +55,11 @@ lint: $(READY)
 	$(BIN)/ruff format --check dcoral tests notebooks
 	$(BIN)/mypy
 
+# Those named *_long.py take half an hour, and are run by hand.
+BENCHMARKS := $(filter-out %/measure.py %_long.py,$(wildcard tests/benchmarks/*.py))
+
 benchmark: $(READY)
-	$(BIN)/python tests/benchmarks/run.py
+	@status=0; for file in $(BENCHMARKS); do echo $$file; $(BIN)/python $$file || status=1; done; exit $$status
 
 publish: $(READY)
 	$(BIN)/dcoral study --profile paper --publish $(STUDIES)

@@ -1,8 +1,10 @@
 import os
+import sys
 from functools import cache
 from pathlib import Path
 
 import pytest
+import reader
 import sklearn
 from hypothesis import HealthCheck, settings
 
@@ -55,3 +57,13 @@ def read_text(tmp_path):
         return dcoral.read_log(tmp_path / name, **options)
 
     return read
+
+
+@pytest.fixture
+def desk(site, tmp_path, monkeypatch):
+    """A reader's folder: their logs, their output/, and no scheduler's commands within reach."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("dcoral.common.files.IN_CHECKOUT", False)
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent))
+    reader.write_logs(site)
+    return tmp_path

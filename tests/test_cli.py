@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -28,12 +29,14 @@ def test_predict(log):
     assert main(["predict", "log", "-o", "finished.csv"]) == 0
     assert main(["predict", "log", "-o", "late.csv", "--unfinished", "--since", "2019-04-20"]) == 0
     done, late = (pd.read_csv(name, index_col="job_id") for name in ("finished.csv", "late.csv"))
-    assert " ".join(done) == "user requested predicted_class p0 p1 p2 p3 p4 p5 p_limit predicted_runtime soft_walltime"
+    released = "user requested predicted_class p0 p1 p2 p3 p4 p5 p_limit predicted_runtime soft_walltime"
+    assert " ".join(done).startswith(released)
     assert len(done) == log["runtime"].count() and late.index[-1] == int(log["job_id"].iloc[-1])
     both = done.index.intersection(late.index)
     assert 0 < len(both) < len(late) and done.loc[both].equals(late.loc[both])  # --since keeps the history
 
 
+@pytest.mark.filterwarnings("always::dcoral.LogWarning")
 def test_learn_save_and_load(log, capsys):
     assert main(["predict", "log", "-o", "a.csv", "--online", "--save-model", "model"]) == 0
     assert "in-sample" not in capsys.readouterr().err
@@ -45,6 +48,17 @@ def test_formulas_stay_text(log, site):
     site[:5].assign(user=["=1+1", "+a", "-a", "@a", 'a,"b']).to_csv("jobs.csv")
     assert main(["predict", "jobs.csv", "-o", "out.csv"]) == 0
     assert pd.read_csv("out.csv")["user"].tolist() == ["'=1+1", "'+a", "'-a", "'@a", 'a,"b']
+
+
+@pytest.mark.parametrize("command", ["predict", "report"])
+@pytest.mark.parametrize("output", ["logs/jobs.csv", "logs/../logs/jobs.csv", "link.csv"])
+def test_no_file_of_a_log_folder_is_overwritten(log, site, capsys, command, output):
+    Path("logs").mkdir()
+    site[:50].to_csv("logs/jobs.csv")
+    Path("link.csv").symlink_to("logs/jobs.csv")
+    assert main([command, "logs", "-o", output]) == 2
+    assert "choose another name" in capsys.readouterr().err
+    assert Path("logs/jobs.csv").read_text() == site[:50].to_csv()
 
 
 @pytest.mark.parametrize("estimate", ESTIMATES)

@@ -1,55 +1,35 @@
 """The docs' commands and snippets run, and their tables are what the records give."""
 
-import os
 import re
-import shlex
-import subprocess
-import sys
-from pathlib import Path
 
-import pandas as pd
 import pytest
+from reader import run_command, run_snippet, snippets
 
-from dcoral.cli import main
 from dcoral.common.files import PROJECT
-from dcoral.logs import slurm
-from dcoral.logs.sources import writers
+from dcoral.logs.parsing.sacct_lines import EXPORT
 from dcoral.study.engine import tables
 from dcoral.study.engine.records import load_results
 
 PAGES = [PROJECT / "README.md", *sorted(PROJECT.glob("docs/*.md"))]
-BLOCK = re.compile(r"(<!-- not run: [^>]+ -->\n)?```(sh|python)\n(.*?)```", re.DOTALL)
-SMOKE = {"quick": "smoke", "CTC": "synthetic-A", "KTH": "synthetic-B", "Curie": "synthetic-C"}
 
 
-def snippets(page):
-    return [(language, code) for skipped, language, code in BLOCK.findall(page.read_text()) if not skipped]
-
-
-@pytest.mark.parametrize("page", [page for page in PAGES if snippets(page)], ids=lambda page: page.name)
-def test_snippets_run(page, site, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("dcoral.common.files.IN_CHECKOUT", False)  # so that output/ is here
-    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
-    Path("notebooks").symlink_to(PROJECT / "notebooks")
-    writers.write_sacct(site, "jobs.txt", at=site["submit"][1300])
-    writers.write_pbs(site, "accounting")
-    sent = pd.to_datetime(site["submit"], unit="s").dt.strftime("%d/%m/%Y %H:%M:%S")
-    site[["runtime", "procs"]].assign(login=site["user"], limit=site["requested"] / 60, sent=sent).to_csv("jobs.csv")
+@pytest.mark.parametrize("page", [page for page in PAGES if snippets(page.read_text())], ids=lambda page: page.name)
+def test_snippets_run(page, desk):
     namespace = {}
-    for language, code in snippets(page):
-        code = re.sub("|".join(SMOKE), lambda name: SMOKE[name[0]], code)
-        if language == "python":
-            exec(code, namespace)
-            continue
-        for line in code.replace("\\\n", "").splitlines():
-            program, *arguments = shlex.split(line, comments=True)
-            status = main(arguments) if program == "dcoral" else subprocess.run([program, *arguments]).returncode
-            assert status == 0, line
+    for language, code in snippets(page.read_text()):
+        run_snippet(language, code, namespace)
+
+
+def test_no_snippet_reaches_a_scheduler(monkeypatch):
+    monkeypatch.setattr("dcoral.cli.main", lambda _: pytest.fail("steer was run"))
+    with pytest.raises(SystemExit):
+        run_command("dcoral", "steer", "--no-such-flag")
+    with pytest.raises(AssertionError, match="not run"):
+        run_command("no-such-program", "--version")
 
 
 def test_the_export_command_is_the_one_that_errors_give():
-    assert slurm.EXPORT in (PROJECT / "docs" / "log-formats.md").read_text()
+    assert EXPORT in (PROJECT / "docs" / "log-formats.md").read_text()
 
 
 @pytest.mark.parametrize("study", ["table1", "table2"])

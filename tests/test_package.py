@@ -2,26 +2,64 @@
 
 import ast
 import re
+import shutil
 import subprocess
 import sys
+import tomllib
+from importlib import metadata
+from importlib.util import resolve_name
 
 import pytest
 
 import dcoral
+from dcoral._released import MOVED
 from dcoral.common.files import PACKAGE, PROJECT, atomic
 
-LAYERS = [
-    ("checks", "files"),
-    ("logs",),
-    ("labels", "losses", "resampling", "style"),
-    ("features",),
-    ("models",),
-    ("site",),
-    ("study",),
-    ("commands",),
-    ("cli",),
-    ("__main__",),
-]
+LAYERS = "common logs labels features losses models history scoring scheduler site study commands cli __main__".split()
+SOURCES = {path.relative_to(PACKAGE).as_posix(): path.read_text() for path in PACKAGE.rglob("*.py")}
+ON_CONDA = {"matplotlib": "matplotlib-base", "seaborn": "seaborn-base", "torch": "pytorch-cpu"}
+ON_CONDA |= {"tzdata": "python-tzdata"}
+
+
+def imports(file, source):
+    """For each import anywhere in a file of the package: the name that it binds, and the full name of what it is."""
+    package = ".".join(["dcoral", *file.split("/")[:-1]])
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.Import):
+            yield from ((name.asname or name.name.split(".")[0], name.name) for name in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            module = resolve_name("." * node.level + (node.module or ""), package)
+            yield from ((name.asname or name.name, f"{module}.{name.name}") for name in node.names)
+
+
+def wrong_imports(file, source):
+    """Those that point up the layers, or at a released path. The package's own front page reaches every layer."""
+    allowed = [*LAYERS[: LAYERS.index(file.split("/")[0].removesuffix(".py")) + 1], "__version__"]
+    ours = [name.partition(".")[2] for _, name in imports(file, source) if name.split(".")[0] == "dcoral"]
+    return [name for name in ours if name.split(".")[0] not in allowed or ".".join(name.split(".")[:2]) in MOVED]
+
+
+def foreign_globals(file):
+    """What a file's compiled functions read from other folders of the package, directly or through its constants."""
+    tree, folder = ast.parse(SOURCES[file]), ".".join(["dcoral", *file.split("/")[:-1]])
+    loops = [
+        node
+        for node in ast.walk(tree)
+        if isinstance(node, ast.FunctionDef)
+        and re.search("compiled|inlined", str(list(map(ast.unparse, node.decorator_list))))
+    ]
+    read = names_in(*(line for loop in loops for line in loop.body))
+    for line in reversed(tree.body):
+        if isinstance(line, ast.Assign | ast.AnnAssign) and read & names_in(line, context=ast.Store):
+            read |= names_in(line)
+    own = {f"{folder}.{path.stem}" for path in (PACKAGE / file).parent.glob("*.py")}
+    ours = [name for bound, name in imports(file, SOURCES[file]) if bound in read and name.startswith("dcoral.")]
+    return [name for name in ours if not {name, name.rpartition(".")[0]} & own]
+
+
+def names_in(*trees, context=ast.Load):
+    nodes = (node for tree in trees for node in ast.walk(tree))
+    return {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, context)}
 
 
 def test_every_promised_name_loads():
@@ -30,13 +68,65 @@ def test_every_promised_name_loads():
 
 
 def test_imports_point_one_way():
-    level = {name: index for index, layer in enumerate(LAYERS) for name in layer}
-    for path in set(PACKAGE.rglob("*.py")) - {PACKAGE / "__init__.py"}:
-        own = path.relative_to(PACKAGE).parts[0].removesuffix(".py")
-        for node in ast.walk(ast.parse(path.read_text())):
-            if isinstance(node, ast.ImportFrom) and node.module.startswith("dcoral."):
-                other = node.module.split(".")[1]
-                assert other == own or level[other] < level[own], f"{path.name} imports {node.module}"
+    files = set(SOURCES) - {"__init__.py", "_released.py"}
+    assert {file: wrong for file in files if (wrong := wrong_imports(file, SOURCES[file]))} == {}
+
+
+@pytest.mark.parametrize(
+    ("file", "line"),
+    [
+        ("logs/read.py", "from dcoral import study"),
+        ("logs/read.py", "import dcoral.site.report"),
+        ("logs/read.py", "from ..study import grid"),
+        ("logs/formats/swf.py", "def late():\n    from ... import labels"),
+        ("logs/read.py", "from dcoral import predict"),
+        ("logs/read.py", "import dcoral"),
+        ("study/paper.py", "from dcoral.files import atomic"),
+        ("study/paper.py", "from . import tables"),
+    ],
+)
+def test_a_wrong_import_is_caught(file, line):
+    assert wrong_imports(file, line)
+
+
+def test_compiled_code_reads_only_its_own_folder():
+    """Its cache is renewed when that folder changes, and at no other time."""
+    assert {file: found for file in SOURCES if (found := foreign_globals(file))} == {}
+    with_numba = [file for file in SOURCES if any(name.startswith("numba") for _, name in imports(file, SOURCES[file]))]
+    assert with_numba == ["common/compiled.py"]
+
+
+@pytest.mark.parametrize("value", ["EDGES[0]", "FIRST"])
+def test_a_foreign_global_is_caught(monkeypatch, value):
+    source = f"from dcoral.labels import EDGES\nFIRST = EDGES[0]\n@compiled\ndef loop():\n    return {value}"
+    monkeypatch.setitem(SOURCES, "history/new.py", source)
+    assert foreign_globals("history/new.py") == ["dcoral.labels.EDGES"]
+
+
+def test_the_set_up_files_cover_every_import():
+    project = tomllib.loads((PROJECT / "pyproject.toml").read_text())["project"]
+    declared = {
+        re.match(r"[\w-]+", line)[0] for line in project["dependencies"] + project["optional-dependencies"]["dask"]
+    }
+    pinned = set(re.findall(r"- ([\w-]+)=", (PROJECT / "environment.yml").read_text()))
+    modules = {name.split(".")[0] for file in SOURCES for _, name in imports(file, SOURCES[file])}
+    installed = metadata.packages_distributions()
+    for module in modules - sys.stdlib_module_names - {"dcoral"}:
+        assert {name.lower() for name in [module, *installed.get(module, [])]} & declared, f"pyproject lacks {module}"
+    assert {ON_CONDA.get(name, name) for name in declared} <= pinned
+
+
+def test_a_read_only_install_with_no_home_works(tmp_path):
+    """A file stands where each cache folder would go, which stops root as well."""
+    package = shutil.copytree(PACKAGE, tmp_path / "dcoral", ignore=shutil.ignore_patterns("__pycache__"))
+    for path in tmp_path / "home", *(init.with_name("__pycache__") for init in package.rglob("__init__.py")):
+        path.touch()
+    before = set(tmp_path.rglob("*"))
+    environment = {"HOME": str(tmp_path / "home"), "NUMBA_OPT": "0"}
+    command = [sys.executable, "-m", "dcoral", "replay", "synthetic-B", "--json"]
+    done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0 and "bounded_slowdown" in done.stdout, done.stderr
+    assert set(tmp_path.rglob("*")) == before
 
 
 @pytest.mark.parametrize("arguments", [["--help"], ["inspect", "synthetic-B"]])
@@ -58,3 +148,18 @@ def test_a_failed_write_keeps_the_old_file_and_leaves_nothing_else(tmp_path):
         scratch.write_text("ne")
         raise KeyboardInterrupt
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+@pytest.mark.parametrize(
+    ("line", "status"),
+    [
+        ("say('work', (1, 2), at_most=1), within('work', 1, 2, 'GB')", 0),
+        ("say('work', (2, 1), at_most=1)", 1),
+        ("say('work', (1, 2), at_least=3)", 1),
+        ("within('work', 3, 2, 'GB')", 1),
+    ],
+)
+def test_a_benchmark_that_misses_fails(line, status):
+    command = [sys.executable, "-c", f"from measure import *; main(lambda: ({line}))"]
+    done = subprocess.run(command, cwd=PROJECT / "tests" / "benchmarks", capture_output=True, text=True)
+    assert (done.returncode, done.stdout.count("MISSED"), done.stderr) == (status, status, "")

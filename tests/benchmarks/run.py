@@ -1,15 +1,12 @@
 """Speed and memory, each beside its peer in the same run: `make benchmark`, or name the groups to run."""
 
-import os
-import subprocess
 import sys
 import tempfile
-import time
-import warnings
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from measure import main, process, race, say, within
 
 import dcoral
 from dcoral.logs.sources import synthetic, writers
@@ -21,35 +18,6 @@ import plain
 SCRATCH = tempfile.TemporaryDirectory()
 FOLDER = Path(SCRATCH.name)
 SDSC = fetch("SDSC")
-
-
-def race(ours, theirs, rounds=5, calls=1):
-    """The best time of each, taking turns so that both meet the same load."""
-    best = [np.inf, np.inf]
-    for _ in range(rounds):
-        for index, work in enumerate([ours, theirs]):
-            began = time.perf_counter()
-            for _ in range(calls):
-                work()
-            best[index] = min(best[index], (time.perf_counter() - began) / calls)
-    return best
-
-
-def say(work, times, at_most=None, at_least=None):
-    ours, theirs = times
-    ratio, met = (ours / theirs, ours <= at_most * theirs) if at_most else (theirs / ours, theirs >= at_least * ours)
-    wording = f"x the time (at most {at_most})" if at_most else f"x as fast (at least {at_least})"
-    print(f"{work:<46}{ours:>9.4f} s{theirs:>9.4f} s{ratio:>7.2f} {wording}{'' if met else '  MISSED'}", flush=True)
-
-
-def process(*arguments):
-    """A whole process: its seconds, peak memory in GB, and output."""
-    began = time.perf_counter()
-    child = subprocess.Popen([sys.executable, *arguments], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True)
-    output = child.stdout.read()
-    _, status, usage = os.wait4(child.pid, 0)
-    assert status == 0, arguments
-    return time.perf_counter() - began, usage.ru_maxrss / (1e9 if sys.platform == "darwin" else 1e6), output
 
 
 def read_csv():
@@ -119,7 +87,8 @@ def commands():
     say("dcoral predict on SDSC / read_csv", race(lambda: process(*predict), read_csv, 3), at_most=30)
     writers.write_swf(synthetic.generate("synthetic-A", 250_000), FOLDER / "log")
     seconds, memory, _ = process("-m", "dcoral", "report", FOLDER / "log", "-o", FOLDER / "out.html")
-    print(f"dcoral report on 250,000 jobs: {seconds:.0f} s (at most 180), {memory:.2f} GB (at most 1.5)")
+    within("dcoral report on 250,000 jobs", seconds, 180, "s")
+    within("dcoral report on 250,000 jobs", memory, 1.5, "GB")
 
 
 def replay():
@@ -164,12 +133,8 @@ def scale():
         best = np.array([output.split() for _, _, output in runs], float).reshape(2, 2, -1).min(0)
         for stage, seconds in zip(["read", "features", "predict", "replay"], best.T):
             say(f"2.5 million / 250,000, {users}: {stage}", seconds, at_most=12)
-        print(f"2.5 million jobs, {users}: {max(memory for _, memory, _ in runs):.2f} GB (at most 3)")
+        within(f"2.5 million jobs, {users}", max(memory for _, memory, _ in runs), 3, "GB")
 
 
 if __name__ == "__main__":
-    warnings.simplefilter("ignore")
-    print(f"{'':<46}{'ours':>11}{'peer':>11}")
-    for group in reading, features, loss, training, commands, replay, scale:
-        if group.__name__ in sys.argv[1:] or len(sys.argv) == 1:
-            group()
+    main(reading, features, loss, training, commands, replay, scale)
