@@ -12,10 +12,10 @@ from dcoral.study.engine.domains import Domain
 from dcoral.study.engine.experiment import Experiment
 from dcoral.study.engine.grid import METHODS, grid, method
 
-N_DRAWS, N_FINALISTS = 20, 3
-# As in Table 1, a model is scored at another site. Every draw meets the first pairs, and the finalists the rest too.
-FIRST_PAIRS = [("Curie", "Ross"), ("Ross", "Intrepid")]
-FINAL_PAIRS = [("Intrepid", "Curie"), ("Graham", "Ross"), ("Curie", "CM5")]
+N_DRAWS, N_FINALISTS = 20, 5
+# As in Table 1, a model is scored at another site. Every draw meets the first pair, and the finalists the rest too.
+FIRST_PAIRS = [("Curie", "Ross")]
+FINAL_PAIRS = [("Ross", "Intrepid"), ("Intrepid", "Curie"), ("Curie", "Graham")]
 SOURCE_JOBS, TARGET_JOBS = 80_000, 20_000
 
 # A pair of numbers is a range on a log scale, and a list is a choice.
