@@ -3,10 +3,11 @@
 import ast
 import re
 import shlex
-import sys
 import warnings
-from contextlib import chdir, redirect_stderr
+from contextlib import chdir
+from itertools import takewhile
 from pathlib import Path
+from unittest import mock
 
 import nbformat
 import pandas as pd
@@ -60,19 +61,27 @@ def run_command(program, *arguments):
         assert cli.main(arguments) == 0, arguments
 
 
-def run_notebook(path, folder, **parameters):
-    """Run the cells with papermill's parameters. Returns their names, with all that they displayed as `shown`."""
+def run_notebook(path, folder, then=(), until="no such heading", **parameters):
+    """Run the cells with papermill's parameters, and `then` further ones.
+
+    Returns their names, with all that they displayed as `shown`.
+    """
     notebook = nbformat.read(path, 4)
     notebook.metadata.papermill = {}
     for cell in notebook.cells:
         cell.metadata.setdefault("tags", [])
-    notebook = parameterize_notebook(notebook, {"profile": "smoke", "out": "out"} | parameters)
+    cells = parameterize_notebook(notebook, {"profile": "smoke", "out": "out"} | parameters).cells
+    cells = takewhile(lambda cell: until not in cell.source, cells)
     shown = []
-    namespace = {"In": [""], "shown": shown, "display": lambda *values: shown.extend(values), "__name__": "__main__"}
-    with chdir(folder), redirect_stderr(sys.stderr), warnings.catch_warnings():
-        for cell in notebook.cells:
-            if cell.cell_type == "code":
-                run_cell(cell.source, namespace)
+    namespace = {
+        "In": [""],
+        "shown": shown,
+        "display": lambda *values, **_: shown.extend(values),
+        "__name__": "__main__",
+    }
+    with chdir(folder), warnings.catch_warnings(), mock.patch("dcoral.study.notebook.display", namespace["display"]):
+        for source in *(cell.source for cell in cells if cell.cell_type == "code"), *then:
+            run_cell(source, namespace)
     return namespace
 
 

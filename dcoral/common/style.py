@@ -14,6 +14,7 @@ COLOURS = sns.color_palette("colorblind")
 BLUE, ORANGE, GREEN, RED, PURPLE = COLOURS[:5]
 GREY = (0.45, 0.45, 0.45)
 CLASS_COLOURS = [RED, *sns.color_palette("crest", 5)]  # "under" stands apart; the rest are in order
+SHARP = 170  # dots per inch: two for each pixel that a notebook gives a figure
 _DURATIONS = {1: "1 s", 60: "1 min", 900: "15 min", 3600: "1 h", 25_200: "7 h", 86_400: "1 d", 604_800: "7 d"}
 
 
@@ -39,7 +40,7 @@ def error_bars(middle: Any, low: Any, high: Any) -> np.ndarray:
     return np.maximum([np.subtract(middle, low), np.subtract(high, middle)], 0)
 
 
-def png(figure: Figure) -> bytes:
+def png(figure: Figure, dpi: int = 100) -> bytes:
     buffer = io.BytesIO()
-    figure.savefig(buffer, format="png", dpi=100, metadata={"Software": None})
+    figure.savefig(buffer, format="png", dpi=dpi, metadata={"Software": None})
     return buffer.getvalue()

@@ -1,57 +1,97 @@
-"""What every notebook does: check its parameters, and save the figures that it shows."""
+"""What every notebook does: start from its parameters, and show figures, sentences and links."""
 
-import ast
 import inspect
+import io
+import os
+import sys
 import warnings
-from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 import pandas as pd
-from IPython.display import Image
+from IPython import get_ipython
+from IPython.display import DisplayHandle, Image, display
 from matplotlib.figure import Figure
 
+from dcoral.common.checks import check_choice, check_count
 from dcoral.common.files import atomic
-from dcoral.common.style import png
-from dcoral.study.engine.experiment import PAPER_LOGS, Experiment
+from dcoral.common.style import SHARP, png
+from dcoral.study.engine.experiment import Experiment
+from dcoral.study.parameters import check_names, in_one_line
+from dcoral.study.reference import check, is_standard, largest_gap
+
+__all__ = ["between_weeks", "check", "is_standard", "largest_gap", "link", "say", "show", "start"]
+PASSING = "dcoral_passing"  # marks the outputs that publishing drops
 
 
 def start(notebook: dict[str, Any]) -> Experiment:
     """The `Experiment` for a notebook's `globals()`. Call it in the cell that follows the parameters."""
-    check_parameters(notebook.get("In", [])[:-1])
-    parameters = {name: notebook[name] for name in inspect.signature(Experiment).parameters if name in notebook}
     pd.set_option("display.max_colwidth", 120, "display.max_columns", 30, "display.width", 200)
     warnings.formatwarning = lambda message, *_, **__: f"warning: {message}\n"  # type: ignore[assignment]
-    return Experiment(**parameters)
+    if hasattr(get_ipython(), "kernel"):
+        sys.stderr = Notices()
+    shared = list(inspect.signature(Experiment).parameters)
+    with in_one_line():
+        own = check_names(notebook.get("In", [])[:-1], shared)
+        if "procs" in own and notebook["procs"] is not None:
+            check_count("procs", notebook["procs"])
+        if "show_users" in own:
+            check_choice("show_users", notebook["show_users"], [True, False])
+        experiment = Experiment(**{name: notebook[name] for name in shared if name in notebook})
+        if "log" in own and notebook["log"] is not None:
+            experiment.name(notebook["log"], "log")
+        experiment.shelf.read_named()
+    return experiment
 
 
-def check_parameters(cells: Sequence[str]) -> None:
-    """papermill only warns of a parameter that a notebook does not have, and then runs without it."""
-    if len(cells) > 1 and cells[-1].startswith("# Parameters"):
-        known, given = map(_assigned, cells[-2:])
-        if known and (unknown := [name for name in given if name not in known]):
-            raise ValueError(f"unknown parameter {', '.join(unknown)}; this notebook's are {', '.join(known)}")
+class Notices(io.TextIOBase):
+    """Standard error as plain text, since Jupyter paints it red. A progress bar is redrawn in place."""
+
+    bar: DisplayHandle | None = None
+
+    def write(self, text: str) -> int:
+        line, is_progress = text.strip(), text.startswith("\r")
+        shown: dict[str, Any] = {"raw": True, "metadata": {PASSING: True}}
+        if is_progress and self.bar:
+            self.bar.update({"text/plain": line}, **shown)
+        elif line:
+            self.bar = display({"text/plain": line}, display_id=is_progress or None, **shown)
+        if not (is_progress and line):
+            self.bar = None
+        return len(text)
 
 
-def _assigned(cell: str) -> list[str]:
-    return [ast.unparse(line.targets[0]) for line in ast.parse(cell).body if isinstance(line, ast.Assign)]
-
-
-def is_standard(experiment: Experiment) -> bool:
-    """Whether this run should come out like the committed records."""
-    same_logs = experiment.sources == experiment.targets == list(PAPER_LOGS)
-    return same_logs and experiment.profile.name != "smoke"
-
-
-def largest_gap(runs: pd.DataFrame, committed: pd.DataFrame) -> float:
-    """The most that a method's mean accuracy differs between this run and the committed ones."""
-    cell = ["dataset", "source", "target", "method", "variant"]
-    gaps = (runs.groupby(cell)["accuracy"].mean() - committed.groupby(cell)["accuracy"].mean()).dropna()
-    return float(gaps.groupby(["method", "variant"]).mean().abs().max())
+def between_weeks(experiment: Experiment) -> Experiment | None:
+    """`Experiment.between_weeks`, saying so if there are none."""
+    with in_one_line():
+        weekly = experiment.between_weeks()
+    if weekly is None:
+        say(
+            f"**Table 2 is left out.** It needs jobs in each of the three weeks after a month's first Saturday, which "
+            f"{' and '.join(experiment.given)} cannot give. Set `weeks_log` to a longer log."
+        )
+    return weekly
 
 
 def show(figure: Figure, name: str, experiment: Experiment) -> Image:
-    """Save a figure under figures/ in the output folder, and display it."""
-    image = png(figure)
+    """Save a figure as PNG and PDF, under figures/ in the output folder, and return it for display."""
+    image = png(figure, SHARP)
     with atomic(experiment.out / "figures" / f"{name}.png") as scratch:
         scratch.write_bytes(image)
-    return Image(image, alt=name[3:].replace("_", " "))
+    figure.set_layout_engine("none")  # it is laid out already, which is half of the work
+    with atomic(experiment.out / "figures" / f"{name}.pdf") as scratch:
+        figure.savefig(scratch, dpi=SHARP, metadata={"CreationDate": None})
+    return Image(image, width=round(85 * figure.get_figwidth()), alt=name[3:].replace("_", " "))
+
+
+def say(*sentences: str) -> None:
+    """Display a paragraph of Markdown that was computed from the results."""
+    text = " ".join(filter(None, sentences))
+    display({"text/markdown": text, "text/plain": text}, raw=True)
+
+
+def link(path: str | Path, text: str | None = None) -> None:
+    """Display a link that JupyterLab opens, to a file that the notebook wrote."""
+    address = quote(Path(os.path.relpath(Path(path).resolve())).as_posix())
+    say(f"[{text or Path(path).name}]({address})")

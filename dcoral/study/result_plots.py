@@ -1,14 +1,15 @@
 """Figures built from run records."""
 
 from collections.abc import Mapping
+from itertools import cycle
 
 import numpy as np
 import pandas as pd
 import seaborn as sns
 from matplotlib.figure import Figure
 
-from dcoral.common.style import BLUE, GREY, ORANGE, error_bars, panels
-from dcoral.features.rules import LAST_JOB_RULE, REQUEST_RULE, RULES
+from dcoral.common.style import BLUE, GREEN, GREY, ORANGE, error_bars, panels
+from dcoral.features.rules import LAST_JOB_RULE, REQUEST_RULE, RULES, VOTE_RULE
 from dcoral.study.engine.tables import MEAN, per_seed
 
 
@@ -71,7 +72,7 @@ def sweep(runs: pd.DataFrame) -> Figure:
 
 
 def ladder(steps: Mapping[str, pd.DataFrame], rule: pd.DataFrame) -> Figure:
-    """Mean accuracy as the method is built up. A bar runs from the step before."""
+    """Mean accuracy as the method is built up. A bar runs from the step before, and each rule in `rule` is a line."""
     figure, (ax,) = panels(width=9, height=1.1 + 0.42 * len(steps))
     means = np.array([runs.groupby("target")["accuracy"].mean().mean() for runs in steps.values()])
     before = np.r_[means[0], means[:-1]]
@@ -80,8 +81,10 @@ def ladder(steps: Mapping[str, pd.DataFrame], rule: pd.DataFrame) -> Figure:
     for index, (mean, start) in enumerate(zip(means, before)):
         text = f"{mean:.3f}" + (f" ({100 * (mean - start):+.1f})" if index else "")
         ax.annotate(text, (max(mean, start), index), (8, 0), textcoords="offset points", va="center")
-    ax.axvline(rule["accuracy"].mean(), color=GREY, ls="--", label=f"{LAST_JOB_RULE}: {rule['accuracy'].mean():.3f}")
-    ax.set(xlabel="mean accuracy on the targets", xlim=(means.min() - 0.015, means.max() + 0.035))
+    rules = rule.groupby("method", sort=False)["accuracy"].mean()
+    for (name, mean), line in zip(rules.items(), cycle([":", "--", "-."])):
+        ax.axvline(mean, color=GREY, ls=line, label=f"{name}: {mean:.3f}", zorder=0.9)
+    ax.set(xlabel="mean accuracy on the targets", xlim=(min(*means, *rules) - 0.015, max(*means, *rules) + 0.035))
     ax.invert_yaxis()
     ax.legend(loc="lower left")
     return figure
@@ -105,12 +108,13 @@ def reliability(runs: pd.DataFrame) -> Figure:
 def days_of_history(runs: pd.DataFrame) -> Figure:
     groups = list(runs.groupby("target", sort=False))
     figure, axes = panels(len(groups), height=3.1)
-    styles = {"history-pretrained": (BLUE, "o-"), LAST_JOB_RULE: (ORANGE, "s-"), REQUEST_RULE: (GREY, "--")}
+    styles = {"history-pretrained": (BLUE, "o-"), VOTE_RULE: (GREEN, "D-")}
+    styles |= {LAST_JOB_RULE: (ORANGE, "s-"), REQUEST_RULE: (GREY, "--")}
     for ax, (target, part) in zip(axes, groups):
-        for method, (colour, line) in styles.items():
-            rows = part[part["method"] == method]
+        for method, rows in part[part["method"].isin(styles)].groupby("method", sort=False):
+            colour, line = styles[method]
             ax.plot(rows["variant"], rows["accuracy"], line, color=colour, ms=4, label=method)
         ax.set(title=target, xlabel="days of log before the test day")
     axes[0].set_ylabel("accuracy")
-    figure.legend(*axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=3, frameon=False)
+    figure.legend(*axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=4, frameon=False)
     return figure

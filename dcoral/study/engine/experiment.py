@@ -17,11 +17,12 @@ from dcoral.study.engine.domains import Domain
 from dcoral.study.engine.profiles import PROFILES
 from dcoral.study.engine.records import save_results
 from dcoral.study.engine.runner import Task, run_tasks
-from dcoral.study.engine.shelf import Shelf
-from dcoral.study.engine.weeks import busiest_month, check_month, week_domains
+from dcoral.study.engine.shelf import Shelf, places
+from dcoral.study.engine.weeks import busiest_month, check_month, week_domains, week_rows
 
 PAPER_LOGS = ("CTC", "KTH", "SDSC")
 WEEKS_LOGS = ("Leuven", "Curie")  # for Table 2; the shorter profiles take the first alone
+FEWEST_IN_A_WEEK = 20
 Logs = str | Path | Sequence[str | Path] | None
 
 
@@ -41,7 +42,7 @@ class Experiment:
         seeds: int | Sequence[int] | None = None,
         weeks_log: str | Path | None = None,
         month: str | None = None,
-        columns: Mapping[str, str] | None = None,
+        columns: Mapping[str, str] | str | None = None,
         timezone: str | None = None,
         n_jobs: int | None = None,
         scheduler: str | None = None,
@@ -51,17 +52,19 @@ class Experiment:
         self.out = output_folder(out) if out else output_folder() / profile
         self.seeds = list(self.profile.seeds) if seeds is None else _as_list("seeds", seeds)
         for seed in self.seeds:
-            check_count("a seed", seed, least=0)
+            check_count("each of seeds", seed, least=0)
         if n_jobs not in (None, -1):
             check_count("n_jobs", n_jobs)
         if month is not None:
             check_month(month)
         self.n_jobs, self.scheduler = n_jobs or self.profile.n_jobs, scheduler
-        shelf = Shelf(self.profile, columns=columns, timezone=timezone)
-        self.have, self.name, self.log = shelf.have, shelf.name, shelf.log
-        self._month, self._weeks_log = month, None if weeks_log is None else self.name(weeks_log)
+        if not isinstance(columns, Mapping | str | None):
+            raise ValueError(f'columns is {columns!r}; write it as "user=login,requested=limit:minutes"')
+        self.shelf = Shelf(self.profile, columns=columns, timezone=timezone)
+        self.have, self.name, self.log = self.shelf.have, self.shelf.name, self.shelf.log
+        self._month, self._weeks_log = month, None if weeks_log is None else self.name(weeks_log, "weeks_log")
         self._sources, self._targets = (
-            None if logs is None else [self.name(log) for log in _as_list(what, logs)]
+            None if logs is None else [self.name(log, what) for log in _as_list(what, logs)]
             for what, logs in (("sources", sources), ("targets", targets))
         )
         if self._sources and self._targets and not self.pairs:
@@ -76,6 +79,11 @@ class Experiment:
         return self._targets or self._usual_logs()
 
     @property
+    def given(self) -> list[str]:
+        """The targets and sources that were named, and not left to their defaults."""
+        return list(dict.fromkeys((self._targets or []) + (self._sources or [])))
+
+    @property
     def sites(self) -> list[str]:
         return list(dict.fromkeys(self.sources + self.targets))
 
@@ -88,6 +96,26 @@ class Experiment:
         cut = copy.copy(self)
         cut._sources, cut._targets = ([name] for name in self.pairs[0])
         return cut
+
+    def between_weeks(self) -> Self | None:
+        """The experiment for Table 2: on `weeks_log`, else on the first log given that has the weeks, or else None.
+
+        The default log stands in only if no log was named at all.
+        """
+        if self._weeks_log or not self.given:
+            for name, month in self.months():
+                if not smallest_week(self.log(name), month):
+                    raise ValueError(
+                        f"weeks_log and month: {name} has no finished job in one of the three weeks after the first "
+                        f"Saturday of {month}; its fullest month is {busiest_month(self.log(name))}"
+                    )
+            return self
+        for name in self.given:
+            if smallest_week(self.log(name), self._month or busiest_month(self.log(name))) >= FEWEST_IN_A_WEEK:
+                weekly = copy.copy(self)
+                weekly._weeks_log = name
+                return weekly
+        return None
 
     def _usual_logs(self) -> list[str]:
         """Looked for only when needed, so that a run on the reader's own logs downloads nothing."""
@@ -125,8 +153,12 @@ def both_ways(names: Iterable[str]) -> list[tuple[str, str]]:
     return [pair for a, b in combinations(names, 2) for pair in ((a, b), (b, a))]
 
 
+def smallest_week(jobs: pd.DataFrame, month: str) -> int:
+    return min(int(rows.sum()) for rows in week_rows(jobs, month).values())
+
+
 def _as_list(what: str, value: Any) -> list[Any]:
-    if isinstance(value, str) and "," in value and not Path(value).exists():  # papermill's -p makes no lists
+    if isinstance(value, str) and "," in value and not places(value):  # papermill's -p makes no lists
         value = [int(item) if item.isdecimal() else item for item in re.split(r"\s*,\s*", value)]
     items = list(dict.fromkeys(value)) if isinstance(value, list | tuple | range) else [value]
     if not items:
