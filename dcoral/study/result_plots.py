@@ -57,6 +57,16 @@ def differences(tables: Mapping[str, pd.DataFrame], rows: str, hue: str, label: 
     return figure
 
 
+def leads(scores: pd.DataFrame, title: str = "") -> Figure:
+    """From `dcoral.score`: each method's lead over the best other built-in one."""
+    tables = {}
+    for metric, words in ("accuracy", "class accuracy"), ("min_max_accuracy", "min/max accuracy"):
+        names = {f"{metric}_lead": "gain", f"{metric}_low": "low", f"{metric}_high": "high"}
+        table = scores[list(names)].dropna().rename(columns=names).reset_index(names="method")
+        tables[f"{title}: {words}" if title else words] = table.assign(group="")
+    return differences(tables, "method", "group", "lead over the best rival, in points (95% intervals)")
+
+
 def sweep(runs: pd.DataFrame) -> Figure:
     figure, (left, right) = panels(2, height=3.4)
     runs = runs.assign(pair=runs["source"] + " → " + runs["target"])

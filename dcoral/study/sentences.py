@@ -35,5 +35,25 @@ def against_rules(runs: pd.DataFrame) -> str:
     return f"{best} {difference(runs, model, rule)}"
 
 
+def helped(gains: pd.DataFrame) -> str:
+    """How many alignments (`variant`) gain on none, of `verdicts.gains`, with the best and the worst."""
+    best, worst = (gains.loc[row] for row in (gains["gain"].idxmax(), gains["gain"].idxmin()))
+    ends = [f"{row['method']} with {row['variant']}, at {100 * row['gain']:+.1f}" for row in (best, worst)]
+    return (
+        f"Of {len(gains)} pairings of a model and an alignment, the interval is above zero for "
+        f"{(gains['low'] > 0).sum() or 'none'} and below it for {(gains['high'] < 0).sum() or 'none'}. "
+        f"The best is {ends[0]} points, and the worst is {ends[1]}."
+    )
+
+
+def by_site(leads: pd.DataFrame, name: str) -> str:
+    """Where one method's `verdicts.lead_over_rules` is above zero, where below, and where in doubt."""
+    ahead, behind = leads["low"] > 0, leads["high"] < 0
+    standings = {"ahead of": ahead, "level with": ~ahead & ~behind, "behind": behind}
+    found = {words: listed(leads["target"][rows]) for words, rows in standings.items() if rows.any()}
+    parts = [f"{words} {'it' if index else 'the best rule'} on {found[words]}" for index, words in enumerate(found)]
+    return f"{name} is {'; '.join(parts)}."
+
+
 def _called(method: str) -> str:
     return f"the {method}" if method in RULES else "the history network" if method == "history" else method
