@@ -48,6 +48,7 @@ def start(notebook: dict[str, Any]) -> Experiment:
 class Notices(io.TextIOBase):
     """Standard error as plain text, since Jupyter paints it red. A progress bar is redrawn in place."""
 
+    encoding = "utf-8"
     bar: DisplayHandle | None = None
 
     def write(self, text: str) -> int:
@@ -57,7 +58,7 @@ class Notices(io.TextIOBase):
             self.bar.update({"text/plain": line}, **shown)
         elif line:
             self.bar = display({"text/plain": line}, display_id=is_progress or None, **shown)
-        if not (is_progress and line):
+        if text and not (is_progress and line):
             self.bar = None
         return len(text)
 
