@@ -4,7 +4,7 @@
 # make lint       ruff and mypy
 # make benchmark  measure speed and memory beside their peers
 # make publish    rerun the studies (hours; STUDIES="table1 gap" for some), then update the committed notebooks
-# make notebooks  update the committed notebooks and figures alone
+# make notebooks  update the committed notebooks, figures and the docs' tables alone
 
 PROFILE ?= quick
 # `make SOLVER=` uses venv and pip even where there is a conda.
@@ -67,3 +67,4 @@ publish: $(READY)
 
 notebooks: $(READY)
 	$(BIN)/dcoral reproduce --publish
+	$(BIN)/python tests/pages.py

@@ -3,14 +3,11 @@
 import re
 
 import pytest
+from pages import GENERATED, PAGES, refreshed
 from reader import run_command, run_snippet, snippets
 
 from dcoral.common.files import PROJECT
 from dcoral.logs.parsing.sacct_lines import EXPORT
-from dcoral.study.engine import tables
-from dcoral.study.engine.records import load_results
-
-PAGES = [PROJECT / "README.md", *sorted(PROJECT.glob("docs/*.md"))]
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if snippets(page.read_text())], ids=lambda page: page.name)
@@ -32,12 +29,21 @@ def test_the_export_command_is_the_one_that_errors_give():
     assert EXPORT in (PROJECT / "docs" / "log-formats.md").read_text()
 
 
-@pytest.mark.parametrize("study", ["table1", "table2"])
-def test_the_results_page_matches_the_records(study):
-    page = (PROJECT / "docs" / "results.md").read_text()
-    for _, runs in load_results(study).groupby("dataset"):
-        for cell in tables.table(runs).loc["mean"]:
-            assert f"| {cell} |" in page
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_pages_match_the_records(page):
+    assert page.read_text() == refreshed(page.read_text()), "run: python tests/pages.py"
+
+
+@pytest.mark.parametrize("name", ["README.md", "docs/results.md"])
+def test_every_table_of_results_is_generated(name):
+    typed = GENERATED.sub("", (PROJECT / name).read_text())
+    assert re.findall(r"^\|.*\| *[-+]?\d+\.\d.*", typed, re.MULTILINE) == []
+
+
+def test_a_stale_table_is_rewritten():
+    marker = "<!-- records: means(published(1)).to_frame()[:1] -->\n"
+    fresh = "|  | mean |\n|---|---|\n| RF | 0.407 |\n"
+    assert refreshed(f"{marker}| RF | 0.999 |\n\nText.\n") == f"{marker}{fresh}\nText.\n"
 
 
 @pytest.mark.parametrize("page", [*PAGES, PROJECT / "data" / "README.md"], ids=lambda page: page.name)

@@ -1,0 +1,50 @@
+"""Rewrite the tables and sentences of the README and the docs that come from the committed records.
+
+Each stands directly under `<!-- records: EXPRESSION -->`, and ends at the next blank line. The expression gives a
+DataFrame or a string, from the names in `NAMES` and the modules of `dcoral.study`.
+"""
+
+import pkgutil
+import re
+import textwrap
+from functools import cache
+from importlib import import_module
+
+import pandas as pd
+
+import dcoral.study
+from dcoral.common.files import PROJECT, write_text
+from dcoral.study.engine import tables, verdicts
+from dcoral.study.engine.records import COMMITTED, load_results, published
+
+PAGES = [PROJECT / "README.md", *sorted(PROJECT.glob("docs/*.md"))]
+GENERATED = re.compile(r"^(<!-- records: (.+?) -->\n)(?:[^\n]+\n)*", re.DOTALL | re.MULTILINE)
+
+
+def means(runs):
+    """Each method's mean over pairs."""
+    return tables.table(runs).loc["mean"]
+
+
+NAMES = {
+    module.name: import_module(f"dcoral.study.{module.name}") for module in pkgutil.iter_modules(dcoral.study.__path__)
+}
+NAMES |= {"pd": pd, "tables": tables, "verdicts": verdicts, "published": published, "means": means}
+NAMES |= {"runs": cache(load_results), "csv": lambda name: pd.read_csv(COMMITTED / f"{name}.csv")}
+
+
+def markdown(value):
+    if isinstance(value, str):
+        return textwrap.fill(value, 120, break_on_hyphens=False) + "\n"
+    rows = [[value.index.name or "", *value.columns], *value.astype(object).fillna("").itertuples(name=None)]
+    lines = ["| " + " | ".join(map(str, row)) + " |" for row in rows]
+    return "\n".join([lines[0], "|---" * len(rows[0]) + "|", *lines[1:], ""])
+
+
+def refreshed(text):
+    return GENERATED.sub(lambda block: block[1] + markdown(eval(f"({block[2]})", NAMES)), text)
+
+
+if __name__ == "__main__":
+    for page in PAGES:
+        write_text(page, refreshed(page.read_text()))
