@@ -7,6 +7,7 @@ import pandas as pd
 
 from dcoral.logs.context import LogError
 
+EARLIEST = 5e8  # Unix seconds, in 1985: anything earlier counts from some other origin
 LATEST = 7e9  # Unix seconds, in the year 2191: anything later is damage, not a time
 
 

@@ -5,7 +5,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import numpy as np
+
 BROKEN = "broken record"
+REPEATED = "earlier record of the same job"
+STAND_IN = "where a job's requested width is missing, the allocated width stands in for it"
 
 
 class LogError(ValueError):
@@ -30,6 +34,14 @@ class ReadContext:
     def drop(self, reason: str, count: int) -> None:
         if count:
             self.dropped[reason] += int(count)
+
+    def keep(self, n_records: int, tests: dict[str, np.ndarray]) -> np.ndarray:
+        """The records that pass every test. Each of the others is counted under the first that it fails."""
+        keep = np.ones(n_records, bool)
+        for reason, passed in tests.items():
+            self.drop(reason, (keep & ~passed).sum())
+            keep &= passed
+        return keep
 
     def reject(self, path: str | Path, line: int, cause: str, place: str = "line") -> None:
         """Count a broken record; only the first hundred are named."""

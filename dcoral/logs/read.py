@@ -10,10 +10,11 @@ import pandas as pd
 
 from dcoral.logs.clock import zone
 from dcoral.logs.context import BROKEN, LogError, LogWarning, ReadContext
+from dcoral.logs.doubts import doubts
 from dcoral.logs.formats import parquet
 from dcoral.logs.formats.detect import FORMATS, files_by_format
 from dcoral.logs.parsing.headers import column_names
-from dcoral.logs.parsing.repeats import one_across_formats
+from dcoral.logs.parsing.repeats import one_per_job
 from dcoral.logs.selection import selection
 from dcoral.logs.usable import usable_jobs
 
@@ -64,7 +65,8 @@ def read_log(
         name = ", ".join(map(str, given[:3])) + (", ..." if len(given) > 3 else "")
         files = files_by_format(given, context)
         formats = list(files)
-        records = one_across_formats([FORMATS[kind].read(files[kind], context) for kind in files], context)
+        parts = [FORMATS[kind].read(files[kind], context) for kind in files]
+        records = one_per_job(parts, context) if len(parts) > 1 else parts[0]
 
     broken = context.dropped[BROKEN]
     if broken > len(records) + context.dropped.total() - broken:
@@ -72,16 +74,15 @@ def read_log(
     if broken:
         context.note(f"{broken:,} broken records were left out: " + "; ".join(context.broken[:5]))
     jobs = usable_jobs(records, context, unfinished)
-    if len(jobs) and (keeps := selection(jobs, queue, since, until)):
-        keep = np.ones(len(jobs), bool)
-        for reason, kept in keeps.items():
-            context.drop(reason, (keep & ~kept).sum())
-            keep &= kept
-        jobs = jobs[keep].reset_index(drop=True)
+    in_period = _kept(jobs, selection(jobs, None, since, until), ReadContext())  # one queue may well be idle for days
+    jobs = _kept(jobs, selection(jobs, queue, since, until) if len(jobs) else {}, context)
     if jobs.empty:
         why = "; ".join(f"{reason}: {count:,}" for reason, count in context.dropped.most_common())
         raise LogError(f"{name}: no usable job ({why or 'it holds no job records'})")
 
+    if "cluster" in jobs and jobs["cluster"].nunique() > 1:
+        context.note(f"the log mixes {jobs['cluster'].nunique()} clusters, which are treated as one machine")
+    context.notes += doubts(in_period, context.machine_procs)
     for note in context.notes:
         warnings.warn(note, LogWarning, stacklevel=2)
     jobs.attrs = {
@@ -92,3 +93,8 @@ def read_log(
         "machine_procs": context.machine_procs,
     }
     return jobs
+
+
+def _kept(jobs: pd.DataFrame, keeps: dict[str, np.ndarray], context: ReadContext) -> pd.DataFrame:
+    keep = context.keep(len(jobs), keeps)
+    return jobs if keep.all() else jobs[keep].reset_index(drop=True)

@@ -1,5 +1,6 @@
 """Choosing jobs by queue and by period."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -17,7 +18,8 @@ def selection(
     if queue is not None:
         wanted = [queue] if isinstance(queue, str | int) else queue
         names = jobs.get("queue", jobs.get("partition", pd.Series(dtype="str")))
-        keeps["in another queue"] = names.isin([str(name) for name in wanted]).to_numpy()
+        choices = "|".join(re.escape(str(name)) for name in wanted)  # a waiting job may name several: short,long
+        keeps["in another queue"] = names.str.contains(f"(?:^|,)(?:{choices})(?:,|$)").to_numpy()
         if not keeps["in another queue"].any():
             known = ", ".join(names.value_counts().index[:20]) or "none"
             raise LogError(f"no job is in queue {', '.join(map(str, wanted))}; the log's queues: {known}")

@@ -1,39 +1,61 @@
 """From a format's records to the job table: the rule for which jobs are usable."""
 
+import time
+
 import numpy as np
 import pandas as pd
 
-from dcoral.logs.clock import LATEST, utc_offsets
+from dcoral.common.units import DAY
+from dcoral.logs.clock import EARLIEST, LATEST, utc_offsets
 from dcoral.logs.context import ReadContext
 from dcoral.logs.table import COLUMNS, UNFINISHED
+
+DECADE = 3653 * DAY
 
 
 def usable_jobs(records: pd.DataFrame, context: ReadContext, unfinished: bool) -> pd.DataFrame:
     """Keep a reader's usable records, in submit order, and count the others by reason."""
-    for name in {"allocated", "eligible"} & set(records):
-        records[name] = records[name].where(records[name] > 0)  # 0 and -1 stand for "not yet"
+    if "line" in records:
+        records["job_id"] = records["job_id"].fillna(records.pop("line").astype("str"))
+    if "allocated" in records:
+        records["allocated"] = records["allocated"].where((records["allocated"] > 0) & (records["status"] != "queued"))
+    if "eligible" in records:  # 0 and 2**32 - 2 stand for "not yet"
+        known = (records["eligible"] >= records["submit"] / 2) & (records["eligible"] < records["submit"] + DECADE)
+        records["eligible"] = records["eligible"].where(known)
     extras = [name for name in records if name not in COLUMNS and records[name].notna().any()]
     jobs = records.reindex(columns=[*COLUMNS, *extras])
     jobs["status"] = jobs["status"].astype("str").fillna("unknown")
-    waiting = jobs["status"].isin(UNFINISHED)
-    faults = {
-        "still queued or running": waiting & (not unfinished),
-        "never ran": ~waiting & jobs["runtime"].isna(),
-        "ran for 0 s": ~waiting & (jobs["runtime"] <= 0),
-        "no requested time": ~(jobs["requested"] > 0),
-        "no processors": ~(jobs["procs"] >= 1),
-        "no submit time": jobs["submit"].isna(),
-        "impossible value": (jobs[["submit", "start", "end", "requested", "runtime", "procs"]].abs() > LATEST).any(
-            axis=1
-        ),
+    waiting = jobs["status"].isin(UNFINISHED).to_numpy()
+    submit, start, end, requested, runtime, procs = (
+        jobs[name].to_numpy(float) for name in ("submit", "start", "end", "requested", "runtime", "procs")
+    )
+    ends = np.where(waiting, np.nan, [end, np.fmax(submit, start) + runtime])
+    tests = {
+        "still queued or running": ~waiting | unfinished,
+        "never ran": waiting | ~np.isnan(runtime),
+        "ran for 0 s": waiting | (runtime > 0),
+        "no requested time": (requested > 0) & (requested < DECADE),  # "no limit" is stored as 2**31 - 1 or the like
+        "no processors": procs >= 1,
+        "no submit time": ~np.isnan(submit),
+        "impossible time": _possible(submit, start, *ends),
+        "impossible value": procs < 2**31,
     }
-    keep = np.ones(len(jobs), bool)
-    for reason, fault in faults.items():
-        context.drop(reason, (keep & fault.to_numpy()).sum())
-        keep &= ~fault.to_numpy()
-    rows = np.flatnonzero(keep)
-    jobs = jobs.take(rows[np.argsort(jobs["submit"].to_numpy()[rows], kind="stable")]).reset_index(drop=True)
-    return _complete(jobs, context)
+    rows = np.flatnonzero(context.keep(len(jobs), tests))
+    if count := context.dropped["impossible time"]:
+        context.note(
+            f"{count:,} jobs with an impossible time, at the epoch of 1970 or far in the future, were left out"
+        )
+    return _complete(jobs.take(rows[np.argsort(submit[rows], kind="stable")]).reset_index(drop=True), context)
+
+
+def _possible(submit: np.ndarray, *others: np.ndarray) -> np.ndarray:
+    """Whether a job's times belong with the rest of the log, which may as a whole be undated or in the future."""
+    dated = 2 * (submit > EARLIEST).sum() >= (submit > -LATEST).sum()
+    earliest = EARLIEST if dated else -LATEST
+    usual = submit[submit >= earliest]
+    latest = np.quantile(usual, 0.5, method="lower") + DECADE if len(usual) else 0
+    latest = min(max(latest, time.time() + DAY) if dated else latest, LATEST)
+    return ~np.any([(times < earliest) | (times > latest) for times in (submit, *others)], axis=0)
 
 
 def _complete(jobs: pd.DataFrame, context: ReadContext) -> pd.DataFrame:

@@ -111,3 +111,46 @@ def test_a_cut_off_last_line_is_never_read_as_a_shorter_job(read_text, cut):
 
 def test_a_whole_last_line_needs_no_newline(read_text):
     assert len(read_text(record("1") + record("2").strip())) == 2
+
+
+@pytest.mark.parametrize("prefix", ["20190401:", "/var/spool/torque/server priv/20190401.gz:1207:", "12:", "20190401-"])
+def test_lines_gathered_with_grep_in_any_order(read_text, prefix):
+    lines = record("1"), record("2"), record("1", "S"), record("2", "Q")
+    jobs = read_text("--\n".join(prefix + line for line in lines), unfinished=True)
+    assert jobs[["job_id", "runtime", "utc_offset"]].to_numpy().tolist() == [[n, 600, -6 * 3600] for n in "12"]
+    assert "broken record" not in jobs.attrs["dropped"]
+
+
+@pytest.mark.parametrize(
+    ("hosts", "width"),
+    [("n1/3", 1), ("n1/1+n1/0+r2-n7/0", 3), ("n1/0-3,8+n2/4-5", 7), ("a/0*36+b/1*4", 40), ("n-1", 1)],
+)
+def test_a_width_that_is_only_in_exec_host(read_text, hosts, width):
+    with pytest.warns(dcoral.LogWarning, match="allocated width"):
+        jobs = read_text(record(asks=f"exec_host={hosts} Resource_List.walltime=60"))
+    assert jobs[["procs", "allocated"]].to_numpy().tolist() == [[width, width]]
+
+
+def event(kind, job, text=""):
+    return f"04/01/2019 04:12:00;{kind};{job};{text}\n"
+
+
+def test_alterations_add_up_and_a_new_select_voids_the_totals(read_text):
+    text = record("1", "Q") + event("a", "1", "Resource_List.walltime=60") + event("a", "1", "jobname=two words")
+    text += event("a", "1", "Resource_List.select=2:ncpus=8") + record("2") + event("a", "2", ASKS + "0")
+    jobs = read_text(text, unfinished=True)
+    assert jobs[["requested", "procs"]].to_numpy().tolist() == [[60, 16], [7200, 4]] and jobs["name"][0] == "two words"
+
+
+@pytest.mark.parametrize("kind", "AD")
+def test_a_job_that_is_stopped_runs_no_longer_but_its_end_may_follow(read_text, kind):
+    text = "".join(record(job, "S") + event(kind, job) for job in "123") + record("2") + record("3", "S")
+    jobs = read_text(text, unfinished=True)
+    assert jobs[["job_id", "status"]].to_numpy().tolist() == [["2", "completed"], ["3", "running"]]
+    assert jobs.attrs["dropped"] == {"started, with no end record": 1}
+
+
+def test_an_array_is_its_parent_until_it_starts(read_text):
+    text = record("8[].srv", "Q") + record("9[].srv", "Q") + record("9[].srv", "S") + record("9[1].srv", "S")
+    jobs = read_text(text, unfinished=True)
+    assert jobs["job_id"].tolist() == ["8[].srv", "9[1].srv"] and jobs["array"].all()

@@ -35,9 +35,11 @@ WRITERS = {
 @pytest.mark.parametrize("kind", WRITERS)
 @given(jobs=workloads)
 def test_round_trip(tmp_path_factory, kind, jobs):
+    jobs = jobs.assign(allocated=4 * jobs["procs"], eligible=(jobs["submit"] + jobs["start"]) / 2)
+    columns = [*CORE, "allocated", *["eligible"] * (kind != "SWF")]
     WRITERS[kind](jobs, path := tmp_path_factory.mktemp("log") / "log")
     back = dcoral.read_log(path, timezone="Europe/Brussels" if kind == "sacct" else None)
-    pd.testing.assert_frame_equal(back[CORE], jobs[CORE], check_dtype=False)
+    pd.testing.assert_frame_equal(back[columns], jobs[columns], check_dtype=False)
     assert back.attrs["format"] == kind and not back.attrs["dropped"]
 
 
@@ -89,7 +91,19 @@ ROW = b"1 10 5 100 4 -1 -1 2 600 -1 1 7 -1 -1 3 -1 -1 -1\n"
         (gzip.compress(ROW * 1000)[:-20], "truncated"),
         (ROW + b"1 2 x\n" * 5, "most records are broken.*line 2"),
         (b"Dear all,\nthe log is attached.\n", "not in a known format"),
+        (b'"JOB_FINISH" "10.1" 1714984260 7 2001 33554450 8 1714982400 0 0 1714982460 "ann" "q"\n', "LSF.*CSV"),
+        (b"Job <7>, User <ann>, Project <x>, Status <DONE>, Queue <q>, Command <a, b>\n", "LSF"),
+        (
+            b"# Version: 8.1.9\nall.q:n1:lab:ann:run:7:sge:0:1714982400:1714982460:1714984260" + b":0" * 34,
+            "Grid Engine",
+        ),
+        (b"=====\nqname        all.q\nhostname     n1\n", "Grid Engine"),
+        (b"Job Id: 7.hub\n    Job_Name = run\n", "qstat.*accounting"),
+        (b'<?xml version="1.0"?>\n<Data><Job><Job_Id>7</Job_Id></Job></Data>', "qstat"),
+        (b"JobId=8 ArrayJobId=7 ArrayTaskId=1 JobName=run UserId=ann(1) TRES=a=1,b=1,c=1,d=1\n", "scontrol"),
+        (b'{"jobs": [{"job_id": 7, "job_state": ["PENDING"]}]}', "squeue.*sacct"),
     ],
+    ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_refusals(tmp_path, data, cause):
     (tmp_path / "log").write_bytes(data)
@@ -122,6 +136,18 @@ def test_filters_use_the_sites_clock_and_are_counted(tmp_path, site):
     ):
         with pytest.raises(dcoral.LogError, match=cause):
             dcoral.read_log(tmp_path / "log", **option)
+
+
+def test_neither_allocated_nor_eligible_reaches_a_feature_or_a_prediction(tmp_path):
+    jobs, answers = workload(0, 120), []
+    for write in writers.write_sacct, write_pbs_file, writers.write_swf:
+        for known_later in {}, {"allocated": jobs["runtime"], "eligible": jobs["start"]}:
+            write(jobs.assign(**known_later), tmp_path / "log")
+            read = dcoral.read_log(tmp_path / "log")
+            answers.append((dcoral.paper_features(read), dcoral.predict(read)))
+        assert read["allocated"].tolist() == jobs["runtime"].tolist()
+        for without, with_both in zip(*answers[-2:]):
+            pd.testing.assert_frame_equal(without, with_both)
 
 
 def test_synthetic_sites_are_seeded_unlike_and_never_overfull():

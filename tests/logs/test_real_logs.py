@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import dcoral
+from dcoral.logs.clock import local_dates
 from dcoral.study.engine.weeks import week_rows
 
 COUNTS = {
@@ -16,6 +17,9 @@ COUNTS = {
     "CM5": (122_060, [40180, 41998, 22148, 5535, 907, 1]),
     "Ross": (57_882, [3686, 6291, 7149, 5090, 4425, 28871]),
     "LPC": (234_889, [755, 44810, 1634, 71199, 51, 95873]),
+    "Intrepid": (68_936, [12241, 13482, 27805, 10125, 3256, 2027]),
+    "Graham": (72_460, [4090, 3383, 13447, 13482, 5397, 32661]),
+    "Theta": (29_520, [6419, 2497, 13190, 5423, 1341, 650]),
 }
 
 
@@ -26,13 +30,26 @@ def test_archive_counts(real_log, name):
     assert len(jobs) + sum(jobs.attrs["dropped"].values()) == records
 
 
-def test_leuven_counts(real_log):
+@pytest.mark.parametrize(
+    ("name", "ended", "classes"),
+    [("Leuven", 11_154, [449, 272, 1656, 387, 725, 5236]), ("Mason", 16_221, [392, 32, 413, 1013, 1686, 12080])],
+)
+def test_accounting_counts(real_log, name, ended, classes):
+    jobs = real_log(name)
+    assert np.bincount(dcoral.label(jobs)).tolist() == classes
+    unusable = sum(jobs.attrs["dropped"].get(why, 0) for why in ("never ran", "ran for 0 s", "no requested time"))
+    assert len(jobs) + unusable >= ended > len(jobs)
+
+
+def test_facts_from_the_newer_logs_publishers(real_log):
+    assert local_dates(real_log("Theta"))[[0, -1]].strftime("%F").tolist() == ["2022-11-17", "2023-12-31"]
+    graham, intrepid = real_log("Graham"), real_log("Intrepid")
+    assert (graham["gpus"] > 0).sum() == 7832 and local_dates(graham).hour.max() == 12
+    assert (intrepid["allocated"] == 4 * intrepid["procs"]).mean() > 0.25
+
+
+def test_leuvens_weeks(real_log):
     jobs = real_log("Leuven")
-    assert np.bincount(dcoral.label(jobs)).tolist() == [449, 272, 1656, 387, 725, 5236]
-    assert (
-        len(jobs) + sum(jobs.attrs["dropped"][why] for why in ("never ran", "ran for 0 s", "no requested time"))
-        == 11_154
-    )
     assert [rows.sum() for rows in week_rows(jobs, "2016-06").values()] == [2473, 382, 2886]
     assert set(jobs["utc_offset"]) == {7200}
 

@@ -16,9 +16,11 @@ JOB |= {
 }
 
 
-def export(*changes, order=tuple(JOB), end=""):
-    rows = [order] + [[(JOB | {"JobID": n} | change)[name] for name in order] for n, change in enumerate(changes, 1)]
-    return "".join("|".join(map(str, row)) + end + "\n" for row in rows)
+def export(*changes, order=tuple(JOB), end="", mark="|"):
+    rows = [order] + [
+        [(JOB | {"JobID": n} | change).get(name, "") for name in order] for n, change in enumerate(changes, 1)
+    ]
+    return "".join(mark.join(map(str, row)) + end + "\n" for row in rows)
 
 
 NAME_LAST, NAME_FIRST = (*(name for name in JOB if name != "JobName"), "JobName"), ("JobName", "JobID", *list(JOB)[2:])
@@ -114,3 +116,104 @@ def test_json_larger_than_one_read_and_cut_off(read_text):
     assert len(jobs) == 900 and set(jobs["requested"]) == {5400} and set(jobs["status"]) == {"timeout"}
     with pytest.raises(dcoral.LogError, match="cut off"):
         read_text(text[:-100])
+
+
+WIDE = ("JobID", "User", "NodeList", "Partition", *list(JOB)[3:], "ReqTRES", "AllocTRES", "JobName")
+PENDING = {"Start": "Unknown", "End": "Unknown", "Elapsed": "00:00:00", "State": "PENDING"}
+
+
+@pytest.mark.parametrize("trailing", [False, True])
+@pytest.mark.parametrize("mark", [",", ";", "\t", " ", "^", "||", "~!~", "<SEP>", "\x1f"])
+def test_any_delimiter_even_inside_values(read_text, mark, trailing):
+    ran = {"Partition": "a", "NodeList": "cn[1,3-4],gpu", "JobName": f"x{mark}y", "State": "CANCELLED by 5"}
+    ran |= {"ReqTRES": "billing=8,cpu=8,gres/gpu=1,node=2", "AllocTRES": "billing=9,cpu=64,gres/gpu=4,node=2"}
+    waits = PENDING | {
+        "JobID": "9_[1,3,...]",
+        "Partition": "a,b",
+        "NodeList": "None assigned",
+        "ReqTRES": "cpu=8,node=2",
+    }
+    jobs = read_text(export(ran, waits, order=WIDE, mark=mark, end=mark * trailing), unfinished=True, queue="a")
+    assert jobs[["job_id", "user", "queue", "name", "gpus"]].to_numpy().tolist() == [
+        ["1", "ann", "a", f"x{mark}y", 1],
+        ["9_[1,3,...]", "ann", "a,b", "run", 0],
+    ]
+    assert jobs["allocated"].fillna(0).tolist() == [64, 0]
+
+
+@pytest.mark.parametrize(
+    ("tres", "expected"),
+    [
+        ("billing=1,cpu=1.50K,mem=1.50T,node=12", [1536, 12, 1.5 * 2**20, 0]),
+        ("cpu=4,gres/gpu:a100=2,gres/gpu:v100=1,gres/gpumem=80G,gres/gpuutil=9,mem=500,node=1", [4, 1, 500, 3]),
+        ("cpu=4,gres/gpu:a100_1g.5gb=2,gres/gpu=3,mem=2G,node=1,vmem=9G", [4, 1, 2048, 3]),
+    ],
+)
+def test_requests_come_from_tres_before_what_was_held(read_text, tres, expected):
+    order = (*list(JOB)[:8], "State", "NCPUS", "NNodes", "ReqMem", "ReqTRES")
+    job = read_text(export({"ReqTRES": tres, "NCPUS": 2048, "NNodes": 16, "ReqMem": "0?"}, order=order)).iloc[0]
+    assert job[["procs", "nodes", "memory", "gpus", "allocated"]].tolist() == [*expected, 2048]
+
+
+def test_what_was_held_stands_in_with_a_warning(read_text):
+    with pytest.warns(dcoral.LogWarning, match="allocated width"):
+        jobs = read_text(export({"AllocTRES": "cpu=6,gres/gpu=1"}, order=(*list(JOB)[:8], "State", "AllocTRES")))
+    assert jobs[["procs", "allocated", "gpus"]].to_numpy().tolist() == [[6, 6, 1]]
+
+
+def attempts(*states):
+    """Records of one job, an hour each, each submitted as the one before it ends."""
+    times = [{"Submit": at, "Start": at, "End": at + 3600} for at in range(T, T + 10**5, 3600)]
+    return [when | {"JobID": 7, "State": state, "ReqCPUS": 8 - n} for n, (when, state) in enumerate(zip(times, states))]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize(
+    ("states", "expected"),
+    [
+        ("PREEMPTED NODE_FAIL REQUEUED TIMEOUT", [T + 10_800, 3600, 5, "timeout"]),
+        ("RESIZING RESIZING FAILED", [T, 10_800, 8, "failed"]),
+        ("RESIZING PREEMPTED RESIZING COMPLETED", [T + 7200, 7200, 6, "completed"]),
+        ("PREEMPTED", [T, 3600, 8, "failed"]),
+        ("NODE_FAIL PENDING", [T + 3600, 0, 7, "queued"]),
+        ("RESIZING RUNNING", [T, 0, 8, "running"]),
+        ("RESIZING", [T, 0, 8, "running"]),
+        ("REVOKED COMPLETED", [T + 3600, 3600, 7, "completed"]),
+    ],
+)
+def test_attempts_and_parts_make_one_job(read_text, states, expected, order):
+    jobs = read_text(export(*attempts(*states.split())[::order]) * 2, unfinished=True)
+    assert jobs[["submit", "runtime", "procs", "status"]].fillna(0).to_numpy().tolist() == [expected]
+    assert 1 + sum(jobs.attrs["dropped"].values()) == 2 * len(states.split())
+
+
+def test_an_id_that_comes_round_again_is_not_a_rerun(read_text):
+    first, second = attempts("PREEMPTED", "COMPLETED")
+    years_later = {name: T + 10**8 + seconds for name, seconds in (("Submit", 0), ("Start", 0), ("End", 3600))}
+    assert [len(read_text(export(first, second | other))) for other in ({"User": "bo"}, years_later)] == [2, 2]
+
+
+def test_a_range_gives_way_to_its_tasks(read_text):
+    text = export(PENDING | {"JobID": "7_[1-9%2]"}) + export({"JobID": "7_1"}, PENDING | {"JobID": "7_[2-9%2]"})
+    assert read_text(text, unfinished=True)["job_id"].tolist() == ["7_1", "7_[2-9%2]"]
+
+
+def test_json_flags_typed_gpus_and_suspension(read_text):
+    gpus = [{"type": "gres", "name": "gpu:a100", "count": 2}]
+    job = {"user": "ann", "required": {"CPUs": 2, "memory_per_cpu": 100}, "state": {"current": "COMPLETED"}}
+    job["tres"] = {"requested": gpus, "allocated": [{"type": "cpu", "name": "", "count": 64}]}
+    job["time"] = {
+        "submission": T,
+        "eligible": T,
+        "start": T,
+        "end": T + 100,
+        "elapsed": 60,
+        "suspended": 30,
+        "limit": 9,
+    }
+    flagged = job | {"job_id": 2, "state": {"current": ["COMPLETING", "CANCELLED"]}}
+    jobs = read_text(json.dumps({"jobs": [job | {"job_id": 1}, flagged]}))
+    assert jobs[["start", "status", "gpus", "memory", "allocated"]].to_numpy().tolist() == [
+        [T + 10, "completed", 2, 200, 64],
+        [T, "cancelled", 2, 200, 64],
+    ]

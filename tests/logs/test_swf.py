@@ -40,3 +40,16 @@ def test_broken_lines_are_named(read_text):
 
 def test_times_may_have_decimals(read_text):
     assert read_text(row(wait=0.25, run=99.5) + row())["end"].tolist() == [109.75, 115]
+
+
+@pytest.mark.parametrize("extra", [" 0.975", "\tgpu 7 x", " ; a remark"])
+def test_extra_columns_are_ignored_but_two_lines_run_together_are_not(read_text, extra):
+    line = row().replace("\n", extra + "\n")
+    assert read_text(line * 2).equals(read_text(row() * 2))
+    assert read_text(line * 2 + row().strip() + " " + line).attrs["dropped"] == {"broken record": 1}
+
+
+@pytest.mark.parametrize("submit", [-500, 0, 10**7])
+def test_absolute_submit_times_are_not_shifted(read_text, submit):
+    submit += 1_600_000_000
+    assert read_text("; UnixStartTime: 1600000000\n" + row(submit=submit))["submit"].tolist() == [submit]

@@ -84,3 +84,58 @@ def test_like_rows_are_jobs_unless_another_file_repeats_them(tmp_path):
     for name in "ab":
         (tmp_path / name).write_text(CLEAN + CLEAN.splitlines(keepends=True)[-1])
     assert len(dcoral.read_log(tmp_path / "a")) == len(dcoral.read_log(tmp_path)) == 3
+
+
+@pytest.mark.parametrize(
+    ("name", "given", "seconds"),
+    [
+        ("Time limit [min]", None, 120),
+        ("requested_walltime_hours", None, 7200),
+        ("timelimitmins", None, 120),
+        ("WALLTIME_SECONDS", "requested=WALLTIME_SECONDS", 2),
+        ("maxWallHrs", "requested=maxWallHrs", 7200),
+        ("days_asked", "requested=days_asked", 172_800),
+        ("limit (h)", "requested=limit (h):minutes", 120),
+    ],
+)
+def test_units_in_names(read_text, name, given, seconds):
+    jobs = read_text(f"user,submit,runtime_ms,cpus,Memory (GiB),{name}\na,1554199200,1500,1,3,2\n", columns=given)
+    assert jobs[["requested", "runtime", "memory"]].to_numpy().tolist() == [[seconds, 1.5, 3072]]
+
+
+@pytest.mark.parametrize(("limit", "row"), [("limit_min", "60,45"), ("limit_s", "3600,0.75")])
+def test_a_runtime_that_would_fit_in_a_larger_unit_is_asked_about(read_text, limit, row):
+    with pytest.raises(dcoral.LogError, match="runtime .* give its unit"):
+        read_text(f"user,submit,cpus,time_{limit},elapsed\na,1554199200,1,{row}\n")
+
+
+@pytest.mark.parametrize(
+    ("time", "offset"),
+    [("19:00:00+09", 9), ("06:30:00.000-03:30", -3.5), ("15:45 +0545", 5.75), ("19:00:00 GMT+9", 9), ("10:00:00Z", 0)],
+)
+def test_an_offset_in_the_text_is_the_sites_clock(read_text, time, offset):
+    job = read_text(CLEAN.replace("10:00:00", time)).iloc[0]
+    assert job[["submit", "utc_offset"]].tolist() == [1554199200, offset * 3600]
+
+
+@pytest.mark.parametrize("limit", ["2147483647", "4294967294", "999999999", "-1", "inf", "UNLIMITED"])
+def test_no_limit_is_no_request(read_text, limit):
+    assert read_text(CLEAN.replace("7200", limit)).attrs["dropped"] == {"no requested time": 1}
+
+
+def test_slurmdbds_codes_hold_only_in_its_own_table():
+    frame = pd.DataFrame({"id_job": [1, 2, 2, 3], "state": [11, 1024, 4, 3], "time_submit": [0, 0, 90, 99]})
+    frame = frame.assign(id_user=1, timelimit_min=9, cpus_req=4, nodes_alloc=2, time_submit=frame["time_submit"] + 1e9)
+    frame = frame.assign(elapsed_s=60, mem_req=[500 - 2**63, 1, 500, -2])
+    jobs = dcoral.read_log(frame)
+    assert jobs["status"].tolist() == ["failed", "cancelled", "completed"]
+    assert jobs["memory"].fillna(0).tolist() == [2000, 1000, 0]
+    assert set(dcoral.read_log(frame.rename(columns={"id_job": "id", "time_submit": "submit"}))["status"]) == {
+        "unknown"
+    }
+
+
+def test_an_eligible_time_that_is_a_duration_costs_no_job(read_text):
+    for spelling in "00:00:08", "8":
+        text = CLEAN.replace("\n", f",{spelling}\n").replace(f"procs,{spelling}", "procs,eligible_time")
+        assert values(jobs := read_text(text)) == EXPECTED and "eligible" not in jobs

@@ -9,8 +9,9 @@ import pyarrow as pa
 
 from dcoral.logs.context import LogError, ReadContext
 from dcoral.logs.parsing import headers
-from dcoral.logs.parsing.job_columns import parse_table
-from dcoral.logs.parsing.repeats import one_across_tables
+from dcoral.logs.parsing.job_columns import parse_jobs
+from dcoral.logs.parsing.raw_records import RawRecords
+from dcoral.logs.parsing.repeats import one_per_job
 
 
 def recognises(head: str) -> bool:
@@ -25,11 +26,11 @@ def read(paths: Sequence[Path], context: ReadContext) -> pd.DataFrame:
         except (pa.ArrowException, OSError, ValueError, KeyError, TypeError) as error:
             raise LogError(f"{path}: the Parquet file is truncated or damaged ({error})") from None
         parts.append(_records(frame, str(path), context))
-    return one_across_tables(parts, context)
+    return one_per_job(parts, context)
 
 
 def from_frame(frame: pd.DataFrame, context: ReadContext) -> pd.DataFrame:
-    return one_across_tables([_records(frame, "the DataFrame", context)], context)
+    return one_per_job([_records(frame, "the DataFrame", context)], context)
 
 
 def _records(frame: pd.DataFrame, name: str, context: ReadContext) -> pd.DataFrame:
@@ -44,4 +45,4 @@ def _records(frame: pd.DataFrame, name: str, context: ReadContext) -> pd.DataFra
         if column.dtype.kind == "f" and (column.dropna() % 1 == 0).all() and not (column.abs() > 2**62).any():
             column = column.astype("Int64")  # an id 7 in a column with gaps is not "7.0"
         table[ours] = column.astype("str").str.strip().replace("", np.nan)
-    return parse_table(table, list(frame), units, context)
+    return parse_jobs(RawRecords(table, context), units, sacct=headers.is_sacct(list(frame)))

@@ -9,12 +9,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from dcoral.logs.context import ReadContext
+from dcoral.logs.context import REPEATED, STAND_IN, ReadContext
 from dcoral.logs.parsing import scalars, text
 from dcoral.logs.parsing.key_values import split_pairs
 from dcoral.logs.parsing.raw_records import RawRecords, first_known
 
-_RECORD = re.compile(r"^(\d\d)/(\d\d)/(\d{4}) (\d\d):(\d\d):(\d\d);\w;", re.MULTILINE)
+_RECORD = re.compile(r"(\d\d)/(\d\d)/(\d{4}) (\d\d):(\d\d):(\d\d);\w;")
 _EVENT_TIME = {kind: re.compile(rf"\b{key}=(\d{{9,10}})\b") for kind, key in zip("QSE", ("qtime", "start", "end"))}
 _WHOLE_END = re.compile(r"resources_used\.walltime=(\d+:\d\d:\d\d|\d+ )|start=0 ")
 _ASKED = "Resource_List."
@@ -23,13 +23,14 @@ _NAMES |= {"project": "project"} | {name: _ASKED + name for name in ("place", "p
 _RESOURCES = "walltime ncpus procs nodect ngpus mpiprocs mem pmem cput select nodes".split()
 _KEYS = [*_NAMES.values(), *(_ASKED + name for name in _RESOURCES)]
 _KEYS += "ctime qtime etime start end Exit_status owner resources_used.walltime exec_host total_execution_slots".split()
+_TOTALS = re.compile(r" Resource_List\.(ncpus|nodect|ngpus|mpiprocs|mem)=\S*")
 _BATCH = 20_000
 
 Record = tuple[str, str, str, str, int]  # job id, state, key=value text, path, line
 
 
 def recognises(head: str) -> bool:
-    return bool(_RECORD.search(head))
+    return ";" in head and "/" in head and bool(re.search(rf"^([^;\n]*[-:])?{_RECORD.pattern}", head, re.MULTILINE))
 
 
 def read(paths: Sequence[Path], context: ReadContext) -> pd.DataFrame:
@@ -39,13 +40,16 @@ def read(paths: Sequence[Path], context: ReadContext) -> pd.DataFrame:
         [_parse_records(batch, context) for batch in _batches(in_order, context, clock)], ignore_index=True
     )
 
-    parent = jobs["job_id"].str.contains("[]", regex=False)
-    repeated = jobs.duplicated(["job_id", "submit"], keep="last") & ~parent
+    # Until an array starts, its parent is the only record of it.
+    parent = jobs["job_id"].str.contains("[]", regex=False) & (jobs["status"] != "queued")
+    by_time = jobs[["job_id", "submit"]].iloc[jobs["end"].fillna(jobs["start"]).fillna(0).argsort(kind="stable")]
+    repeated = by_time.duplicated(keep="last").sort_index() & ~parent
     context.drop("array parent", parent.sum())
-    context.drop("earlier record of the same job", repeated.sum())
+    context.drop(REPEATED, repeated.sum())
     # A log with gaps has starts whose ends are lost; those jobs must not run for ever.
     latest = max(clock, default=(0, 0))[0]
-    lost = (jobs["status"] == "running") & (jobs["start"] + jobs["requested"] + 86_400 < latest) & ~parent
+    overdue = (jobs["status"] == "running") & (jobs["start"] + jobs["requested"] + 86_400 < latest)
+    lost = (overdue | (jobs["status"] == "killed")) & ~(parent | repeated)
     context.drop("started, with no end record", lost.sum())
     jobs = jobs[~(parent | repeated | lost)]
     if clock:
@@ -70,9 +74,10 @@ def _batches(paths: Sequence[Path], context: ReadContext, clock: list[tuple[int,
             for number, line in enumerate(block.split("\n"), first):
                 parts = line.split(";", 3)
                 if len(parts) < 4 or len(parts[0]) != 19 or len(parts[1]) != 1:
-                    parts = line.lstrip("\ufeff \t").split(";", 3)
-                    if not _RECORD.match(";".join(parts)) or len(parts) < 4:
-                        if line.strip():
+                    line = line[max(line.find(";") - 19, 0) :]  # grep puts a file's name or a line's number in front
+                    parts = line.split(";", 3)
+                    if not _RECORD.match(line) or len(parts) < 4:
+                        if line.strip(" \t-"):
                             context.reject(path, number, "not of the form time;type;id;text")
                         continue
                 stamp, kind, job, body = parts
@@ -88,14 +93,22 @@ def _batches(paths: Sequence[Path], context: ReadContext, clock: list[tuple[int,
                     open_jobs.pop(job, None)
                 elif kind in "QS":
                     open_jobs[job] = job, "queued" if kind == "Q" else "running", body.strip(), path, number
-                elif kind == "R" and job in open_jobs:
-                    open_jobs[job] = job, "queued", *open_jobs[job][2:]
-                elif kind in "DAM" and job in open_jobs and open_jobs[job][1] == "queued":
-                    open_jobs[job] = job, "cancelled", "", path, number  # an end record may yet follow
+                elif kind in "aRDAM" and job in open_jobs:
+                    open_jobs[job] = _after(kind, body.strip(), open_jobs[job])
             if len(batch) >= _BATCH:
                 yield batch
                 batch = []
     yield batch + list(open_jobs.values())
+
+
+def _after(kind: str, change: str, record: Record) -> Record:
+    """A job that has no end record yet, after it is altered, requeued, or deleted, aborted or moved."""
+    job, state, body, path, line = record
+    if kind == "a":  # of two values for a key, the later counts
+        body = f"{_TOTALS.sub('', body) if _ASKED + 'select=' in change else body} {change}"
+    else:
+        state = "queued" if kind == "R" else {"queued": "cancelled", "running": "killed"}.get(state, state)
+    return job, state, body, path, line
 
 
 def _offset(line: str, kind: str) -> tuple[int, float] | None:
@@ -120,7 +133,7 @@ def _parse_records(batch: list[Record], context: ReadContext) -> pd.DataFrame:
     submit = first_known(raw.parse("ctime"), raw.parse("qtime"))
     start, end = raw.parse("start"), raw.parse("end")
     raw.reject(ended & np.isnan(submit + end) & (start != 0), "end", "an end record with no ctime or no end")
-    start = np.where((start > 0) & (ended | (state == "running")), start, np.nan)
+    start = np.where((start > 0) & (ended | (state == "running") | (state == "killed")), start, np.nan)
     code = raw.parse("Exit_status", needed=False)
     launched = np.where(code < 0, np.nan, end - start)  # a failed launch has a start, and no time used
     used = first_known(raw.parse("resources_used.walltime", scalars.duration), launched)
@@ -129,14 +142,13 @@ def _parse_records(batch: list[Record], context: ReadContext) -> pd.DataFrame:
 
     walltime_kill = np.where(raw.text("owner").notna(), -11, -29)  # only Torque writes an owner
     outcomes = {
-        "queued": state == "queued",
-        "running": state == "running",
+        **{name: state == name for name in ("queued", "running", "killed")},
         "completed": code == 0,
         "timeout": (code == walltime_kill) | (runtime >= requested),
         "cancelled": (code == 271) | ~ended,
         "failed": ~np.isnan(code),
     }
-    status = pd.array([*outcomes, "unknown"], "str").take(np.select(list(outcomes.values()), range(6), 6))
+    status = pd.array([*outcomes, "unknown"], "str").take(np.select(list(outcomes.values()), range(7), 7))
     times = {"submit": submit, "start": start, "end": end, "requested": requested, "runtime": runtime}
     times["eligible"] = raw.parse("etime", needed=False)
     names = {name: raw.text(key) for name, key in _NAMES.items()}
@@ -155,17 +167,21 @@ def _resources(raw: RawRecords) -> dict[str, object]:
     # In Torque ncpus is a leftover default, while PBS's total is the authority.
     torque = np.where(raw.text(_ASKED + "select").isna(), total("nodes", "ppn"), np.nan)
     procs = first_known(np.fmax(torque, asked("ncpus")), total("select", "ncpus"), asked("procs"))
+    allocated = raw.parse("total_execution_slots", needed=False)
+    if np.isnan(allocated).any():
+        allocated = first_known(allocated, raw.parse("exec_host", scalars.slots, needed=False))
+    if (np.isnan(procs) & (allocated > 0)).any():
+        raw.context.note(STAND_IN)
+    procs = first_known(procs, allocated)
     per_process = asked("pmem", scalars.mebibytes) * procs
     return {
         "procs": procs,
-        "allocated": first_known(
-            raw.parse("total_execution_slots", needed=False), raw.parse("exec_host", scalars.slots, needed=False)
-        ),
+        "allocated": allocated,
         "nodes": first_known(asked("nodect"), total("select", None), total("nodes", None)),
         "gpus": first_known(asked("ngpus"), total("select", "ngpus"), total("nodes", "gpus")),
         "mpi_procs": first_known(asked("mpiprocs"), total("select", "mpiprocs")),
         "memory": first_known(asked("mem", scalars.mebibytes), per_process, total("select", "mem")),
         "cpu_time": asked("cput", scalars.duration),
         "select": raw.text(_ASKED + "select").fillna(raw.text(_ASKED + "nodes")),
-        "array": raw.text("job_id").str.contains(r"^\d+[-\[]\d").to_numpy(float),
+        "array": raw.text("job_id").str.contains(r"^\d+(?:-\d|\[)").to_numpy(float),
     }

@@ -12,7 +12,7 @@ from dcoral.logs.context import LogError, ReadContext
 from dcoral.logs.parsing import text
 from dcoral.logs.parsing.job_columns import parse_jobs
 from dcoral.logs.parsing.raw_records import RawRecords, text_table
-from dcoral.logs.parsing.repeats import one_per_slurm_job
+from dcoral.logs.parsing.repeats import one_per_job
 
 MAX_JOB = 64 * text.MAX_LINE  # characters; a job lists all of its steps
 _MESSAGE = re.compile(r"\n(?!null|true|false)[A-Za-z].*")  # sacct's warnings, saved along with its output
@@ -21,7 +21,11 @@ _NAMES = {"raw_id": "job_id", "queue": "partition"} | {
     key: key for key in "user group account qos cluster name".split()
 }
 _TIMES = {"submit": "submission", "start": "start", "end": "end", "requested": "limit"}
-_COLUMNS = [*_NAMES, *_TIMES, *"job_id status runtime procs nodes gpus memory".split()]
+_COLUMNS = [
+    *_NAMES,
+    *_TIMES,
+    *"job_id status eligible runtime procs memory tres allocated_tres allocated_nodes".split(),
+]
 _UNITS: dict[str, str | None] = {**dict.fromkeys([*_TIMES, "runtime"], "seconds"), "requested": "minutes"}
 
 
@@ -32,8 +36,8 @@ def recognises(head: str) -> bool:
 def read(paths: Sequence[Path], context: ReadContext) -> pd.DataFrame:
     positions = {name: at for at, name in enumerate(_COLUMNS)}
     tables = (text_table(_rows(path, context), positions, str(path)) for path in paths)
-    parts = [parse_jobs(RawRecords(table, context, "job"), _UNITS) for table in tables]
-    return one_per_slurm_job(pd.concat(parts, ignore_index=True), context)
+    parts = [parse_jobs(RawRecords(table, context, "job"), _UNITS, sacct=True) for table in tables]
+    return one_per_job(parts, context)
 
 
 def _rows(path: Path, context: ReadContext) -> Iterator[tuple[int, list[str]]]:
@@ -66,22 +70,35 @@ def _jobs(path: Path) -> Iterator[Any]:
 
 def _record(job: dict[str, Any]) -> dict[str, Any]:
     time, required, array = job["time"], job.get("required", {}), job.get("array", {})
-    asked = {(item["type"], item.get("name") or ""): item["count"] for item in job.get("tres", {}).get("requested", [])}
     parent, task = _number(array.get("job_id")), _number(array.get("task_id"))
+    task = f"[{array['task']}]" if task is None and array.get("task") else task
     het, offset = (_number(job.get("het", {}).get(key)) for key in ("job_id", "job_offset"))
     job_id = f"{parent}_{task}" if parent and task is not None else f"{het}+{offset or 0}" if het else job["job_id"]
-    state = job["state"]["current"]
+    state, runtime = job["state"]["current"], _number(time["elapsed"])
+    times = {name: _number(time[key]) or None for name, key in _TIMES.items()}
+    times["eligible"] = _number(time.get("eligible")) or None
+    if isinstance(state, str) and runtime and times["end"] and times["start"] == times["eligible"]:
+        # Up to 22.05.7, the eligible time is written in place of the start.
+        times["start"] = max(times["start"] or 0, times["end"] - runtime - (_number(time.get("suspended")) or 0))
+    per_cpu, per_node = (_number(required.get(f"memory_per_{each}")) for each in ("cpu", "node"))
+    asked, held = (_tres(job.get("tres", {}).get(role, [])) for role in ("requested", "allocated"))
     return {
         **{name: job.get(key) for name, key in _NAMES.items()},
-        **{name: _number(time[key]) or None for name, key in _TIMES.items()},
+        **times,
         "job_id": job_id,
-        "status": state if isinstance(state, str) else state[0],
-        "runtime": _number(time["elapsed"]),
-        "procs": _number(required.get("CPUs")) or asked.get(("cpu", "")),
-        "nodes": asked.get(("node", ""), job.get("allocation_nodes")),
-        "gpus": asked.get(("gres", "gpu"), 0),
-        "memory": asked.get(("mem", "")),
+        "status": state if isinstance(state, str) else ",".join(state),
+        "runtime": runtime,
+        "procs": _number(required.get("CPUs")) or None,
+        "memory": None if "mem=" in asked else f"{per_cpu}c" if per_cpu else f"{per_node or required.get('memory')}n",
+        "tres": asked,
+        "allocated_tres": held,
+        "allocated_nodes": job.get("allocation_nodes"),
     }
+
+
+def _tres(items: list[dict[str, Any]]) -> str:
+    """As sacct's text spells it."""
+    return ",".join(f"{item['type']}/{item.get('name') or ''}".rstrip("/") + f"={item['count']}" for item in items)
 
 
 def _number(value: Any) -> Any:

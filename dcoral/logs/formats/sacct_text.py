@@ -10,7 +10,7 @@ from dcoral.logs.context import LogError, ReadContext
 from dcoral.logs.parsing import headers
 from dcoral.logs.parsing.job_columns import parse_jobs
 from dcoral.logs.parsing.raw_records import RawRecords, text_table
-from dcoral.logs.parsing.repeats import one_per_slurm_job, without_steps
+from dcoral.logs.parsing.repeats import one_per_job
 from dcoral.logs.parsing.sacct_lines import ADVICE, JOB_ID, recognises, rows
 
 __all__ = ["read", "recognises"]
@@ -25,7 +25,7 @@ def read(paths: Sequence[Path], context: ReadContext) -> pd.DataFrame:
                 raise LogError(f"{path}: with neither End nor State, running jobs would look finished. {ADVICE}")
             positions = {name: at for name, (at, _) in found.items()}
             table = text_table((row[1:] for row in section if row[2]), positions, str(path))
-            raw = RawRecords(without_steps(table, context), context)
+            raw = RawRecords(table, context)
             raw.reject(~raw.text("job_id").str.fullmatch(JOB_ID).to_numpy(), "job_id")
             if raw.text("user").str.endswith("+").any():
                 context.note("fixed-width output cut some user names short, so users may be merged; export with -P")
@@ -33,5 +33,5 @@ def read(paths: Sequence[Path], context: ReadContext) -> pd.DataFrame:
             for name in "requested", "runtime":
                 if not units.get(name) and raw.text(name).str.contains(":", regex=False).any():
                     units[name] = "minutes"  # in sacct, 10:30 is minutes and seconds
-            parts.append(parse_jobs(raw, units, comma_decimals=True))
-    return one_per_slurm_job(pd.concat(parts, ignore_index=True), context)
+            parts.append(parse_jobs(raw, units, comma_decimals=True, sacct=True))
+    return one_per_job(parts, context)

@@ -3,23 +3,24 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
+from statistics import mode
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 from numpy.lib.recfunctions import structured_to_unstructured
 
-from dcoral.logs.clock import utc_offsets
-from dcoral.logs.context import LogError, ReadContext
+from dcoral.logs.clock import EARLIEST, utc_offsets
+from dcoral.logs.context import STAND_IN, LogError, ReadContext
 from dcoral.logs.parsing import text
+from dcoral.logs.parsing.repeats import one_per_job
 
 FIELDS = (
     "job_id submit wait runtime used_procs used_cpu used_memory procs requested memory "
     "status user group name queue partition preceding think"
 ).split()
-# Whole numbers parse much faster, and most logs have decimals in the CPU time alone.
-_LAYOUTS = [np.dtype([(name, "f8" if name == "used_cpu" else usual) for name in FIELDS]) for usual in ("i8", "f8")]
 _HEADER = re.compile(r";[ \t]*(\w+):[ \t]*(\S+)")
 _ROW = re.compile(r"^[ \t]*(-?[\d.]+[ \t]+){17}-?[\d.]+([ \t].*)?$", re.MULTILINE)
 
@@ -29,7 +30,8 @@ def recognises(head: str) -> bool:
 
 
 def read(paths: Sequence[Path], context: ReadContext) -> pd.DataFrame:
-    return pd.concat([_read_file(path, context) for path in paths], ignore_index=True)
+    files = [_read_file(path, context) for path in paths]
+    return one_per_job(files, context) if len(files) > 1 else files[0]
 
 
 def _read_file(path: Path, context: ReadContext) -> pd.DataFrame:
@@ -46,13 +48,12 @@ def _read_file(path: Path, context: ReadContext) -> pd.DataFrame:
         context.machine_procs = int(size)
     origin = header.get("UnixStartTime", "")
     submit = _known(field["submit"])
-    # Some converters write Unix times under a header that names an origin. No log spans as long as 1970 to its origin.
-    if origin.isdecimal() and 2 * (submit > max(0.9 * int(origin), 5e8)).sum() <= len(submit):
-        submit += int(origin)
+    if origin.isdecimal() and 2 * (submit > EARLIEST).sum() < len(submit):  # some converters have added it already
+        submit += float(origin)
     start = submit + _known(field["wait"])
     procs = np.where(field["procs"] > 0, field["procs"], _known(field["used_procs"]))
     if ((field["procs"] <= 0) & (procs > 0)).any():
-        context.note("where a job's requested width is missing, the allocated width stands in for it")
+        context.note(STAND_IN)
     status = np.select([field["status"] == code for code in (1, 0, 5)], [0, 1, 2], 3)
     return pd.DataFrame(
         {name: _as_text(field[name]) for name in ("job_id", "user", "group", "name", "queue", "partition")}
@@ -74,26 +75,28 @@ def _read_file(path: Path, context: ReadContext) -> pd.DataFrame:
 def _numbers(block: str, first: int, path: Path, context: ReadContext) -> np.ndarray:
     """A block's rows. Only a block with a fault in it is read line by line, to name the line."""
     lines = block.split("\n")
-    for layout in _LAYOUTS if _ROW.search(block) else ():
+    widths = [len(row[0].partition(";")[0].split()) for row in islice(_ROW.finditer(block), 25)]
+    width = mode(widths or [len(FIELDS)])  # some converters add columns of their own
+    for usual in ("i8", "f8") if widths else ():  # whole numbers parse much faster, and most fields are whole
+        layout = [(name, "f8" if name == "used_cpu" else usual) for name in FIELDS]
+        layout += [(f"extra {at}", "U1") for at in range(len(FIELDS), width)]
         with suppress(ValueError):
-            rows = structured_to_unstructured(
-                np.loadtxt(lines, layout, comments=";", usecols=range(18), ndmin=1), float
-            )
+            rows = structured_to_unstructured(np.loadtxt(lines, layout, comments=";", ndmin=1)[FIELDS], float)
             if np.abs(rows).max() < 1e15:
                 return rows
     good = []
     for number, line in enumerate(lines, first):
-        values = line.partition(";")[0].split()[: len(FIELDS)]
+        values = line.partition(";")[0].split()
         try:
-            row = [float(value) for value in values]
+            row = [float(value) for value in values[: len(FIELDS)]]
         except ValueError:
             row = [np.nan]
         if not all(abs(value) < 1e15 for value in row):
             context.reject(path, number, "a field is not a number")
-        elif len(row) == len(FIELDS):
+        elif len(values) == width:
             good.append(row)
         elif row:
-            context.reject(path, number, f"{len(row)} fields where SWF has {len(FIELDS)}")
+            context.reject(path, number, f"{len(values)} fields where the other lines have {width}")
     return np.array(good).reshape(-1, len(FIELDS))
 
 

@@ -1,5 +1,6 @@
 """Columns of dates and times. Like numbers, a column is read one way or not at all."""
 
+import re
 import warnings
 from collections.abc import Sequence
 
@@ -13,6 +14,7 @@ from dcoral.logs.parsing.numbers import NUMERIC, SECONDS, numbers
 from dcoral.logs.parsing.raw_records import RawRecords
 
 _DAY_AND_MONTH = r"^(\d{1,2})([-/.])(\d{1,2})[-/.](\d{4}|\d\d)\b"
+_CLOCK, _OFFSET = r":\d\d(?:[.,]\d+)? ?(?:[AP]M )?", r"[-+]\d\d(?::?\d\d)?"
 
 
 def day_comes_first(raw: RawRecords, names: Sequence[str]) -> bool:
@@ -35,17 +37,20 @@ def times(
     raw: RawRecords, name: str, spelling: str | None, day_first: bool, comma_decimals: bool
 ) -> tuple[np.ndarray, np.ndarray]:
     """Unix seconds, twice: they differ in the hour that a clock repeats each autumn."""
+    if name not in raw:
+        return raw.parse(name), raw.parse(name)
     column = raw.text(name)
     column = column.mask(column.str.lower().isin(scalars.NO_VALUE))
     is_format = spelling is not None and "%" in spelling and spelling != "%s"
     if not is_format and 2 * column.str.fullmatch(NUMERIC).sum() >= column.count():
         seconds = _counted_times(raw, name, None if spelling == "%s" else spelling, comma_decimals)
         return seconds, seconds
+    column = _plain_offsets(column)
     relative = column.str.contains(r"^(?:Ystday |Tomorr |[A-Z][a-z]{2} |\d\d? [A-Z][a-z]{2} )?\d\d?:\d\d(?::\d\d)?$")
     if relative.any():
         fix = "export with SLURM_TIME_FORMAT=%s, or write whole dates"
         raise raw.ambiguous(name, relative, "is not a whole date and time", fix)
-    zoned = column.str.contains(r":\d\d(?:[.,]\d+)? ?(?:Z|UTC|GMT|[-+]\d\d(?::?\d\d)?)$")
+    zoned = column.str.contains(rf"{_CLOCK}(?:Z|UTC|GMT|{_OFFSET})$")
     earlier, later = np.full((2, len(column)), np.nan)
     for rows, utc in (zoned.to_numpy(), True), ((~zoned & column.notna()).to_numpy(), False):
         if rows.any():
@@ -58,6 +63,21 @@ def times(
                 )
     raw.reject(np.isnan(earlier) & column.notna().to_numpy(), name)
     return earlier, later
+
+
+def offsets(raw: RawRecords, name: str) -> np.ndarray:
+    """Seconds ahead of UTC, of the times that end in an offset such as +09 or -03:30."""
+    column = _plain_offsets(raw.text(name))
+    codes, endings = pd.factorize(column.str[-6:].where(column.str.contains(f"{_CLOCK}{_OFFSET}$")))
+    parts = [re.findall(r"([-+])(\d\d):?(\d*)$", ending)[0] for ending in endings]
+    return np.array([*(int(sign + h) * 3600 + int(sign + "0" + m) * 60 for sign, h, m in parts), np.nan])[codes]
+
+
+def _plain_offsets(column: pd.Series) -> pd.Series:
+    """GMT+9 as +09, which pandas would otherwise read with the opposite sign."""
+    if not column.str.contains("(?:UTC|GMT)[-+]").any():
+        return column
+    return column.str.replace(r"(?:UTC|GMT)([-+])(\d\d?)", lambda found: found[1] + found[2].zfill(2), regex=True)
 
 
 def _dates(column: pd.Series, spelling: str | None, day_first: bool, utc: bool) -> pd.Series:

@@ -6,34 +6,57 @@ from collections.abc import Mapping, Sequence
 from dcoral.logs.context import LogError, ReadContext
 
 ADVICE = "Name the columns, as in --columns user=login,requested=limit:minutes"
-# Our name, and the usual names for it in order of preference, without case or punctuation.
+_CPUS, _ASKED, _HELD = "(cpus|cores|procs|processors)", "(req|requested)", "(alloc|allocated|used)"
+
+
+def _moment(event: str) -> str:
+    return f"{event} {event}time (job|time)?{event}(time|timestamp|datetime|at)?"
+
+
+def _count(things: str, role: str) -> str:
+    return f"{role}(num|n)?{things} (num|n)?{things}{role}"
+
+
+# Our name, and patterns for its usual names in order of preference, without case, punctuation or unit.
 ALIASES = {
     "job_id": "jobid id job jobnumber jobidraw idjob",
     "raw_id": "jobidraw",
     "user": "user username userid uid owner iduser",
-    "submit": "submit submittime submitted submittedat submission submissiontime timesubmit ctime qtime",
-    "eligible": "eligible eligibletime timeeligible",
-    "start": "start starttime started startedat timestart",
-    "end": "end endtime ended endedat finish finishtime finished timeend",
+    "submit": _moment("submi(t|tted|ssion)") + " ctime qtime queued(timestamp|at)",
+    "eligible": _moment("eligible"),
+    "start": _moment("(start|started|begin)"),
+    "end": _moment("(end|ended|finish|finished)"),
     "wait": "wait waittime",
-    "requested": "requested requestedtime wallclockreq timelimitraw timelimit requestedwalltime walltimerequested "
-    "walltimereq reqwalltime reqtime walltimelimit",
-    "runtime": "runtime elapsedraw elapsed elapsedtime duration wallclockused walltimeused usedwalltime",
-    "procs": "procs reqcpus processorsreq cpusreq requestedprocs ncpus cpus numcpus processors nprocs cores ncores "
-    "numcores alloccpus",
-    "allocated": "allocated alloccpus",
-    "nodes": "nodes reqnodes nodesreq nnodes numnodes nodect allocnodes",
-    "gpus": "gpus gpusreq ngpus numgpus",
-    "memory": "memory reqmem memreq mem",
-    "tres": "reqtres",
-    "status": "status state jobstate",
+    "requested": f"requested requestedtime wallclockreq timelimitraw timelimit {_ASKED}(wall)?time "
+    f"wall(time|clock)({_ASKED}|limit)",
+    "runtime": "runtime elapsedraw elapsed elapsedtime duration wall(clock|time)used usedwalltime runtimes",
+    "procs": f"procs {_count(_CPUS, _ASKED)} (num|n)?cpus (num|n)?{_CPUS}",
+    "allocated": f"allocated {_count(_CPUS, _HELD)}",
+    "nodes": f"{_count('nodes', _ASKED)} nodes (num|n)nodes nodect nodecount",
+    "allocated_nodes": _count("nodes", _HELD),
+    "gpus": f"{_count('gpus', _ASKED)} (num|n)?gpus",
+    "memory": f"memory {_count('mem(ory)?', _ASKED)} mem",
+    "tres": f"{_count('tres', _ASKED)} {_count('gres', _ASKED)}",
+    "allocated_tres": _count("tres", _HELD),
+    "status": "status state job(state|status)",
     "queue": "queue partition queuename",
     "name": "name jobname",
     "utc_offset": "utcoffset",
 } | {name: name for name in ("group", "account", "project", "qos", "cluster")}
-_UNITS = dict.fromkeys(("requested", "requestedtime", "wallclockreq", "elapsedraw"), "seconds")
-_UNITS |= {"timelimitraw": "minutes"}
-_SUFFIXES = {"seconds": "s sec secs seconds", "minutes": "min mins minutes", "hours": "h hr hrs hours"}
+_IN_SACCT = {"ncpus": "alloccpus", "nnodes": "allocnodes"}  # elsewhere these names are requests
+_KNOWN_UNITS = dict.fromkeys(("requested", "requestedtime", "wallclockreq", "elapsedraw"), "seconds")
+_KNOWN_UNITS |= {"timelimitraw": "minutes"}
+_TIME_UNITS = {
+    "milliseconds": "ms|msec|millis|milliseconds",
+    "seconds": "s|secs?|seconds",
+    "minutes": "mins?|minutes",
+    "hours": "h|hrs?|hours?",
+    "days": "days",
+}
+_SIZE_UNITS = {"bytes": "bytes"} | {f"{prefix}b": f"{prefix}i?b" for prefix in "kmgt"}
+_UNITS = dict.fromkeys(("requested", "runtime", "wait"), _TIME_UNITS) | {"memory": _SIZE_UNITS}
+
+Found = dict[str, tuple[int, str | None]]
 
 
 def column_names(given: Mapping[str, str] | str) -> dict[str, str]:
@@ -53,30 +76,44 @@ def plain(name: object) -> str:
     return re.sub(r"[\W_]", "", str(name).lower())
 
 
-def match(header: Sequence[object], context: ReadContext) -> dict[str, tuple[int, str | None]]:
+def is_sacct(header: Sequence[object]) -> bool:
+    return all(
+        re.search(rf"\b{name}(raw)?\b", " ".join(map(plain, header))) for name in ("jobid", "submit", "timelimit")
+    )
+
+
+def match(header: Sequence[object], context: ReadContext) -> Found:
     """For each of our names that the header has: its position, and its unit or date format if that is known."""
     names = [plain(name) for name in header]
-    found: dict[str, tuple[int, str | None]] = {}
+    lines = "\n".join(map(_IN_SACCT.get, names, names) if is_sacct(header) else names)
+    chosen: dict[str, tuple[int, str]] = {}
     for ours, aliases in ALIASES.items():
-        options = [(alias, _UNITS.get(alias)) for alias in aliases.split()]
-        if ours in ("requested", "runtime", "wait"):
-            stems = aliases.split()
-            options += [(stem + end, unit) for unit in _SUFFIXES for end in _SUFFIXES[unit].split() for stem in stems]
-        for alias, unit in options:
-            if alias in names:
-                found.setdefault(ours, (names.index(alias), unit))
+        for unit in "", *_UNITS.get(ours, {}).values():
+            for alias in aliases.split():
+                if ours not in chosen and (found := re.search(f"^{alias}({unit})$", lines, re.MULTILINE)):
+                    chosen[ours] = lines.count("\n", 0, found.start()), ""
     for ours, theirs in context.columns.items():
         if ours not in ALIASES:
             raise LogError(f"columns names {ours!r}; choose from {', '.join(ALIASES)}")
         column, _, given = (theirs, "", "") if plain(theirs) in names else theirs.partition(":")
         if plain(column) in names:
-            found[ours] = names.index(plain(column)), given or _UNITS.get(plain(column))
-    return found
+            chosen[ours] = names.index(plain(column)), given
+    coded = dict.fromkeys(("status", "memory"), "slurmdbd") if {"idjob", "timesubmit"} & set(names) else {}
+    return {ours: (at, unit or _unit(str(header[at]), ours) or coded.get(ours)) for ours, (at, unit) in chosen.items()}
 
 
-def require(
-    header: Sequence[object], where: str, context: ReadContext, advice: str = ADVICE
-) -> dict[str, tuple[int, str | None]]:
+def _unit(name: str, ours: str) -> str | None:
+    """The unit that a name holds, as in WALLTIME_SECONDS, "Limit (h)", memGB or runtimemins."""
+    words = re.sub(r"[\W_]+|(?<=[a-z]{2})(?=[A-Z])", " ", name).lower()
+    for unit, spelling in _UNITS.get(ours, {}).items():
+        if re.search(
+            rf"\b({spelling})\b|(?<=time|imit|psed|tion|sted)(?!s$)({spelling})$|^mem(ory)?({spelling})$", words
+        ):
+            return unit
+    return _KNOWN_UNITS.get(plain(name)) if ours in _UNITS else None
+
+
+def require(header: Sequence[object], where: str, context: ReadContext, advice: str = ADVICE) -> Found:
     """`match`, refusing a header that lacks what a job table needs."""
     found, names = match(header, context), [plain(name) for name in header]
     has = ", ".join(str(name) for name in header[:40])
@@ -88,10 +125,8 @@ def require(
         "submit time": "submit" in found,
         "requested time": "requested" in found,
         "runtime (or start and end)": "runtime" in found or {"start", "end"} <= found.keys(),
-        "processors (or nodes)": "procs" in found or "nodes" in found,
+        "processors (or nodes)": any(re.match("procs|nodes|tres|allocated", name) for name in found),
     }
     if missing := [what for what, met in needs.items() if not met]:
         raise LogError(f"{where}: no column for {', '.join(missing)} among {has}. {advice}")
-    if "procs" in found and names[found["procs"][0]] == "alloccpus":
-        context.note("the log has no requested width, so the allocated width stands in for it")
     return found

@@ -41,6 +41,8 @@ def number_parser(raw: RawRecords, name: str, comma_decimals: bool) -> Callable[
 
 
 def numbers(raw: RawRecords, name: str, comma_decimals: bool, needed: bool = True) -> np.ndarray:
+    if name not in raw:
+        return raw.parse(name)
     doubtful = comma_decimals and raw.text(name).str.contains(".", regex=False).any()
     if not doubtful and (plain_values := plain_numbers(raw.text(name))) is not None:
         return plain_values

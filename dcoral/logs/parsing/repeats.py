@@ -1,62 +1,83 @@
-"""One record for each job, where a log holds its steps, its attempts, or overlapping exports."""
+"""One record for each job, where exports overlap or a job ran in several attempts or parts."""
 
 import pandas as pd
 
-from dcoral.logs.context import ReadContext
+from dcoral.common.units import DAY
+from dcoral.logs.context import REPEATED, ReadContext
 from dcoral.logs.table import UNFINISHED
 
 
-def without_steps(table: pd.DataFrame, context: ReadContext) -> pd.DataFrame:
-    step = table["job_id"].str.contains(".", regex=False)
-    context.drop("job step", step.sum())
-    return table[~step].reset_index(drop=True)
-
-
-def one_per_slurm_job(jobs: pd.DataFrame, context: ReadContext) -> pd.DataFrame:
-    """Of a job in overlapping exports keep the most final record, and of a requeued job the last attempt."""
-    jobs = jobs.reset_index(drop=True)
-    keys = jobs.reindex(columns=["cluster", "job_id", "raw_id", "submit"]).assign(
-        progress=jobs["status"].map({"queued": 0, "running": 1}).fillna(2)
+def one_per_job(exports: list[pd.DataFrame], context: ReadContext) -> pd.DataFrame:
+    jobs = pd.concat([export.assign(export=index) for index, export in enumerate(exports)], ignore_index=True)
+    keys = jobs.reindex(columns="export cluster job_id raw_id user submit start requested runtime procs".split())
+    keys = keys.assign(
+        cluster=0 if keys["cluster"].isna().any() else keys["cluster"],
+        progress=jobs["status"].map({"queued": 0, "running": 1}).fillna(2),
+        # Fixed-width output cuts long ids, which then look alike.
+        id=jobs["job_id"].mask(jobs["job_id"].str.endswith("+"), keys["raw_id"]),
+        **{name: keys[name].astype(float) // 1 for name in ("submit", "start", "runtime")},
     )
-    if keys["cluster"].isna().any():
-        keys["cluster"] = 0
-    clipped = jobs["job_id"].str.endswith("+")  # fixed-width output cuts long ids, which then look alike
-    keys = keys.assign(job_id=jobs["job_id"].mask(clipped)).sort_values("progress", kind="stable")
+    # A scheduler's own log marks arrays and gives each task an id. In other tables, tasks may share one.
+    ids_differ = all("array" in export for export in exports) or not _ids_are_shared(keys)
+    named = keys["id"].notna() & ids_differ
     stale = pd.Series(False, jobs.index)
-    for name in "job_id", "raw_id":
-        stale |= keys.duplicated(["cluster", name, "submit"], keep="last") & keys[name].notna()
-    context.drop("earlier record of the same job", stale.sum())
-    resubmitted = keys["submit"] < keys.groupby(["cluster", "job_id"])["submit"].transform("max")
-    requeued = ~stale & resubmitted.reindex(jobs.index) & jobs["status"].isin(["requeued", *UNFINISHED])
+    stale.update(_superseded(keys[named]))
+    if len(exports) > 1:
+        stale.update(_copied(keys[~named]))
+    context.drop(REPEATED, stale.sum())
+    jobs = jobs[~stale].drop(columns=["export", "raw_id"], errors="ignore")
+    jobs = _last_attempts(jobs, keys[named & ~stale], context)
+    context.drop("requeued attempt", (withdrawn := jobs["status"] == "withdrawn").sum())
+    return jobs[~withdrawn].replace({"status": {"interrupted": "failed", "resizing": "running"}})
+
+
+def _ids_are_shared(keys: pd.DataFrame) -> bool:
+    done = keys[keys["progress"] == 2].dropna(subset="id")
+    runs = done[done.duplicated(["cluster", "id", "submit"], keep=False)]
+    if runs.empty:
+        return False
+    spread = runs.groupby(["cluster", "id", "submit"])[["start", "runtime"]]
+    doubled = runs[runs.duplicated(["export", "id", "submit"])]["id"]
+    return (spread.max() - spread.min() > 1).any(axis=None) or doubled.nunique() == 1  # one pair may be chance
+
+
+def _superseded(keys: pd.DataFrame) -> pd.Series:
+    """All but the most final record of each job."""
+    keys = keys.sort_values(["progress", "start"], kind="stable", na_position="first")
+    stale = keys.duplicated(["cluster", "id", "submit"], keep="last")
+    stale |= keys.duplicated(["cluster", "raw_id", "submit"], keep="last") & keys["raw_id"].notna()
+    # A pending range such as 7_[3-9] is out of date once 7_3 has a record.
+    first_task = keys["id"][keys["progress"] == 0].str.extract(r"^(\d+_)\[(\d+)").dropna()
+    return stale | stale.index.isin(first_task.index[(first_task[0] + first_task[1]).isin(keys["id"])])
+
+
+def _copied(keys: pd.DataFrame) -> pd.Series:
+    """With no id to go by, like rows of one export are different jobs, and only another export can repeat them."""
+    asked = ["cluster", "user", "submit", "requested", "procs", *["id"] * bool(keys["id"].notna().all())]
+    whole = [*asked, "start", "runtime"]
+    copies = keys.assign(copy=keys.groupby(["export", *whole], dropna=False).cumcount())
+    # Jobs not yet finished are taken from the export in which their like have got furthest, or else from the last.
+    ahead = keys.groupby(["export", *asked], dropna=False)["progress"].transform("mean") + keys["export"] * 1e-9
+    behind = ahead < keys.assign(ahead=ahead).groupby(asked, dropna=False)["ahead"].transform("max")
+    return copies.duplicated([*whole, "copy"]).where(keys["progress"] == 2, behind)
+
+
+def _last_attempts(jobs: pd.DataFrame, keys: pd.DataFrame, context: ReadContext) -> pd.DataFrame:
+    """Slurm gives a job a new record and submit time when it is resized or requeued. Join the one; drop the other."""
+    same_job = ["cluster", "id", "user"]
+    several = keys[keys.duplicated(same_job, keep=False)].dropna(subset=same_job).sort_values([*same_job, "submit"])
+    if several.empty:
+        return jobs
+    records = jobs.reindex(index=several.index, columns=["submit", "runtime", "end", "status"])
+    job = several.groupby(same_job).ngroup()
+    resumed = records["status"].groupby(job).shift() == "resizing"
+    parts = records.groupby((~resumed).cumsum())
+    whole = parts.agg({"submit": "first", "runtime": "sum", "end": "last", "status": "last"})
+    whole.index = records.index[~resumed]
+    jobs.update(whole[records["status"][~resumed] == "resizing"])
+    # Ids come round again, but not within months for the same user.
+    resubmitted = (whole["submit"].groupby(job).shift(-1) - whole["submit"]).between(1, 180 * DAY)
+    requeued = resubmitted & whole["status"].isin(["interrupted", *UNFINISHED])
+    context.drop("later part of a resized job", resumed.sum())
     context.drop("requeued attempt", requeued.sum())
-    jobs = jobs[~(stale | requeued)].drop(columns=["raw_id"])
-    if jobs["cluster"].nunique() > 1:
-        context.note(f"the log mixes {jobs['cluster'].nunique()} clusters, which are treated as one machine")
-    return jobs.assign(
-        status=jobs["status"].replace("requeued", "failed"),
-        array=jobs["job_id"].str.contains("_", regex=False).astype(float),
-    )
-
-
-def one_across_tables(parts: list[pd.DataFrame], context: ReadContext) -> pd.DataFrame:
-    jobs = pd.concat(parts, ignore_index=True)
-    if jobs.pop("from_sacct").all():
-        return one_per_slurm_job(jobs, context)
-    # Array tasks may look alike within one file, so only what another file repeats exactly is the same job.
-    hashes = [pd.util.hash_pandas_object(part, index=False) for part in parts]
-    repeated = pd.concat([pd.DataFrame({"row": h, "copy": h.groupby(h).cumcount()}) for h in hashes]).duplicated()
-    repeated = repeated.to_numpy()
-    context.drop("earlier record of the same job", repeated.sum())
-    return jobs[~repeated].drop(columns="raw_id").replace({"status": {"requeued": "failed"}})
-
-
-def one_across_formats(parts: list[pd.DataFrame], context: ReadContext) -> pd.DataFrame:
-    """Join the formats' records. A job that two of them hold is taken from one where it has finished."""
-    if len(parts) == 1:
-        return parts[0].reset_index(drop=True)
-    records = pd.concat([part.assign(part=index) for index, part in enumerate(parts)], ignore_index=True)
-    finished_first = records.iloc[records["status"].isin(UNFINISHED).argsort(kind="stable")]
-    chosen = finished_first.groupby(["job_id", "submit"], dropna=False)["part"].transform("first").sort_index()
-    repeated = records.pop("part") != chosen
-    context.drop("earlier record of the same job", repeated.sum())
-    return records[~repeated]
+    return jobs.drop([*records.index[resumed], *whole.index[requeued]])

@@ -1,7 +1,7 @@
-"""Split sacct's text into rows of fields: with -P or -p, in fixed width, or in Open XDMoD's order with no header."""
+"""Split sacct's text into rows of fields: with any delimiter, in fixed width, or in Open XDMoD's order."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from dcoral.logs.context import LogError, ReadContext
@@ -18,18 +18,30 @@ XDMOD = tuple(
     "State NNodes NCPUS ReqCPUS ReqMem ReqTRES AllocTRES Timelimit NodeList JobName".split()
 )
 _FREE_TEXT = {"jobname", "workdir", "comment", "admincomment", "submitline", "constraints", "extra"}
-_HEADER = re.compile(r"^(?=.*\|)(?=.*\bJobID(Raw)?\b)\ufeff?[\w| ]+$", re.IGNORECASE | re.MULTILINE)
+_NAMES = re.compile(
+    r"jobid(?:raw)?|jobname|user|submit|start|end|elapsed|timelimit|state|partition|cpus", re.IGNORECASE
+)
 _RULE = re.compile(r"^ *-+( -+)+ *$", re.MULTILINE)
 _BARE_ROW = re.compile(r"^\d[^|\n]*(\|[^|\n]*){3,}\|(\d{4}-\d\d-\d\dT[\d:]+|\d{10})\|", re.MULTILINE)
 JOB_ID = r"\d+(?:[_+.].*)?"
-# What a column's values look like: enough to tell which free-text column holds a stray "|".
+_HOST, _TRES = r"(?:[\w.-]|\[[\d,-]+\])+", r"[\w/:.-]+=[\w.-]+"
+# Columns that may hold the delimiter, and what their values then look like. A TRES list begins with billing or cpu.
+_LISTS = {
+    "jobid": r"\d+_\[[-\d,:%]*(?:\]|\.\.\.\]?)",
+    "state": r"CANCELLED by \d+",
+    "partition": r"[\w.-]+(?:,[\w.-]+)+",
+    "nodelist": rf"{_HOST}(?:,{_HOST})*|None assigned",
+} | dict.fromkeys(("reqtres", "alloctres"), rf"(?:billing=[\w.]+,)?{_TRES}(?:,(?!billing=|cpu=){_TRES})*")
+# What other values look like: enough to tell which column holds a stray delimiter.
 _SHAPES = {
-    "": re.compile(""),  # after the last "|" of -p
-    "jobid": re.compile(JOB_ID),
-    "submit": re.compile(r"\d[-\d:T /.]{8,}|Unknown"),
-    "state": re.compile(r"[A-Z_]{4,}( by \d+)?"),
-    "timelimit": re.compile(r"[-\d:]*|[A-Za-z_]+"),
-}
+    "": "",  # after the last delimiter of -p
+    "jobid": r"\d+(?:[_+.][^\[]*|_\[.*[\].+])?",
+    "state": r"[A-Z_]{4,}\+?( by \d+)?",
+    "timelimit": r"[-\d:]*|[A-Za-z_]+",
+    "nodelist": r"[^\[\]]*|" + _LISTS["nodelist"],
+    "submit": r"\d[-\d:T /.]{8,}|Unknown",
+} | dict.fromkeys(("reqtres", "alloctres"), r".*=.*|")
+_SHAPES |= dict.fromkeys(("start", "end", "elapsed", "elapsedraw", "reqcpus", "ncpus"), r"\d.*|Unknown|None|INVALID|")
 
 Header = tuple[str, ...]
 Row = tuple[Header, int, list[str]]
@@ -37,20 +49,34 @@ Row = tuple[Header, int, list[str]]
 
 def recognises(head: str) -> bool:
     fixed_width = _RULE.search(head) and re.search(r"\bJobID", head, re.IGNORECASE)
-    return bool(fixed_width or _HEADER.search(head) or _BARE_ROW.match(head.lstrip()))
+    delimiter = _delimiter(head)  # those of CSV are left to its reader, since their files may have been quoted since
+    return bool(fixed_width or delimiter not in (None, ",", ";", "\t") or _BARE_ROW.match(head.lstrip()))
 
 
 def rows(path: Path, context: ReadContext) -> Iterator[Row]:
     """Each row's header, line number and fields. A header also yields an empty row, so that it is checked."""
     head = text.head(path)
-    fixed_width = _RULE.search(head) and not _HEADER.search(head)
+    fixed_width = _RULE.search(head) and _delimiter(head) in (None, " ")
     return _fixed_width_rows(path, context) if fixed_width else _delimited_rows(path, head, context)
 
 
+def _delimiter(lines: str) -> str | None:
+    """That of the first header among `lines`: the shortest text that stands between two of sacct's column names."""
+    for line in (line for line in lines.split("\n") if "jobid" in line.lower()):
+        gaps = sorted(filter(None, _NAMES.split(line)[1:-1]), key=len)
+        for delimiter in "|", *(gap.strip(" ") or " " for gap in gaps[:1]):
+            names = [name.strip("\ufeff ").lower() for name in line.split(delimiter)]
+            many = len(names) > (1 if delimiter == "|" else 5)
+            if many and {"jobid", "jobidraw"} & set(names) and re.fullmatch(r"[\w ]+", "".join(names)):
+                return delimiter
+    return None
+
+
 def _delimited_rows(path: Path, head: str, context: ReadContext) -> Iterator[Row]:
-    """Nothing is quoted, so a "|" or a line break inside a free-text column has to be worked out."""
+    """Nothing is quoted, so a delimiter or a line break inside a value has to be worked out."""
     header: Header = ()
-    if not _HEADER.search(head):
+    mark = "|"
+    if not _delimiter(head):
         if max(line.count("|") for line in head.split("\n", 20)[:20]) + 1 < len(XDMOD):
             raise LogError(f"{path}: there is no header, and the columns are not Open XDMoD's. {ADVICE}")
         header = XDMOD
@@ -58,51 +84,56 @@ def _delimited_rows(path: Path, head: str, context: ReadContext) -> Iterator[Row
     pending: list[tuple[int, str]] = []  # lines that are not yet a whole record
     for first, block in text.blocks(path):
         for number, line in enumerate(block.split("\n"), first):
-            if not line.strip("| \t"):
+            if not line.strip(mark + " \t"):
                 continue
-            if not line[0].isdigit() and _HEADER.match(line):
-                _give_up(pending, header, path, context)
-                header = tuple(name.strip("\ufeff ") for name in line.split("|"))
+            if not line[0].isdigit() and (delimiter := _delimiter(line)):
+                _give_up(pending, header, mark, path, context)
+                header, mark = tuple(name.strip("\ufeff ") for name in line.split(delimiter)), delimiter
                 yield header, number, []
                 continue
             if not header:  # a title
                 continue
-            fields = line.split("|")
+            fields = line.split(mark)
             regular = len(fields) == len(header) and not pending and (header[-1] or not fields[-1])
-            row = fields if regular else _fit(line, header)
+            row = fields if regular else fit(fields, header, mark)
             if not block.endswith("\n") and (not row or _may_be_cut(row, header)):
                 context.reject(path, number, "the last line is cut off")
                 continue
             if not row:
                 pending.append((number, line))
-                number, row = _rejoin(pending, header)
+                number, row = _rejoin(pending, header, mark)
             if row or len(pending) == 30:
-                _give_up(pending, header, path, context)
+                _give_up(pending, header, mark, path, context)
             if row:
                 yield header, number, row
-    _give_up(pending, header, path, context)
+    _give_up(pending, header, mark, path, context)
 
 
-def _fit(line: str, header: Header, joined: bool = False) -> list[str] | None:
-    """The line's fields, with any surplus put back into the free-text column where the rest make sense."""
-    fields, names = line.split("|"), [name.lower() for name in header]
-    if len(fields) == len(names) - 1 and names[-1] == "":  # -p, with the last "|" trimmed
-        fields.append("")
+def fit(fields: list[str], header: Sequence[str], mark: str) -> list[str] | None:
+    """A line's fields, with any surplus put back into the columns that it came from, if all then make sense."""
+    names = [name.strip().lower() for name in header]
+    if len(fields) == len(names) - 1 and names[-1] == "":  # -p, with the last delimiter trimmed
+        fields = [*fields, ""]
     surplus = len(fields) - len(names)
-    places = [at for at, name in enumerate(names) if name in _FREE_TEXT] if surplus > 0 else [0] * (surplus == 0)
-    for at in places:
-        row = [*fields[:at], "|".join(fields[at : at + surplus + 1]), *fields[at + surplus + 1 :]]
-        shaped = all(_SHAPES[name].fullmatch(value.strip()) for name, value in zip(names, row) if name in _SHAPES)
-        breaks_fit = not joined or all(name in _FREE_TEXT for name, value in zip(names, row) if "\n" in value)
-        if shaped and breaks_fit:
-            return row
-    return None
+    waiting = any(field.startswith(("PENDING", "CANCELLED")) for field in fields)  # only then are partitions a list
+    # By the surplus used so far: the best row, and how much went into free text, which fits anything.
+    best: dict[int, tuple[int, list[str]]] = {0: (0, [])} if 0 <= surplus <= 200 else {}
+    for at, name in enumerate(names):
+        free, listed = name in _FREE_TEXT, name in _LISTS and (waiting or name != "partition")
+        before, best = best, {}
+        for used, (cost, row) in sorted(before.items(), reverse=True):
+            for extra in range(surplus - used + 1 if free or listed else 1):
+                value = mark.join(fields[at + used : at + used + extra + 1])
+                fits = free or re.fullmatch(_LISTS[name] if extra else _SHAPES.get(name, ".*"), value.strip(" \t"))
+                if fits and cost + extra * free < best.get(used + extra, (len(fields),))[0]:
+                    best[used + extra] = cost + extra * free, [*row, value]
+    return best[surplus][1] if surplus in best else None
 
 
-def _rejoin(pending: list[tuple[int, str]], header: Header) -> tuple[int, list[str] | None]:
+def _rejoin(pending: list[tuple[int, str]], header: Header, mark: str) -> tuple[int, list[str] | None]:
     """Take a record, and its first line's number, from the end of `pending` if those lines make one."""
     for start, (number, _) in enumerate(pending[:-1]):
-        if row := _fit("\n".join(line for _, line in pending[start:]), header, joined=True):
+        if row := fit("\n".join(line for _, line in pending[start:]).split(mark), header, mark):
             del pending[start:]
             return number, row
     return 0, None
@@ -116,13 +147,13 @@ def _may_be_cut(row: list[str], header: Header) -> bool:
     return last in ("submit", "start", "end") and not re.fullmatch(r"\d{10}|.*:\d\d:\d\d|Unknown|None", value)
 
 
-def _give_up(pending: list[tuple[int, str]], header: Header, path: Path, context: ReadContext) -> None:
+def _give_up(pending: list[tuple[int, str]], header: Header, mark: str, path: Path, context: ReadContext) -> None:
     ends_in_text = "|".join(header).rstrip("|").rpartition("|")[2].lower() in _FREE_TEXT
     for number, line in pending:
-        if ends_in_text and not re.match(r"\d[^|\s]*\|", line) and line.count("|") < 3:
+        if ends_in_text and not re.match(rf"\d\S*?{re.escape(mark)}", line) and line.count(mark) < 3:
             context.drop("further line of a job's name or comment", 1)
         else:
-            context.reject(path, number, f"{line.count('|') + 1} fields that do not fit the {len(header)} columns")
+            context.reject(path, number, f"{line.count(mark) + 1} fields that do not fit the {len(header)} columns")
     pending.clear()
 
 

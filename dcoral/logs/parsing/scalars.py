@@ -4,7 +4,7 @@ import math
 import re
 
 NO_VALUE = {"", "unknown", "none", "n/a", "na", "nan", "nat", "null", "-", "unlimited", "invalid", "infinite"}
-NO_VALUE |= {"partition_limit", "partition+"}
+NO_VALUE |= {"partition_limit", "partition+", "inf", "infinity", "no limit", "unset"}
 _CLOCK = re.compile(r"(?:(\d+)(?:-| days?,? ))?(?:(\d+):)?(\d+):(\d\d?(?:\.\d*)?)")
 _SIZE = re.compile(r"(\d+(?:\.\d+)?) ?([kmgtp]?)i?([bw]?)", re.IGNORECASE)
 
@@ -27,7 +27,7 @@ def duration(text: str) -> float:
 
 def count(text: str) -> float:
     """A count, which sacct may shorten: 1.50K is 1,536."""
-    return round(number(text[:-1]) * 1024 ** (1 + "KM".index(text[-1]))) if text[-1] in "KM" else number(text)
+    return round(number(text[:-1]) * 1024 ** (1 + "KM".index(text[-1]))) if text[-1:] in ("K", "M") else number(text)
 
 
 def mebibytes(text: str, bare: str = "") -> float:
@@ -54,6 +54,7 @@ def chunk_total(statement: str, resource: str | None) -> float:
 def slots(hosts: str) -> float:
     """The processors in an exec_host: n1/0*36+n2/0*36 in PBS, and n1/0+n1/1 or n1/0-3,8 in Torque."""
     total = 0
-    for first, last, times in re.findall(r"[/,](\d+)(?:-(\d+))?(?:\*(\d+))?", hosts):
-        total += (int(last or first) - int(first) + 1) * int(times or 1)
-    return total or math.nan
+    for host in hosts.split("+"):
+        ranges = re.findall(r"[/,](\d+)(?:-(\d+))?(?:\*(\d+))?", host) or [("0", "", "")]
+        total += sum((int(last or first) - int(first) + 1) * int(times or 1) for first, last, times in ranges)
+    return total

@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from dcoral.logs.context import LogError
+from dcoral.logs.parsing.headers import column_names
 from dcoral.logs.read import read_log
 from dcoral.logs.sources import synthetic, writers
 from dcoral.logs.sources.download import PUBLIC_LOGS, fetch
@@ -15,11 +16,7 @@ KNOWN_LOGS = (*PUBLIC_LOGS, *synthetic.SITES)
 TEST_ONLY_LOGS = ("Theta", "Mason")  # these never train a network or choose a setting
 TRAINING_LOGS = tuple(name for name in PUBLIC_LOGS if name not in TEST_ONLY_LOGS)
 TUNING_LOGS = ("Curie", "CM5", "Ross", "LPC", "Intrepid", "Graham")  # the only ones on which a setting may be chosen
-_GRAHAM = {
-    "columns": "job_id=job_unique_id,user=account_id,memory=req_mem_total,queue=partition_id_x,"
-    "requested=time_limit_sec:seconds",
-    "timezone": "America/Toronto",
-}
+_GRAHAM = "job_id=job_unique_id,user=account_id,memory=req_mem_total,queue=partition_id_x,requested=time_limit_sec"
 
 
 def check_log(name: str | Path) -> None:
@@ -36,7 +33,8 @@ def load_log(name: str | Path, *, synthetic_jobs: int = 20_000, **options: Any) 
             writers.write_swf(synthetic.generate(str(name), synthetic_jobs), path)
             return read_log(path, **options)
     if name == "Graham":
-        options |= {key: options.get(key) or value for key, value in _GRAHAM.items()}
+        options["columns"] = column_names(_GRAHAM) | column_names(options.get("columns") or {})
+        options["timezone"] = options.get("timezone") or "America/Toronto"
     return read_log(fetch(str(name)) if name in PUBLIC_LOGS else name, **options)
 
 

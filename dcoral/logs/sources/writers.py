@@ -17,7 +17,7 @@ def write_swf(jobs: pd.DataFrame, path: str | Path) -> None:
     fields = jobs.assign(
         submit=jobs["submit"] - origin,
         wait=jobs["start"] - jobs["submit"],
-        used_procs=jobs["procs"],
+        used_procs=jobs.get("allocated", jobs["procs"]),
         status=jobs["status"].map({"completed": 1, "cancelled": 5}).fillna(0),
     ).reindex(columns=FIELDS, fill_value=-1)
     with atomic(path) as scratch, open(scratch, "w") as file:
@@ -36,6 +36,11 @@ def write_pbs(jobs: pd.DataFrame, folder: str | Path, at: float = np.inf) -> Non
             f"Resource_List.select=1:ncpus={job.procs} Resource_List.walltime={_clock(job.requested)}"
         )
         started = f"{queued} start={job.start:.0f}"
+        if "eligible" in jobs:
+            started += f" etime={job.eligible:.0f}"
+            queued += f" etime={job.eligible * (job.eligible == job.submit):.0f}"
+        if "allocated" in jobs:
+            started += f" exec_host=node1/0*{job.allocated:.0f}"
         status = {"completed": 0, "timeout": -29}.get(job.status, 1)
         ended = f"{started} end={job.end:.0f} Exit_status={status} resources_used.walltime={_clock(job.runtime)}"
         for when, kind, body in (job.submit, "Q", queued), (job.start, "S", started), (job.end, "E", ended):
@@ -53,7 +58,9 @@ def write_pbs(jobs: pd.DataFrame, folder: str | Path, at: float = np.inf) -> Non
 
 def write_sacct(jobs: pd.DataFrame, path: str | Path, at: float = np.inf) -> None:
     """A `sacct -P` export with Unix times, taken at the Unix time `at`."""
-    rows = ["JobID|User|Group|Partition|Submit|Start|End|ElapsedRaw|Timelimit|ReqCPUS|State|JobName\n"]
+    rows = [
+        "JobID|User|Group|Partition|Submit|Eligible|Start|End|ElapsedRaw|Timelimit|ReqCPUS|AllocCPUS|State|JobName\n"
+    ]
     for job in jobs[jobs["submit"] <= at].itertuples():
         if job.start > at:
             state, times = "PENDING", "Unknown|Unknown|0"
@@ -64,7 +71,9 @@ def write_sacct(jobs: pd.DataFrame, path: str | Path, at: float = np.inf) -> Non
         days, rest = divmod(job.requested, 86_400)
         limit = (f"{days:.0f}-" if days else "") + _clock(rest)
         who = f"{job.job_id}|{job.user}|{job.group}|{job.queue}"
-        rows.append(f"{who}|{job.submit:.0f}|{times}|{limit}|{job.procs}|{state}|{job.name}\n")
+        eligible = f"{job.eligible:.0f}" if "eligible" in jobs and job.eligible <= at else "Unknown"
+        held = f"{job.allocated:.0f}" if "allocated" in jobs and job.start <= at else 0
+        rows.append(f"{who}|{job.submit:.0f}|{eligible}|{times}|{limit}|{job.procs}|{held}|{state}|{job.name}\n")
     write_text(path, "".join(rows))
 
 

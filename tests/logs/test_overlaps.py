@@ -1,0 +1,56 @@
+"""Exports that overlap give the jobs of the whole log, once each."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from workloads import workload
+
+import dcoral
+from dcoral.logs.sources import writers
+
+JOBS = workload(1, 80)
+SAME = ["user", "submit", "start", "requested", "runtime", "procs"]
+
+
+def as_it_stood(jobs, at):
+    jobs = jobs[jobs["submit"] <= at]
+    status = np.select([jobs["start"] > at, jobs["end"] > at], ["queued", "running"], jobs["status"])
+    over = {name: jobs[name].where(jobs["end"] <= at) for name in ("end", "runtime")}
+    return jobs.assign(start=jobs["start"].where(jobs["start"] <= at), status=status, **over)
+
+
+def rows(jobs):
+    return sorted(jobs[SAME].fillna(0).to_numpy().tolist())
+
+
+@pytest.mark.parametrize("saved", ["csv csv", "parquet parquet", "csv parquet", "joined"])
+@pytest.mark.parametrize("ids", ["own", "shared by tasks", "none"])
+def test_two_exports(tmp_path, saved, ids):
+    jobs = JOBS.assign(job_id=JOBS["user"]) if ids == "shared by tasks" else JOBS
+    jobs = jobs.drop(columns=["job_id"] * (ids == "none"))
+    whole = as_it_stood(jobs, jobs["submit"][70])
+    exports = whole[20:], as_it_stood(jobs, jobs["submit"][50])  # the newer comes first
+    for name, export, kind in zip("ab", exports, saved.split() * 2):
+        export.to_parquet(tmp_path / name) if kind == "parquet" else export.to_csv(tmp_path / name, index=False)
+    if saved == "joined":
+        (tmp_path / "a").write_text((tmp_path / "a").read_text() + (tmp_path / "b").read_text())
+        (tmp_path / "b").unlink()
+    read = dcoral.read_log(tmp_path, unfinished=True)
+    assert rows(read) == rows(whole)
+    assert read.attrs["dropped"] == {"earlier record of the same job": sum(map(len, exports)) - len(whole)}
+
+
+def test_frames_joined_by_hand():
+    assert rows(dcoral.read_log(pd.concat([JOBS[:50], JOBS[30:]]).sort_values("submit"))) == rows(JOBS)
+
+
+def test_tasks_under_one_id_that_end_in_different_exports_are_all_kept(tmp_path):
+    for name, runtime in ("a", 60), ("b", 90):
+        JOBS[:1].assign(runtime=runtime).drop(columns="end").to_csv(tmp_path / name)
+    assert dcoral.read_log(tmp_path)["runtime"].tolist() == [60, 90]
+
+
+def test_swf_files(tmp_path):
+    writers.write_swf(JOBS[:50], tmp_path / "a")
+    writers.write_swf(JOBS[30:], tmp_path / "b")
+    assert rows(dcoral.read_log(tmp_path)) == rows(JOBS)
