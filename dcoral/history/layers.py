@@ -1,7 +1,8 @@
-"""The history network's layers and loss."""
+"""The history network's trunk, and the three heads that models of format 1 put on it."""
 
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -12,17 +13,16 @@ LEVELS = (0.02, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)  # of t
 MEDIAN = LEVELS.index(0.5)
 
 
-class Output(NamedTuple):
-    classes: Tensor  # logits; those that the request rules out are far below the rest
-    limit: Tensor  # logit
-    quantiles: Tensor  # of log(runtime / request), in order
-    hidden: Tensor
+class Truth(NamedTuple):
+    classes: Tensor
+    hit_limit: Tensor
+    log_used: Tensor  # log(runtime / request), at most 0
 
 
-class Attention(nn.Module):
+class Trunk(nn.Module):
     """A job's query weighs its user's earlier jobs, and a small residual network reads the result."""
 
-    def __init__(self, width: int = 128, token_width: int = 32, heads: int = 4) -> None:
+    def __init__(self, width: int, n_out: int, token_width: int = 32, heads: int = 4) -> None:
         super().__init__()
         self.query = nn.Linear(N_QUERY, width)
         self.ask = nn.Linear(width, token_width)
@@ -33,29 +33,54 @@ class Attention(nn.Module):
             nn.Sequential(nn.LayerNorm(width), nn.Linear(width, width), nn.ReLU(), nn.Linear(width, width))
             for _ in range(2)
         )
-        self.out = nn.Linear(width, N_CLASSES + 1 + len(LEVELS))
+        self.out = nn.Linear(width, n_out)
 
-    def forward(self, query: Tensor, tokens: Tensor) -> Output:
-        hidden = self.query(query)
-        seen = (self.token(tokens) + self.ask(hidden.relu())[:, None]).relu()
+    def read(self, query: Tensor, tokens: Tensor) -> tuple[Tensor, Tensor]:
+        """The last hidden layer, and each token's embedding."""
+        hidden, embedded = self.query(query), self.token(tokens)
+        seen = (embedded + self.ask(hidden.relu())[:, None]).relu_()
         filled = tokens[..., columns(TOKEN, "filled")].mT
         weights = (self.scores(seen).transpose(1, 2) + 30 * (filled - 1)).softmax(2) * filled
         # Pooling the raw tokens too lets a head copy an earlier job's class and runtime exactly.
         hidden = hidden + self.merge(torch.cat([weights @ seen, weights @ tokens], 2).flatten(1))
         for block in self.blocks:
             hidden = hidden + block(hidden)
+        return hidden, embedded
+
+
+class ThreeHeads(NamedTuple):
+    """Format 1's output, with `Distribution`'s methods. Its classes are the paper's, so it has no use for cuts."""
+
+    classes: Tensor  # logits; those that the request rules out are far below the rest
+    limit: Tensor  # logit
+    quantiles: Tensor  # of log(runtime / request), in order
+    hidden: Tensor
+
+    def chances(self, cuts: Tensor) -> tuple[Tensor, Tensor]:
+        return self.classes.softmax(1), self.limit.sigmoid()
+
+    def runtimes(self, cuts: Tensor, requested: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        quantiles = self.quantiles.clamp(max=0).cpu().numpy()
+        closeness = np.exp(-np.abs(quantiles[:, None] - quantiles[..., None])) @ np.gradient(LEVELS)
+        return quantiles, quantiles[np.arange(len(quantiles)), closeness.argmax(1)]
+
+    def loss(self, cuts: Tensor, truth: Truth) -> Tensor:
+        levels, miss = self.quantiles.new_tensor(LEVELS), truth.log_used[:, None] - self.quantiles
+        pinball = torch.maximum(levels * miss, (levels - 1) * miss).mean()
+        warning = nn.functional.binary_cross_entropy_with_logits(self.limit, truth.hit_limit.float())
+        return nn.functional.cross_entropy(self.classes, truth.classes) + 0.3 * warning + pinball
+
+
+class Attention(Trunk):
+    """The network of format 1, kept so that stored models give the numbers that they gave."""
+
+    def __init__(self, width: int = 128) -> None:
+        super().__init__(width, N_CLASSES + 1 + len(LEVELS))
+
+    def forward(self, query: Tensor, tokens: Tensor) -> ThreeHeads:
+        hidden, _ = self.read(query, tokens)
         classes, limit, steps = self.out(hidden).split([N_CLASSES, 1, len(LEVELS)], 1)
         ruled_out = nn.functional.pad(query[:, columns(REQUEST, "reaches")] == 0, (2, 0))
-        rises = nn.functional.softplus(steps[:, 1:] - 1).cumsum(1)
-        rises = nn.functional.pad(rises, (1, 0))
+        rises = nn.functional.pad(nn.functional.softplus(steps[:, 1:] - 1).cumsum(1), (1, 0))
         quantiles = 4 * steps[:, :1] + rises - rises[:, MEDIAN, None]
-        return Output(classes.masked_fill(ruled_out, -1e4), limit[:, 0], quantiles, hidden)
-
-
-def loss(output: Output, classes: Tensor, hit_limit: Tensor, log_used: Tensor) -> Tensor:
-    """Cross-entropy of the class, with smaller terms for the limit warning and the quantiles."""
-    levels = output.quantiles.new_tensor(LEVELS)
-    miss = log_used[:, None] - output.quantiles
-    pinball = torch.maximum(levels * miss, (levels - 1) * miss).mean()
-    warning = nn.functional.binary_cross_entropy_with_logits(output.limit, hit_limit)
-    return nn.functional.cross_entropy(output.classes, classes) + 0.3 * warning + pinball
+        return ThreeHeads(classes.masked_fill(ruled_out, -1e4), limit[:, 0], quantiles, hidden)

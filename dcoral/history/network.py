@@ -11,16 +11,18 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 import torch
+from numpy.typing import ArrayLike
 from torch import Tensor
 
 from dcoral.common.checks import check_count
 from dcoral.common.files import PACKAGE, PROJECT
-from dcoral.history import layers, online
+from dcoral.history import online
 from dcoral.history.inputs import RelativeHistory, stretches
-from dcoral.history.kernels import N_CLASSES
-from dcoral.history.layers import LEVELS, MEDIAN, Attention
-from dcoral.history.storage import ModelError, read_model, write_model
-from dcoral.labels import error_class
+from dcoral.history.kernels import N_CLASSES, REFERENCE_EDGES
+from dcoral.history.layers import LEVELS, MEDIAN, Attention, Trunk, Truth
+from dcoral.history.mixture import Mixture, cuts_of
+from dcoral.history.storage import FORMAT, ModelError, read_model, write_model
+from dcoral.labels import EDGES, checked_edges, error_class
 from dcoral.logs import LogWarning
 from dcoral.logs.sources.known import site_of
 from dcoral.logs.table import finished, job_hashes
@@ -30,16 +32,19 @@ from dcoral.models.training import choose_device, seeded, warm_then_decay
 SHIPPED = PACKAGE / "history" / "pretrained.safetensors"
 HELD_OUT = PROJECT / "data" / "networks"
 PROBABILITIES = [f"p{index}" for index in range(N_CLASSES)]
+CHANCES = r"^p\d+$"  # the same, for any edges
 QUANTILES = [f"q{round(100 * level)}" for level in LEVELS]
-OUTPUTS = [*PROBABILITIES, "p_limit", *QUANTILES]
+BATCH = 1024
 
 
 @dataclass(eq=False, kw_only=True)
 class HistoryNetwork:
-    """Predicts each job's class, runtime quantiles and chance of hitting its limit, from what came before it.
+    """Predicts the distribution of each job's runtime, from what came before it.
 
     Parameters
     ----------
+    edges : sequence of float
+        Of the classes, as in `label`. A trained network takes any, so they can be changed without training again.
     stretch : float
         Half of the training examples have all their times multiplied by up to this factor or its
         inverse, which moves the class edges and so stands in for sites with other habits.
@@ -54,11 +59,12 @@ class HistoryNetwork:
         For each training log's name, a sample of its jobs' hashes, by which `has_seen` knows it.
     """
 
+    edges: Sequence[float] = tuple(EDGES.tolist())
     width: int = 128
     steps: int = 4000
     batch_size: int = 256
-    learning_rate: float = 8e-3
-    weight_decay: float = 0.5
+    learning_rate: float = 6e-3
+    weight_decay: float = 0.2
     stretch: float = 8.0
     coral_weight: float = 0.0
     online_rate: float = 3e-4
@@ -99,18 +105,18 @@ class HistoryNetwork:
         unlabelled = RelativeHistory(target) if target is not None and self.coral_weight else None
         rng, target_rng = np.random.default_rng(self.random_state).spawn(2)
         with seeded(self.random_state):
-            self.network_ = Attention(self.width).to(choose_device(self.device))
+            self.network_: Trunk = Mixture(self.width).to(choose_device(self.device))
         optimiser = self._optimiser(self.learning_rate, self.weight_decay)
         schedule = warm_then_decay(optimiser, self.steps)
         share = -(-self.batch_size // len(sources))
         for _ in range(self.steps):
             parts = [
-                _examples(history, rng.choice(known, share), stretches(share, self.stretch, rng))
+                self._examples(history, rng.choice(known, share), stretches(share, self.stretch, rng))
                 for history, known in sources
             ]
-            query, tokens, *truth = self._tensors(*map(np.concatenate, zip(*parts)))
+            query, tokens, cuts, *truth = self._tensors(*map(np.concatenate, zip(*parts)))
             output = self.network_(query, tokens)
-            loss = layers.loss(output, *truth)
+            loss = output.loss(cuts, Truth(*truth))
             if unlabelled is not None:
                 batch = unlabelled.describe(target_rng.integers(len(unlabelled), size=self.batch_size))
                 loss += self.coral_weight * coral_loss(output.hidden, self.network_(*self._tensors(*batch)).hidden)
@@ -119,15 +125,22 @@ class HistoryNetwork:
         self.trained_on_ = {name: _sketch(jobs.iloc[known]) for (name, jobs), known in zip(logs.items(), rows)}
         return self
 
-    def forecast(self, jobs: pd.DataFrame, rows: np.ndarray | None = None) -> pd.DataFrame:
-        """For each job, or each of the positions `rows`: `predicted_class`, `p0` to `p5`, `p_limit`,
-        `predicted_runtime` (the median) and `q2` to `q99`, quantiles of min(runtime, request) in seconds."""
+    def forecast(
+        self, jobs: pd.DataFrame, rows: np.ndarray | None = None, edges: ArrayLike | None = None
+    ) -> pd.DataFrame:
+        """For each job, or each of the positions `rows`: `predicted_class`, `p0` and up for the classes, and `p_limit`.
+
+        Then min(runtime, request) in seconds: its quantiles `q2` to `q99`, `predicted_runtime` (the median),
+        and `likeliest_runtime`, which has the best expected min/max accuracy.
+        """
         rows = np.arange(len(jobs)) if rows is None else rows
         history = RelativeHistory(jobs)
         self._warn_if_seen(jobs.iloc[rows])
-        return _table(self._infer(history, rows), jobs["requested"].iloc[rows])
+        return self._infer(history, rows, edges).set_axis(jobs.index[rows])
 
-    def forecast_online(self, jobs: pd.DataFrame, name: str = "own log") -> pd.DataFrame:
+    def forecast_online(
+        self, jobs: pd.DataFrame, name: str = "own log", edges: ArrayLike | None = None
+    ) -> pd.DataFrame:
         """`forecast`, learning from the log's jobs as they finish. The network keeps what it learns."""
         history, rng = RelativeHistory(jobs), np.random.default_rng(self.random_state)
         self._warn_if_seen(jobs)
@@ -137,20 +150,20 @@ class HistoryNetwork:
         for lesson in online.rounds(history):
             for _ in range(int(np.ceil(self.online_passes * lesson.n_new / self.batch_size))):
                 rows = online.draw(lesson, self.batch_size, rng)
-                query, tokens, *truth = self._tensors(*_examples(history, rows, np.ones(len(rows))))
-                learner._step(optimiser, layers.loss(learner.network_(query, tokens), *truth))
+                query, tokens, cuts, *truth = self._tensors(*self._examples(history, rows, np.ones(len(rows))))
+                learner._step(optimiser, learner.network_(query, tokens).loss(cuts, Truth(*truth)))
                 with torch.no_grad():  # predict with a moving average: single steps are noisy
                     for slow, fast in zip(self.network_.parameters(), learner.network_.parameters()):
                         slow.lerp_(fast, 0.1)
-            answers.append(self._infer(history, lesson.rows))
+            answers.append(self._infer(history, lesson.rows, edges))
         self.trained_on_[name] = np.union1d(self.trained_on_.get(name, _sketch(jobs)), _sketch(jobs))
-        return _table(np.concatenate(answers), jobs["requested"])
+        return pd.concat(answers).set_axis(jobs.index)
 
-    def predict_proba(self, jobs: pd.DataFrame) -> np.ndarray:
-        return self.forecast(jobs)[PROBABILITIES].to_numpy()
+    def predict_proba(self, jobs: pd.DataFrame, edges: ArrayLike | None = None) -> np.ndarray:
+        return self.forecast(jobs, edges=edges).filter(regex=CHANCES).to_numpy()
 
-    def predict(self, jobs: pd.DataFrame) -> np.ndarray:
-        return self.forecast(jobs)["predicted_class"].to_numpy()
+    def predict(self, jobs: pd.DataFrame, edges: ArrayLike | None = None) -> np.ndarray:
+        return self.forecast(jobs, edges=edges)["predicted_class"].to_numpy()
 
     def has_seen(self, jobs: pd.DataFrame) -> list[str]:
         """The training logs that share jobs with this one, under any file name. A score on it is in-sample."""
@@ -172,7 +185,9 @@ class HistoryNetwork:
         arrays = {f"weights/{name}": value.cpu().numpy() for name, value in self.network_.state_dict().items()}
         arrays |= {f"jobs/{name}": sketch for name, sketch in self.trained_on_.items()}
         settings = {name: value for name, value in self.get_params().items() if name != "device"}
-        write_model(path, arrays, {"settings": settings, "trained_on": list(self.trained_on_)})
+        version, edges = 1 if isinstance(self.network_, Attention) else FORMAT, self._edges(settings.pop("edges"))
+        settings |= {"edges": edges.tolist()} if version > 1 else {}
+        write_model(path, arrays, {"settings": settings, "trained_on": list(self.trained_on_)}, version)
 
     @classmethod
     def load(cls, path: str | Path, device: str = "auto") -> Self:
@@ -181,7 +196,7 @@ class HistoryNetwork:
             model = cls(**about["settings"], device=device)
             model.trained_on_ = {name: arrays.pop(f"jobs/{name}") for name in about["trained_on"]}
             with seeded(0):
-                model.network_ = Attention(model.width)
+                model.network_ = (Attention if about["format"] == 1 else Mixture)(model.width)
             model.network_.load_state_dict(
                 {name.removeprefix("weights/"): torch.tensor(w) for name, w in arrays.items()}
             )
@@ -198,13 +213,35 @@ class HistoryNetwork:
         return cls.load(held_out_path(seen[0])) if seen else model
 
     @torch.inference_mode()
-    def _infer(self, history: RelativeHistory, rows: np.ndarray) -> np.ndarray:
-        answers = np.empty((len(rows), len(OUTPUTS)), np.float32)
-        for start in range(0, len(rows), 1024):
-            output = self.network_(*self._tensors(*history.describe(rows[start : start + 1024])))
-            parts = output.classes.softmax(1), output.limit.sigmoid()[:, None], output.quantiles
-            answers[start : start + 1024] = torch.cat(parts, 1).cpu().numpy()
-        return answers
+    def _infer(self, history: RelativeHistory, rows: np.ndarray, edges: ArrayLike | None) -> pd.DataFrame:
+        edges, requested = self._edges(edges), history.requested[rows]
+        classes, at_limit = np.empty((len(rows), len(edges) + 2), np.float32), np.empty(len(rows), np.float32)
+        runtimes = np.empty((len(rows), len(QUANTILES) + 1))
+        for batch in (slice(start, start + BATCH) for start in range(0, len(rows), BATCH)):
+            query, tokens, cuts = self._tensors(*history.describe(rows[batch]), cuts_of(requested[batch], edges))
+            output, limit = self.network_(query, tokens), requested[batch, None]
+            classes[batch], at_limit[batch] = (chance.cpu().numpy() for chance in output.chances(cuts))
+            shares = np.exp(np.column_stack(output.runtimes(cuts, requested[batch])))
+            runtimes[batch] = np.clip(np.round(limit * shares), 1, limit)
+        table = {"predicted_class": classes.argmax(1), **{f"p{k}": chance for k, chance in enumerate(classes.T)}}
+        table |= {"p_limit": at_limit, **dict(zip([*QUANTILES, "likeliest_runtime"], runtimes.T))}
+        return pd.DataFrame(table | {"predicted_runtime": table[QUANTILES[MEDIAN]].copy()}, copy=False)
+
+    def _edges(self, edges: ArrayLike | None = None) -> np.ndarray:
+        edges = checked_edges(self.edges if edges is None else edges)
+        if isinstance(self.network_, Attention) and not np.array_equal(edges, REFERENCE_EDGES):
+            raise ModelError("a model of format 1 knows the paper's classes alone; train a new one for other edges")
+        return edges
+
+    def _examples(self, history: RelativeHistory, rows: np.ndarray, stretch: np.ndarray) -> tuple[np.ndarray, ...]:
+        """Queries, tokens, cuts, and the fields of a `Truth`."""
+        requested, runtime, edges = history.requested[rows], history.runtime[rows], self._edges()
+        classes, cuts = (
+            error_class(stretch * (requested - runtime), 0, edges),
+            cuts_of(requested, edges / stretch[:, None]),
+        )
+        log_used = np.log(np.minimum(runtime / requested, 1), dtype=np.float32)
+        return *history.describe(rows, stretch), cuts, classes, history.hit_limit[rows], log_used
 
     def _tensors(self, *arrays: np.ndarray) -> list[Tensor]:
         return [torch.from_numpy(array).to(self.network_.out.weight.device) for array in arrays]
@@ -223,20 +260,5 @@ def held_out_path(log: str) -> Path:
     return HELD_OUT / f"without-{site_of(log)}.safetensors"
 
 
-def _examples(history: RelativeHistory, rows: np.ndarray, stretch: np.ndarray) -> tuple[np.ndarray, ...]:
-    requested, runtime = history.requested[rows], history.runtime[rows]
-    classes = error_class(stretch * (requested - runtime), 0)
-    log_used = np.log(np.minimum(runtime / requested, 1), dtype=np.float32)
-    return *history.describe(rows, stretch), classes, history.hit_limit[rows].astype(np.float32), log_used
-
-
 def _sketch(jobs: pd.DataFrame) -> np.ndarray:
     return np.unique(job_hashes(jobs))[:1000]
-
-
-def _table(answers: np.ndarray, requested: pd.Series) -> pd.DataFrame:
-    table, limit = pd.DataFrame(answers, requested.index, OUTPUTS), requested.to_numpy(float)
-    table.insert(0, "predicted_class", table[PROBABILITIES].to_numpy().argmax(1))
-    for name in QUANTILES:
-        table[name] = np.clip(np.round(limit * np.exp(table[name].to_numpy().clip(max=0))), 1, limit)
-    return table.assign(predicted_runtime=table[QUANTILES[MEDIAN]])

@@ -11,20 +11,21 @@ from safetensors.numpy import save
 
 from dcoral.common.files import atomic
 
-FORMAT = 1
+FORMAT = 2  # 1 has three heads; 2 has the mixture
 
 
 class ModelError(ValueError):
     """A model file is missing, damaged, or from a newer release."""
 
 
-def write_model(path: str | Path, arrays: dict[str, np.ndarray], about: dict[str, Any]) -> None:
-    header = {"format": FORMAT, "about": about, "sha256": _checksum(arrays, about)}
+def write_model(path: str | Path, arrays: dict[str, np.ndarray], about: dict[str, Any], version: int = FORMAT) -> None:
+    header = {"format": version, "about": about, "sha256": _checksum(arrays, about)}
     with atomic(path) as scratch:
         scratch.write_bytes(save(arrays, {"dcoral": json.dumps(header)}))
 
 
 def read_model(path: str | Path) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
+    """The arrays, and what was saved about them, with the file's `format`."""
     if not Path(path).is_file():
         raise ModelError(f"{path}: no such model file")
     try:
@@ -39,7 +40,7 @@ def read_model(path: str | Path) -> tuple[dict[str, np.ndarray], dict[str, Any]]
         raise ModelError(f"{path}: model format {header['format']} is newer than this dcoral's {FORMAT}; upgrade it")
     if not intact:
         raise ModelError(f"{path}: damaged; its contents do not match their checksum")
-    return arrays, header["about"]
+    return arrays, header["about"] | {"format": header["format"]}
 
 
 def _checksum(arrays: dict[str, np.ndarray], about: dict[str, Any]) -> str:
