@@ -17,6 +17,7 @@ _HOMES = {
     "label": "labels",
     "paper_features": "features.paper",
     "pbs_features": "features.paper",
+    "check_causal": "features.causality",
     "coral_loss": "losses",
     "mmd_loss": "losses",
     "RF": "models.trees",
@@ -30,6 +31,8 @@ _HOMES = {
     "HistoryNetwork": "history.network",
     "ModelError": "history.storage",
     "predict": "history.predict",
+    "explain": "history.explain",
+    "score": "scoring.score",
     "replay": "scheduler.replay",
 }
 __all__ = list(_HOMES)

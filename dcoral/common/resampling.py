@@ -40,6 +40,22 @@ def resampled_mean(values: ArrayLike, blocks: np.ndarray) -> np.ndarray:
     return picks @ np.bincount(block, np.asarray(values, float)) / (picks @ np.bincount(block))
 
 
+def deviations(n_items: int, name: str = "") -> np.ndarray:
+    """`resample` less 1, widened as Student's t is wider than the normal. A bootstrap of few items is too sure."""
+    from scipy.special import ndtri, stdtrit
+
+    if n_items < 2:
+        return np.zeros((DRAWS, n_items))
+    return (resample(n_items, name) - 1) * np.sqrt(n_items / (n_items - 1)) * stdtrit(n_items - 1, 0.975) / ndtri(0.975)
+
+
+def mean_draws(values: np.ndarray, blocks: np.ndarray) -> np.ndarray:
+    """`resampled_mean`, for an interval that holds with few blocks too. With one block there is none: NaN."""
+    block = np.unique(blocks, return_inverse=True)[1]
+    excess = np.bincount(block, values - values.mean()) if block.any() else np.array([np.nan])
+    return values.mean() + deviations(len(excess)) @ excess / len(values)
+
+
 def interval(draws: ArrayLike) -> tuple[float, float]:
     """The middle 95%."""
     low, high = np.quantile(np.asarray(draws, float), [0.025, 0.975])

@@ -114,12 +114,12 @@ class HistoryNetwork:
                 self._examples(history, rng.choice(known, share), stretches(share, self.stretch, rng))
                 for history, known in sources
             ]
-            query, tokens, cuts, *truth = self._tensors(*map(np.concatenate, zip(*parts)))
+            query, tokens, cuts, *truth = self.tensors(*map(np.concatenate, zip(*parts)))
             output = self.network_(query, tokens)
             loss = output.loss(cuts, Truth(*truth))
             if unlabelled is not None:
                 batch = unlabelled.describe(target_rng.integers(len(unlabelled), size=self.batch_size))
-                loss += self.coral_weight * coral_loss(output.hidden, self.network_(*self._tensors(*batch)).hidden)
+                loss += self.coral_weight * coral_loss(output.hidden, self.network_(*self.tensors(*batch)).hidden)
             self._step(optimiser, loss)
             schedule.step()
         self.trained_on_ = {name: _sketch(jobs.iloc[known]) for (name, jobs), known in zip(logs.items(), rows)}
@@ -150,7 +150,7 @@ class HistoryNetwork:
         for lesson in online.rounds(history):
             for _ in range(int(np.ceil(self.online_passes * lesson.n_new / self.batch_size))):
                 rows = online.draw(lesson, self.batch_size, rng)
-                query, tokens, cuts, *truth = self._tensors(*self._examples(history, rows, np.ones(len(rows))))
+                query, tokens, cuts, *truth = self.tensors(*self._examples(history, rows, np.ones(len(rows))))
                 learner._step(optimiser, learner.network_(query, tokens).loss(cuts, Truth(*truth)))
                 with torch.no_grad():  # predict with a moving average: single steps are noisy
                     for slow, fast in zip(self.network_.parameters(), learner.network_.parameters()):
@@ -218,14 +218,14 @@ class HistoryNetwork:
         classes, at_limit = np.empty((len(rows), len(edges) + 2), np.float32), np.empty(len(rows), np.float32)
         runtimes = np.empty((len(rows), len(QUANTILES) + 1))
         for batch in (slice(start, start + BATCH) for start in range(0, len(rows), BATCH)):
-            query, tokens, cuts = self._tensors(*history.describe(rows[batch]), cuts_of(requested[batch], edges))
+            query, tokens, cuts = self.tensors(*history.describe(rows[batch]), cuts_of(requested[batch], edges))
             output, limit = self.network_(query, tokens), requested[batch, None]
             classes[batch], at_limit[batch] = (chance.cpu().numpy() for chance in output.chances(cuts))
             shares = np.exp(np.column_stack(output.runtimes(cuts, requested[batch])))
             runtimes[batch] = np.clip(np.round(limit * shares), 1, limit)
         table = {"predicted_class": classes.argmax(1), **{f"p{k}": chance for k, chance in enumerate(classes.T)}}
         table |= {"p_limit": at_limit, **dict(zip([*QUANTILES, "likeliest_runtime"], runtimes.T))}
-        return pd.DataFrame(table | {"predicted_runtime": table[QUANTILES[MEDIAN]].copy()}, copy=False)
+        return pd.DataFrame(table | {"predicted_runtime": runtimes[:, MEDIAN].copy()}, copy=False)
 
     def _edges(self, edges: ArrayLike | None = None) -> np.ndarray:
         edges = checked_edges(self.edges if edges is None else edges)
@@ -243,7 +243,7 @@ class HistoryNetwork:
         log_used = np.log(np.minimum(runtime / requested, 1), dtype=np.float32)
         return *history.describe(rows, stretch), cuts, classes, history.hit_limit[rows], log_used
 
-    def _tensors(self, *arrays: np.ndarray) -> list[Tensor]:
+    def tensors(self, *arrays: np.ndarray) -> list[Tensor]:
         return [torch.from_numpy(array).to(self.network_.out.weight.device) for array in arrays]
 
     def _optimiser(self, rate: float, decay: float) -> torch.optim.Optimizer:

@@ -25,7 +25,7 @@ def read_off(
         # Walk up from one second, halving a step while it is too coarse, so that knots crowd where the chance is.
         n_knots, n_pending, knots[0] = 1, 1, min(at_one_second[i], at_margin[i])
         below[0] = _below(knots[0], weights[i], centres[i], sharpness[i])
-        pending[0] = at_margin[i], _below(at_margin[i], weights[i], centres[i], sharpness[i])
+        pending[0] = np.float64(at_margin[i]), _below(at_margin[i], weights[i], centres[i], sharpness[i])
         while n_pending:
             point, chance = pending[n_pending - 1]
             width, last = point - knots[n_knots - 1], below[n_knots - 1]
@@ -59,7 +59,7 @@ def _below(point: float, weights: np.ndarray, centres: np.ndarray, sharpness: np
 
 @inlined
 def _likeliest(knots: np.ndarray, below: np.ndarray) -> float:
-    """A guess g scores t / g on a shorter runtime t and g / t on a longer one, so two running sums score every guess."""
+    """A guess g scores t / g on a shorter runtime t and g / t on a longer one, so two running sums score them all."""
     shares = np.exp(knots)
     middles = np.sqrt(shares[1:] * shares[:-1])
     chances = below[1:] - below[:-1]
@@ -67,6 +67,7 @@ def _likeliest(knots: np.ndarray, below: np.ndarray) -> float:
     best, best_score = knots[0], shorter / shares[0] + longer * shares[0]
     for k in range(1, len(knots)):
         shorter, longer = shorter + chances[k - 1] * middles[k - 1], longer - chances[k - 1] / middles[k - 1]
-        if (score := shorter / shares[k] + longer * shares[k]) > best_score:
+        score = shorter / shares[k] + longer * shares[k]
+        if score > best_score:
             best, best_score = knots[k], score
     return 0.0 if shorter + 1 - below[-1] >= best_score else best

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dcoral.common.resampling import resample
+from dcoral.common.resampling import deviations
 from dcoral.labels import CLASSES
 
 
@@ -53,6 +53,20 @@ def score_probabilities(truth: np.ndarray, probabilities: np.ndarray) -> dict[st
     }
 
 
+def min_max(truth: np.ndarray, predicted: np.ndarray) -> np.ndarray:
+    return np.minimum(truth, predicted) / np.maximum(truth, predicted)
+
+
+def score_seconds(truth: np.ndarray, predicted: np.ndarray) -> dict[str, Any]:
+    """Both are runtimes, already cut at the request."""
+    return {
+        "mae": float(np.abs(predicted - truth).mean()),
+        "rmse": float(np.sqrt(np.square(predicted - truth).mean())),
+        "min_max_accuracy": float(min_max(truth, predicted).mean()),
+        "under_share": float((predicted < truth).mean()),
+    }
+
+
 def score_warnings(hit: np.ndarray, warned: np.ndarray) -> dict[str, Any]:
     """Precision and recall of the warning that a job will hit its limit."""
     both = int((hit & warned).sum())
@@ -85,6 +99,8 @@ def resampled_accuracy(runs: pd.DataFrame) -> pd.DataFrame:
     for (source, target), rows in runs.sort_values("seed").groupby(["source", "target"]):
         counts = np.array(rows["confusion"].tolist())  # seed, block, cell
         right, jobs = matrices(counts).trace(axis1=2, axis2=3), counts[0].sum(1)
-        blocks, seeds = resample(len(jobs), target), resample(len(counts), "seeds")
-        columns[source, target] = ((seeds @ right) * blocks).sum(1) / (len(counts) * blocks @ jobs)
+        accuracy = right.sum(1) / jobs.sum()
+        by_blocks = deviations(len(jobs), target) @ (right.mean(0) - accuracy.mean() * jobs) / jobs.sum()
+        by_seeds = deviations(len(counts), "seeds") @ (accuracy - accuracy.mean()) / len(counts)
+        columns[source, target] = accuracy.mean() + by_blocks + by_seeds
     return pd.DataFrame(columns)

@@ -1,0 +1,27 @@
+"""Show one job's predicted distribution, and the earlier jobs that it leans on."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+import numpy as np
+
+from dcoral.commands.shared import add_log, read
+from dcoral.logs.selection import selection
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_log(parser)
+    add = parser.add_argument
+    add("--job", required=True, metavar="ID", help="as in the log; if several have it, --since and --until choose")
+    add("--model", type=Path, metavar="FILE", help="use this saved model, not the shipped one")
+
+
+def run(options: Namespace) -> None:
+    jobs = read(options, unfinished=True, queue=None, since=None, until=None)  # history needs them all
+    for keep in selection(jobs, options.queue, options.since, options.until).values():
+        jobs.loc[~np.asarray(keep) & (jobs["job_id"] == options.job), "job_id"] += " (not selected)"
+
+    from dcoral.history.explain import explain
+    from dcoral.history.network import HistoryNetwork
+
+    print(explain(jobs, options.job, HistoryNetwork.load(options.model) if options.model else None))
