@@ -1,6 +1,6 @@
 """Predictions that need no training, which every model has to beat."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 import pandas as pd
@@ -71,3 +71,11 @@ def rule_classes(jobs: pd.DataFrame, edges: ArrayLike = EDGES) -> pd.DataFrame:
         },
         jobs.index,
     )
+
+
+# The same rules in seconds. A request is its user's own estimate.
+RULE_RUNTIMES: dict[str, Callable[[pd.DataFrame], np.ndarray]] = {
+    REQUEST_RULE: lambda jobs: jobs["requested"].to_numpy(float),
+    LAST_JOB_RULE: last_job_runtime,
+    VOTE_RULE: vote_runtime,
+}

@@ -89,8 +89,8 @@ def on_second_half(runs: pd.DataFrame) -> pd.DataFrame:
     return runs.assign(**pd.DataFrame(map(from_confusion, halves), runs.index))
 
 
-def resampled_accuracy(runs: pd.DataFrame) -> pd.DataFrame:
-    """One method's accuracy, a column per (source, target), in each bootstrap draw.
+def resampled_accuracy(runs: pd.DataFrame, metric: str = "accuracy") -> pd.DataFrame:
+    """One method's accuracy or `min_max_accuracy`, a column per (source, target), in each bootstrap draw.
 
     A draw resamples the target's blocks of time, and the seeds. It depends on the target's name
     and the number of seeds alone, so two methods' draws are paired and can be subtracted.
@@ -99,6 +99,7 @@ def resampled_accuracy(runs: pd.DataFrame) -> pd.DataFrame:
     for (source, target), rows in runs.sort_values("seed").groupby(["source", "target"]):
         counts = np.array(rows["confusion"].tolist())  # seed, block, cell
         right, jobs = matrices(counts).trace(axis1=2, axis2=3), counts[0].sum(1)
+        right = right if metric == "accuracy" else np.array(rows["min_max_sums"].tolist())
         accuracy = right.sum(1) / jobs.sum()
         by_blocks = deviations(len(jobs), target) @ (right.mean(0) - accuracy.mean() * jobs) / jobs.sum()
         by_seeds = deviations(len(counts), "seeds") @ (accuracy - accuracy.mean()) / len(counts)

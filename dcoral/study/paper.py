@@ -8,15 +8,15 @@ import numpy as np
 import pandas as pd
 
 from dcoral.features.paper import SWF_CATEGORIES, paper_features
-from dcoral.logs.sources.known import TUNING_LOGS
 from dcoral.models.transforms import Scaler
 from dcoral.scoring.metrics import second_half_start
 from dcoral.study.engine.domains import Domain
-from dcoral.study.engine.experiment import WEEKS_LOGS, Experiment, both_ways
+from dcoral.study.engine.experiment import Experiment, both_ways
 from dcoral.study.engine.grid import METHODS, grid, method
 from dcoral.study.engine.runner import Task
 from dcoral.study.engine.weeks import WEEKS
 
+DEFAULTS_CHOSEN_ON = ("CM5", "Ross", "LPC")  # tuning logs that Table 2, which uses the defaults, does not
 _RATES = ("learning_rate", (1e-3, 3e-3, 1e-2))
 CANDIDATES: dict[str, tuple[str, tuple[float, ...]]] = {
     "RF": ("min_samples_leaf", (2, 5, 20)),
@@ -88,8 +88,7 @@ def tuning(experiment: Experiment) -> pd.DataFrame:
     measure the classes that one of them lacks.
     """
     tasks: list[Task] = []
-    logs = [log for log in TUNING_LOGS if log not in WEEKS_LOGS]
-    for log in logs if experiment.have(*logs) else experiment.sites:
+    for log in DEFAULTS_CHOSEN_ON if experiment.have(*DEFAULTS_CHOSEN_ON) else experiment.sites:
         jobs = experiment.log(log)
         earlier, later = _halves(Domain.of(log, jobs, paper_features(jobs)), 30_000, 10_000)
         for name, (option, values) in CANDIDATES.items():

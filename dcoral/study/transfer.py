@@ -14,7 +14,7 @@ from dcoral.history.network import HistoryNetwork
 from dcoral.labels import label
 from dcoral.logs.clock import local_time
 from dcoral.logs.sources.download import PUBLIC_LOGS
-from dcoral.logs.sources.known import TUNING_LOGS, site_of
+from dcoral.logs.sources.known import TRAINING_LOGS, TUNING_LOGS, site_of
 from dcoral.logs.table import finished
 from dcoral.scoring.metrics import score
 from dcoral.study.boosted import BoostedHistory
@@ -61,22 +61,26 @@ def _from_one_source(experiment: Experiment) -> Iterator[Task]:
 def _from_the_pool(experiment: Experiment) -> Iterator[Task]:
     """Seed 0 is the stored network that left the site out. The targets' further seeds are trained here."""
     with_pool = experiment.profile.name == "paper" and experiment.have(*PUBLIC_LOGS)
-    public = {name: Domain.of(name, experiment.log(name)) for name in PUBLIC_LOGS} if with_pool else {}
-    names = dict.fromkeys([*experiment.targets, *public])
-    for site in dict.fromkeys(map(site_of, names)):
-        logs = [name for name in names if site_of(name) == site]
+    training = {name: Domain.of(name, experiment.log(name)) for name in TRAINING_LOGS} if with_pool else {}
+    by_pool: dict[tuple[str, ...], list[str]] = {}
+    for name in dict.fromkeys([*experiment.targets, *(PUBLIC_LOGS if with_pool else ())]):
+        by_pool.setdefault(tuple(HistoryNetwork.pretrained(unseen=experiment.log(name)).trained_on_), []).append(name)
+    for trained_on, logs in by_pool.items():
         stored = HistoryNetwork.pretrained(unseen=experiment.log(logs[0]))
-        pool = [domain for name, domain in public.items() if name in stored.trained_on_]
-        domains = {POOL: pool, site: [_scored(experiment, name) for name in logs]}
-        tasks = partial(grid, experiment, "transfer", domains=domains, pairs=[(POOL, site)], sample=False)
+        pool = [domain for name, domain in training.items() if name in trained_on]
+        domains = {POOL: pool, "targets": [_scored(experiment, name) for name in logs]}
+        tasks = partial(grid, experiment, "transfer", domains=domains, pairs=[(POOL, "targets")], sample=False)
         yield from tasks({"history-pretrained": stored}, seeds=[0], online="history-online")
-        for seed in experiment.seeds[:3] if pool and set(logs) & set(experiment.targets) else ():
-            if seed != 0:
-                yield from tasks(
-                    {"history-pretrained": HistoryNetwork()}, seeds=[seed], online="history-online", rules=False
-                )
+        if not pool:
+            continue
+        seeds = experiment.seeds[: 3 if set(logs) & set(experiment.targets) else 1]
+        if further := [seed for seed in seeds if seed != 0]:
+            yield from tasks(
+                {"history-pretrained": HistoryNetwork()}, seeds=further, online="history-online", rules=False
+            )
+        if not set(logs) <= set(TUNING_LOGS):
             trees = BoostedHistory(n_rows=POOL_ROWS, trees=TREES)
-            yield from tasks({"XGB-pretrained": trees}, seeds=[seed], online="XGB-online", rules=False)
+            yield from tasks({"XGB-pretrained": trees}, seeds=seeds, online="XGB-online", rules=False)
 
 
 def history_length(experiment: Experiment) -> pd.DataFrame:

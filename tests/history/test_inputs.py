@@ -3,7 +3,9 @@ import plain
 import pytest
 
 from dcoral.history.inputs import RelativeHistory
-from dcoral.history.kernels import N_LATEST, N_REQUEST, N_RUNNING
+from dcoral.history.kernels import N_LATEST, N_RUNNING
+
+SUMMARISED = 25  # the request's inputs, and the first group's two histograms
 
 
 def describe(jobs, stretch=None):
@@ -12,12 +14,12 @@ def describe(jobs, stretch=None):
 
 def test_by_hand():
     jobs = plain.table(submit=[0, 0, 0, 9000], runtime=[100, 7000, 20_000, 1], requested=[600, 7200, 30_000, 7200])
-    query, tokens = (part[-1] for part in describe(jobs))
-    assert query[1:5].tolist() == [1, 1, 0, 0]  # two hours can leave over 15 min or 1 h unused, and no more
-    assert query[N_REQUEST : N_REQUEST + 6].tolist() == [0, 0.5, 0, 0.25, 0, 0]  # 7,000 s is class 1; 100 s is class 3
-    assert np.flatnonzero(tokens[:, 0]).tolist() == [0, 1, len(tokens) - N_RUNNING]
-    assert tokens[:2, 22:].argmax(1).tolist() == [1, 3]
-    assert tokens[-N_RUNNING, 10] == pytest.approx(9000 / 30_000)
+    query, tokens, sources = (part[-1] for part in RelativeHistory(jobs).records(np.arange(4)))
+    assert query["request"]["reaches"].tolist() == [1, 1, 0, 0]  # two hours can leave over 15 min or 1 h unused
+    assert query["summaries"][0]["fast"].tolist() == [0, 0.5, 0, 0.25, 0, 0]  # 7,000 s is class 1; 100 s is class 3
+    assert np.flatnonzero(tokens["filled"]).tolist() == [0, 1, len(tokens) - N_RUNNING]
+    assert sources[sources >= 0].tolist() == [1, 0, 2] and tokens["implied_class"][:2].argmax(1).tolist() == [1, 3]
+    assert tokens["used"][-N_RUNNING] == pytest.approx(9000 / 30_000)
 
 
 def test_older_jobs_like_this_one_are_recalled_once():
@@ -37,5 +39,5 @@ def test_ids_and_machine_size_do_not_matter(site):
 def test_stretching_gives_the_classes_of_a_slower_site(site):
     slower = site.assign(**{name: 2 * site[name] for name in ("submit", "start", "end", "requested", "runtime")})
     (query, tokens), (slow_query, slow_tokens) = describe(site, np.full(len(site), 2.0)), describe(slower)
-    np.testing.assert_allclose(query[:, : N_REQUEST + 12], slow_query[:, : N_REQUEST + 12], atol=1e-5)
+    np.testing.assert_allclose(query[:, :SUMMARISED], slow_query[:, :SUMMARISED], atol=1e-5)
     np.testing.assert_array_equal(tokens[:, :N_LATEST, 22:], slow_tokens[:, :N_LATEST, 22:])

@@ -1,4 +1,5 @@
 import json
+from itertools import chain
 
 import numpy as np
 import plain
@@ -14,7 +15,8 @@ from dcoral.history.network import PROBABILITIES, QUANTILES, SHIPPED, held_out_p
 from dcoral.labels import largest_class
 from dcoral.logs.sources import synthetic
 from dcoral.logs.sources.download import PUBLIC_LOGS
-from dcoral.logs.sources.known import site_of
+from dcoral.logs.sources.known import TRAINING_LOGS, TUNING_LOGS, site_of
+from dcoral.study import pretraining, search
 
 
 @pytest.mark.parametrize("trained", [False, True])
@@ -63,10 +65,16 @@ def test_what_was_learnt_online_is_saved(site, tmp_path):
     assert loaded.has_seen(site[100:200]) == ["own log"]
 
 
-def test_a_format_1_model_still_predicts_what_it_did(request):
+def test_a_format_1_model_still_predicts_what_it_did(request, tmp_path):
     """Never regenerate these two files: they stand for the models that users have saved."""
     stored = request.path.parent / "stored"
-    forecast = HistoryNetwork.load(stored / "format1.safetensors").forecast(dcoral.read_log(stored / "log.swf"))
+    model, jobs = HistoryNetwork.load(stored / "format1.safetensors"), dcoral.read_log(stored / "log.swf")
+    forecast = model.forecast(jobs)
+    model.save(tmp_path / "again")
+    assert (tmp_path / "again").read_bytes() == (stored / "format1.safetensors").read_bytes()
+    assert not model.forecast_online(jobs).isna().any(axis=None)
+    with pytest.raises(ModelError, match="paper's classes alone"):
+        model.forecast(jobs, edges=[60])
     np.testing.assert_allclose(forecast[PROBABILITIES], np.loadtxt(stored / "format1.txt"), atol=1e-4)
 
 
@@ -86,15 +94,15 @@ def test_a_damaged_file_is_refused(tmp_path, damage):
 
 
 def test_a_newer_file_is_refused(tmp_path):
-    save_file({"x": np.zeros(1)}, tmp_path / "model", {"dcoral": json.dumps({"format": 2})})
+    save_file({"x": np.zeros(1)}, tmp_path / "model", {"dcoral": json.dumps({"format": 3})})
     with pytest.raises(ModelError, match="newer"):
         HistoryNetwork.load(tmp_path / "model")
 
 
 def test_stored_networks_list_their_logs():
-    assert list(HistoryNetwork.pretrained().trained_on_) == list(PUBLIC_LOGS) and SHIPPED.stat().st_size < 2e6
-    for name in PUBLIC_LOGS:
-        others = [other for other in PUBLIC_LOGS if site_of(other) != site_of(name)]
+    assert list(HistoryNetwork.pretrained().trained_on_) == list(TRAINING_LOGS) and SHIPPED.stat().st_size < 2e6
+    for name in TRAINING_LOGS:
+        others = [other for other in TRAINING_LOGS if site_of(other) != site_of(name)]
         assert list(HistoryNetwork.load(held_out_path(name)).trained_on_) == others
 
 
@@ -102,3 +110,13 @@ def test_part_of_a_training_log_gets_the_network_that_left_its_site_out(real_log
     part = real_log("SDSC-SP2")[5000:6000]
     assert HistoryNetwork.pretrained().has_seen(part) == ["SDSC-SP2"]
     assert not {"SDSC", "SDSC-SP2"} & set(HistoryNetwork.pretrained(unseen=part).trained_on_)
+
+
+def test_the_test_only_logs_enter_no_pool_and_tune_nothing():
+    used = {*chain(*pretraining.pools().values(), *search.FIRST_PAIRS, *search.FINAL_PAIRS), *TUNING_LOGS}
+    assert set(PUBLIC_LOGS) - used == {"Theta", "Mason"}
+
+
+def test_a_prediction_for_a_training_job_warns(site):
+    with pytest.warns(dcoral.LogWarning, match="in-sample"):
+        dcoral.predict(site, HistoryNetwork(steps=1).fit(site))

@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 from sklearn import metrics as reference
 
 from dcoral.common.resampling import time_blocks
@@ -77,3 +78,27 @@ def test_export(tmp_path):
     tables.export(pd.concat([runs("a", [40]), runs("a", [60], seed=1)]), tmp_path / "t", 1)
     assert r"S\_1 $\to$ T & 0.500 $\pm$ 0.141 \\" in (tmp_path / "t.tex").read_text()
     assert pd.read_csv(tmp_path / "t.csv")[["accuracy", "accuracy_sd"]].to_numpy().tolist() == [[0.5, 0.1414]]
+
+
+def test_unpaired_runs_and_pooled_months_are_refused():
+    with pytest.raises(ValueError, match="not paired"):
+        verdicts.gain(runs("a", [50] * 9, "T"), runs("a", [40] * 9, "U"))
+    months = pd.concat([runs("a", [50] * 7).assign(dataset=month) for month in ("May", "June")])
+    with pytest.raises(ValueError, match="data sets"):
+        verdicts.gain(months, months)
+
+
+def test_variants_are_not_averaged_into_one_cell():
+    both = pd.concat([runs("a", [40]).assign(variant="x"), runs("a", [60]).assign(variant="y")])
+    assert tables.table(both).loc["mean"].to_dict() == {"a (x)": "0.400", "a (y)": "0.600"}
+
+
+@pytest.mark.parametrize(("n_days", "n_seeds", "by_day", "by_seed"), [(7, 1, 10, 0), (3, 5, 0, 10)])
+def test_few_days_or_seeds_give_students_interval(n_days, n_seeds, by_day, by_seed):
+    rng = np.random.default_rng(0)
+    right = np.round(50 + rng.normal(0, by_day, n_days) + rng.normal(0, by_seed, (n_seeds, 1)))
+    found = verdicts.gain(
+        pd.concat(runs("a", row, seed=seed) for seed, row in enumerate(right)), runs("b", [50] * n_days)
+    )
+    low, high = stats.ttest_1samp(right.mean(0 if by_day else 1) / 100, 0).confidence_interval()
+    assert found["high"] - found["low"] == pytest.approx(high - low, rel=0.1)

@@ -79,7 +79,7 @@ def test_a_killed_run_resumes_and_two_at_once_agree(tmp_path):
     assert load_results("table1", experiment.out / "results")["confusion"].equals(alone["confusion"])
 
 
-def test_dask_gives_the_same_records_and_survives_a_killed_worker(tmp_path):
+def test_dask_feeds_a_late_worker_survives_a_killed_one_and_gives_the_same_records(tmp_path):
     from distributed import Client
 
     with socket.socket() as probe:
@@ -89,21 +89,28 @@ def test_dask_gives_the_same_records_and_survives_a_killed_worker(tmp_path):
     local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
     processes = [subprocess.Popen([*dask, "distributed.cli.dask_scheduler", *local, "--port", str(port)])]
     worker = [*dask, "distributed.cli.dask_worker", address, *local, "--nthreads", "1", "--no-nanny"]
-    processes += [subprocess.Popen(worker) for _ in range(2)]
+    processes.append(victim := subprocess.Popen(worker))
     try:
         with Client(address, timeout=60, set_as_default=False) as client:
-            client.wait_for_workers(2, timeout=120)
-            pids, experiment = client.run(os.getpid), Experiment("smoke", tmp_path / "dask")
+            client.wait_for_workers(1, timeout=120)
+            experiment, (first,) = Experiment("smoke", tmp_path / "dask"), client.nthreads()
+            victim.send_signal(signal.SIGSTOP)  # it keeps its one fit, and all others must go to a worker yet to come
             study = ["dcoral", "study", "table1", "--profile", "smoke", "--out", experiment.out, "--scheduler", address]
-            processes.append(subprocess.Popen([*dask, *study]))
-            victim = next(iter(pids))
-            wait_for(lambda: stamps(experiment) and client.processing()[victim])
-            os.kill(pids[victim], signal.SIGKILL)
-            assert processes[-1].wait(300) == 0
+            processes.append(run := subprocess.Popen([*dask, *study]))
+            wait_for(lambda: client.processing()[first])
+            processes.append(subprocess.Popen(worker, env=os.environ | {"ATEN_CPU_CAPABILITY": "default"}))
+            wait_for(lambda: len(stamps(experiment)) >= 10)
+            victim.kill()
+            assert run.wait(300) == 0
     finally:
         for process in processes:
             process.kill()
             process.wait()
-    same = ["key", "confusion", "classification_loss"]
-    alone = paper.table1(Experiment("smoke", tmp_path / "alone"))
-    pd.testing.assert_frame_equal(load_results("table1", experiment.out / "results")[same], alone[same])
+    ours, alone = (
+        load_results("table1", experiment.out / "results"),
+        paper.table1(Experiment("smoke", tmp_path / "alone")),
+    )
+    assert ours["key"].equals(alone["key"]) and ours["hardware"].str.contains("DEFAULT").all()  # the worker's, not ours
+    without_torch = ours["classification_loss"].isna()
+    assert ours["confusion"][without_torch].equals(alone["confusion"][without_torch])
+    pd.testing.assert_series_equal(ours["classification_loss"], alone["classification_loss"], rtol=0.02)

@@ -9,10 +9,12 @@ from dcoral.features.rules import RULES
 from dcoral.labels import largest_class
 from dcoral.logs.sources import writers
 from dcoral.scheduler.replay import ModelPolicy
-from dcoral.study import adaptation, boosted, paper, scheduling, transfer
+from dcoral.study import adaptation, boosted, paper, scheduling
 from dcoral.study.catalogue import STUDIES, run_studies
 from dcoral.study.engine import records
+from dcoral.study.engine.domains import Domain
 from dcoral.study.engine.experiment import Experiment
+from dcoral.study.engine.fits import fit_and_score
 from dcoral.study.engine.grid import grid, method
 from dcoral.study.engine.weeks import busiest_month, week_starts
 
@@ -70,9 +72,8 @@ def test_a_redrawn_target_has_its_sources_class_shares():
 
 
 def test_xgb_is_masked_and_learns_online_from_the_past_alone(site):
-    booster = boosted.train([site], True, 500, 3, 0)
-    examples = boosted.Examples(site, True)
-    before, learnt = boosted.probabilities(booster, examples), boosted.probabilities_online(booster, examples, 0)
+    model = boosted.BoostedHistory(n_rows=500, trees=3).fit({"site": site}, site, [np.arange(len(site))])
+    before, learnt = (how(site).filter(regex=r"p\d").to_numpy() for how in (model.forecast, model.forecast_online))
     assert learnt[np.arange(6) > largest_class(site["requested"])[:, None]].max() < 1e-9
     np.testing.assert_array_equal(before[:200], learnt[:200])
     rows, y = np.arange(len(site)), dcoral.label(site)
@@ -81,7 +82,7 @@ def test_xgb_is_masked_and_learns_online_from_the_past_alone(site):
 
 def test_an_in_sample_score_is_refused(site):
     with pytest.raises(ValueError, match="in-sample"):
-        transfer.score_pretrained([transfer.Log("site", site)], dcoral.HistoryNetwork(steps=1).fit(site))
+        fit_and_score(dcoral.HistoryNetwork(steps=1).fit(site), [], [Domain.of("site", site)])
 
 
 def test_committed_rules_and_a_cheap_fit_are_what_the_code_gives(real_log, tmp_path):
@@ -94,10 +95,10 @@ def test_committed_rules_and_a_cheap_fit_are_what_the_code_gives(real_log, tmp_p
 
 
 def test_the_committed_network_score_is_what_the_code_gives(real_log):
-    log = transfer.Log("KTH", real_log("KTH"))
-    ours = log.forecast_record(dcoral.HistoryNetwork.pretrained(unseen=log.jobs).forecast(log.jobs))
+    log = Domain.of("KTH", real_log("KTH"))
+    (ours,) = fit_and_score(dcoral.HistoryNetwork.pretrained(unseen=log.jobs), [], [log])
     stored = records.load_results("transfer").query("target == 'KTH' and method == 'history-pretrained' and seed == 0")
-    for name in "accuracy", "log_loss", "coverage":
+    for name in "accuracy", "log_loss", "coverage", "min_max_accuracy":
         assert ours[name] == pytest.approx(stored[name].item(), abs=1e-3)
 
 

@@ -7,10 +7,11 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from dcoral.common.resampling import sample_rows, time_blocks
 from dcoral.features.rules import rule_classes
-from dcoral.labels import label
+from dcoral.labels import EDGES, checked_edges, label
 from dcoral.logs.clock import local_time
 from dcoral.logs.table import aligned, finished
 
@@ -27,17 +28,27 @@ def fingerprint(*frames: pd.DataFrame) -> str:
 class Domain:
     name: str
     X: pd.DataFrame
-    facts: pd.DataFrame  # per row: class, block, submit, end, position in the log, and what each rule predicts
+    facts: pd.DataFrame  # per row: class (y), block, times, position in the log, and what each rule predicts
     jobs: pd.DataFrame  # the whole log, for a model that reads jobs and not features
+    edges: tuple[float, ...] = tuple(EDGES.tolist())  # of the classes
 
     @classmethod
-    def of(cls, name: str, jobs: pd.DataFrame, X: pd.DataFrame | None = None, rows: np.ndarray | bool = True) -> Self:
+    def of(
+        cls,
+        name: str,
+        jobs: pd.DataFrame,
+        X: pd.DataFrame | None = None,
+        rows: np.ndarray | bool = True,
+        edges: ArrayLike = EDGES,
+    ) -> Self:
         """The finished jobs among `rows`. `X` is computed on the whole log, so history reaches back."""
         rows = finished(jobs) & (rows if isinstance(rows, bool) else np.asarray(aligned(rows, jobs, "rows")))
         X = pd.DataFrame(jobs[[]] if X is None else aligned(X, jobs, "the features"), jobs.index)
-        facts = rule_classes(jobs).assign(y=label(jobs), submit=jobs["submit"], end=jobs["end"])[rows]
+        facts = rule_classes(jobs, edges).assign(
+            y=label(jobs, edges), **jobs[["submit", "end", "requested", "runtime"]]
+        )[rows]
         facts = facts.assign(block=time_blocks(local_time(jobs)[rows]), position=np.flatnonzero(rows))
-        return cls(name, X[rows].astype(np.float32), facts, jobs)
+        return cls(name, X[rows].astype(np.float32), facts, jobs, tuple(checked_edges(edges).tolist()))
 
     @property
     def y(self) -> np.ndarray:
@@ -49,7 +60,8 @@ class Domain:
 
     @cached_property
     def fingerprint(self) -> str:
-        return f"{self.name}:{fingerprint(*(frame for frame in (self.X, self.facts, self.jobs) if not frame.empty))}"
+        frames = self.X, self.facts, self.jobs, pd.DataFrame({"edges": self.edges})
+        return f"{self.name}:{fingerprint(*(frame for frame in frames if not frame.empty))}"
 
     @cached_property
     def without_log(self) -> Self:

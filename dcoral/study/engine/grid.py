@@ -41,12 +41,13 @@ def grid(
     rules: bool = True,
     sample: bool = True,
     online: str | None = None,
+    predictions: bool = False,
 ) -> Iterator[Task]:
     """The tasks of a table. A model that does not adapt is fitted once for all of a source's targets.
 
     A source may be a list of domains, which are pooled. A network that is trained already is scored as it is.
     Without `sample`, domains are not cut to the profile's sizes. `online` names a further row, for a model of job
-    tables as it goes on learning from the target.
+    tables as it goes on learning from the target. With `predictions`, `records.predictions` can give each job's.
     """
 
     def cut(name: str, most: int | None) -> list[Domain]:
@@ -59,14 +60,14 @@ def grid(
         sources = cut(name, experiment.profile.source_jobs)
         targets = [domain for start, target in pairs if start == name for domain in scored[target]]
         labels = {"study": study, "dataset": dataset, "source": name, "variant": variant}
+        data = _data(sources, targets) | ({"targets": targets} if any(map(reads_jobs, models.values())) else {})
         for rule in RULES if rules else ():
             if sources or rule != COMMONEST:
-                yield Task(labels | {"method": rule, "seed": 0}, score_rule, {"rule": rule} | _data(sources, targets))
+                yield Task(labels | {"method": rule, "seed": 0}, score_rule, {"rule": rule} | data)
         for seed, (title, model) in product(seeds or experiment.seeds, models.items()):
             for group in [[target] for target in targets] if adapts(model) else [targets]:
-                arguments = {"model": with_seed(model, seed), "online": online} | _data(
-                    sources, group, reads_jobs(model)
-                )
+                arguments = {"model": with_seed(model, seed), "online": online, "predictions": predictions}
+                arguments |= _data(sources, group, reads_jobs(model))
                 yield Task(labels | {"method": title, "seed": seed}, fit_and_score, arguments)
 
 

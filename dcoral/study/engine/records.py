@@ -13,16 +13,8 @@ from dcoral.common.files import PROJECT, atomic, write_text
 FORMAT = 1
 COMMITTED = PROJECT / "data" / "results"
 LABELS = ["study", "dataset", "source", "target", "method", "variant", "seed"]
-DETAILS = [
-    "confusion",
-    "reliability",
-    "settings",
-    "versions",
-    "hardware",
-    "predictions",
-    "commit",
-    "key",
-]  # not in runs.csv
+# Not in runs.csv.
+DETAILS = "confusion reliability min_max_sums predictions settings versions hardware commit key".split()
 
 
 def write_records(path: Path, runs: list[dict[str, Any]]) -> None:
@@ -53,6 +45,13 @@ def save_results(runs: pd.DataFrame, folder: Path) -> None:
 def load_results(study: str, folder: str | Path = COMMITTED) -> pd.DataFrame:
     """A study's runs, one per row; by default the committed ones, from the `paper` profile."""
     return pd.DataFrame(read_records(Path(folder) / f"{study}.json.gz"))
+
+
+def predictions(run: pd.Series) -> pd.DataFrame:
+    """One run's predictions, indexed as its target's jobs are. They are kept only by `grid(..., predictions=True)`."""
+    if not isinstance(run.get("predictions"), dict):
+        raise ValueError("this run kept no predictions; make it with grid(..., predictions=True)")
+    return pd.DataFrame(run["predictions"]).set_index("index").rename_axis(None)
 
 
 def published(table: int) -> pd.DataFrame:

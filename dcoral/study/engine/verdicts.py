@@ -14,14 +14,16 @@ from dcoral.study.engine.records import published
 Accuracies = dict[str, np.ndarray]  # by method: a row per draw, a column per pair
 
 
-def measure(runs: pd.DataFrame, statistic: Callable[[Accuracies], np.ndarray]) -> tuple[float, float, float]:
+def measure(
+    runs: pd.DataFrame, statistic: Callable[[Accuracies], np.ndarray], metric: str = "accuracy"
+) -> tuple[float, float, float]:
     """A statistic of the methods' accuracies, and its interval over blocks of time and seeds."""
     methods = dict(list(runs.groupby("method")))
     _check_paired(methods)
     actual = {
-        name: rows.groupby(["source", "target"])["accuracy"].mean().to_numpy()[None] for name, rows in methods.items()
+        name: rows.groupby(["source", "target"])[metric].mean().to_numpy()[None] for name, rows in methods.items()
     }
-    draws = {name: resampled_accuracy(rows).to_numpy() for name, rows in methods.items()}
+    draws = {name: resampled_accuracy(rows, metric).to_numpy() for name, rows in methods.items()}
     return float(statistic(actual)[0]), *interval(statistic(draws))
 
 
@@ -39,12 +41,12 @@ def _check_paired(methods: dict[Any, pd.DataFrame]) -> None:
         raise ValueError(f"the runs are not paired, since they were scored on different jobs ({targets})")
 
 
-def gain(runs: pd.DataFrame, baseline: pd.DataFrame) -> dict[str, float]:
-    """How much one set of runs beats another on the same targets, in mean accuracy."""
+def gain(runs: pd.DataFrame, baseline: pd.DataFrame, metric: str = "accuracy") -> dict[str, float]:
+    """How much one set of runs beats another on the same targets, in mean accuracy or `min_max_accuracy`."""
     if any(len(side[["method"]].drop_duplicates()) != 1 for side in (runs, baseline)):
         raise ValueError("each side of a gain must hold the runs of exactly one method")
     both = pd.concat([runs.assign(method="ours"), baseline.assign(method="theirs")])
-    return dict(zip(("gain", "low", "high"), measure(both, lambda a: a["ours"].mean(1) - a["theirs"].mean(1))))
+    return dict(zip(("gain", "low", "high"), measure(both, lambda a: a["ours"].mean(1) - a["theirs"].mean(1), metric)))
 
 
 def gains(runs: pd.DataFrame, by: str, baseline: str, within: str = "method") -> pd.DataFrame:
@@ -58,15 +60,15 @@ def gains(runs: pd.DataFrame, by: str, baseline: str, within: str = "method") ->
     return pd.DataFrame(rows)
 
 
-def lead_over_rules(runs: pd.DataFrame) -> pd.DataFrame:
+def lead_over_rules(runs: pd.DataFrame, metric: str = "accuracy") -> pd.DataFrame:
     """On each target, each model's gain over whichever rule does best there."""
     rows = []
     for target, part in runs.groupby("target", sort=False):
         rules = part[part["method"].isin(RULES)]
-        best = rules[rules["method"] == rules.groupby("method")["accuracy"].mean().idxmax()]
-        for method, ours in part[~part["method"].isin(RULES)].groupby("method", sort=False):
+        best = rules[rules["method"] == rules.groupby("method")[metric].mean().idxmax()]
+        for method, ours in part[~part["method"].isin(RULES)].dropna(subset=metric).groupby("method", sort=False):
             f1 = ours["macro_f1"].mean() - rules.groupby("method")["macro_f1"].mean().max()
-            rows.append({"target": target, "method": method, **gain(ours, best), "macro_f1_gain": f1})
+            rows.append({"target": target, "method": method, **gain(ours, best, metric), "macro_f1_gain": f1})
     return pd.DataFrame(rows)
 
 

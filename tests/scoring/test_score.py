@@ -1,0 +1,174 @@
+import json
+
+import numpy as np
+import pandas as pd
+import plain
+import pytest
+from sklearn import metrics as reference
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.dummy import DummyRegressor
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OrdinalEncoder
+from sklearn.tree import DecisionTreeRegressor
+
+import dcoral
+from dcoral.cli import main
+from dcoral.common.resampling import interval, mean_draws
+from dcoral.logs.sources import writers
+from dcoral.models.transforms import Scaler
+from dcoral.scoring.given import read_predictions
+
+RULES = ["request rule", "last-job rule", "last two", "vote rule"]
+
+
+def score(jobs, mine, **options):
+    return dcoral.score(jobs, {"mine": mine}, **{"built_in": RULES} | options)
+
+
+def test_by_hand():
+    jobs = plain.table(submit=[0, 1, 2, 3], requested=[1000] * 4, runtime=[50, 400, 1000, 1030])
+    found = score(jobs, pd.Series([100, 100, 500, 2000.0])).loc["mine"]
+    assert found["accuracy"] == 0.75  # 100 s leaves 900 unused, which is not over 15 minutes; 2,000 s is "under"
+    assert found["mae"] == (50 + 300 + 500 + 0) / 4 and found["under_share"] == 0.5
+    assert found["min_max_accuracy"] == (0.5 + 0.25 + 0.5 + 1) / 4
+
+
+def test_metrics_agree_with_scikit_learn_at_any_edges(site):
+    guess, edges = (
+        site["requested"] * np.random.default_rng(0).uniform(0.1, 1.1, len(site)),
+        (60, 600, 1800, 4000, 9000),
+    )
+    found = score(site, guess, edges=edges)
+    classes = [np.digitize(site["requested"] - seconds, (-1e-9, *edges), True) for seconds in (site["runtime"], guess)]
+    seconds = [np.minimum(values, site["requested"]) for values in (site["runtime"], guess)]
+    expected = [reference.accuracy_score(*classes), reference.f1_score(*classes, average="macro")]
+    expected += [reference.mean_absolute_error(*seconds), reference.root_mean_squared_error(*seconds)]
+    assert found.loc["mine", ["accuracy", "macro_f1", "mae", "rmse"]].tolist() == pytest.approx(expected)
+    mine, best = found.loc["mine"], found["mae"][RULES]
+    assert mine["mae_rival"] == best.idxmin() and mine["mae_lead"] == pytest.approx(best.min() - mine["mae"])
+    assert mine["mae_low"] < mine["mae_lead"] < mine["mae_high"]
+
+
+@pytest.mark.parametrize("index", ["rows", "ids", "numbers", "floats"])
+def test_predictions_are_matched_by_label(site, index):
+    ids = site["job_id"].rename(None)
+    labels = {"rows": site.index, "ids": ids, "numbers": ids.astype(int), "floats": site["job_id"].astype(float)}
+    found = score(site, site["runtime"].set_axis(labels[index]).sample(frac=1, random_state=0))
+    assert found.loc["mine", ["accuracy", "mae"]].tolist() == [1, 0]
+    assert found.attrs == {"jobs": len(site), "left_out": 0, "faults": {}}
+
+
+def test_faults_are_named_and_left_out_for_every_method(site):
+    mine = site.set_index("job_id")["runtime"].astype(object)
+    mine.iloc[1:5] = -1, np.nan, np.inf, "soon"
+    mine = pd.concat([mine.iloc[1:], mine.iloc[5:6], pd.Series({"stranger": 1})])
+    with pytest.warns(dcoral.LogWarning) as caught:
+        found = score(site, mine)
+    ids = site["job_id"].tolist()
+    assert list(found.attrs["faults"]["mine"].values()) == [["stranger"], ids[5:6], ids[:1], ids[1:5]]
+    assert "'stranger'" in str(caught[0].message) and "6 of 1,500" in str(caught[-1].message)
+    pd.testing.assert_frame_equal(found, score(site, site["runtime"], rows=np.arange(len(site)) > 5))
+
+
+class Spy(RegressorMixin, BaseEstimator):
+    sizes = []
+
+    def fit(self, X, y):
+        self.latest_end_ = X["end"].max()
+        self.sizes.append(len(X))
+        return self
+
+    def predict(self, X):
+        return np.where(X["submit"] >= self.latest_end_, 7.5, np.nan)
+
+
+def test_an_estimator_learns_only_from_a_window_of_finished_jobs(site):
+    found, predicted = score(site, Spy(), features=site[["submit", "end"]], window=300, return_predictions=True)
+    seconds = predicted["mine", "predicted_runtime"]
+    assert found.attrs["jobs"] == len(site) and max(Spy.sizes) == 300 and len(Spy.sizes) > 5
+    assert (seconds == 7.5).tolist() == (site["submit"] >= site["end"].nsmallest(100).max()).tolist()
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_regressors_and_classifiers_beat_a_dummy(site):
+    models = {"tree": DecisionTreeRegressor(min_samples_leaf=10), "dummy": DummyRegressor()}
+    models["logistic"] = make_pipeline(Scaler(), LogisticRegression(max_iter=20))
+    found = dcoral.score(site, models, built_in=[])
+    assert found["mae"]["tree"] < found["mae"]["dummy"] and np.isnan(found["mae"]["logistic"])
+    assert found["accuracy"]["logistic"] > found["accuracy"]["dummy"] + 0.1
+
+
+def test_xgb_gets_the_readers_features_too(site):
+    mine = make_pipeline(
+        OrdinalEncoder(handle_unknown="use_encoded_value", unknown_value=-1),
+        DummyRegressor(constant=-5, strategy="constant"),
+    )
+    found = score(site[:600], mine, features=lambda jobs: jobs[["user", "runtime"]], built_in=["rolling XGB"])
+    assert found["min_max_accuracy"]["rolling XGB, your features"] > found["min_max_accuracy"]["rolling XGB"] + 0.2
+    assert list(found.attrs["faults"]["mine"]) == ["negative runtimes, scored as 1 s"] and found.attrs["jobs"] == 600
+
+
+@pytest.mark.parametrize(
+    ("predictors", "message"),
+    [
+        ({"vote rule": [1]}, "built-in"),
+        ({"mine": [1, 2]}, "a row for each"),
+        ({"mine": len}, "give seconds"),
+        ({"mine": dcoral.HistoryNetwork()}, "not trained"),
+        ({"mine": pd.Series({"stranger": 1})}, "nothing to score"),
+    ],
+)
+def test_what_cannot_be_scored_is_refused(site, predictors, message):
+    with pytest.raises(ValueError, match=message):
+        dcoral.score(site, predictors)
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("job_id,predicted_runtime\n007,12.5", "utf-8"),
+        ('\r\n,"Job_ID", predicted_runtime\r\n0,"007",12.5\r\n,,\r\n', "utf-8-sig"),
+        ("job_id;predicted_runtime;note\n007;12,5;é\n", "cp1252"),
+        ("job_id\tpredicted_runtime\n007\t12.5\n", "utf-16"),
+    ],
+)
+def test_files_as_people_save_them(tmp_path, text, encoding):
+    (tmp_path / "mine.csv").write_bytes(text.encode(encoding))
+    assert read_predictions(tmp_path / "mine.csv").to_numpy().tolist() == [["007", "12.5"]]
+
+
+@pytest.mark.parametrize(
+    ("text", "line"),
+    [
+        ("", 1),
+        ("id,predicted_runtime\n", 1),
+        ("job_id,predicted_class\n1,2\n3\n", 3),
+        ('job_id,predicted_class\n"1,2\n', 2),
+        ("job_id;predicted_runtime\n1;5\n2;1,200\n", 3),
+    ],
+)
+def test_a_bad_file_is_refused_by_line(tmp_path, text, line):
+    (tmp_path / "mine.csv").write_text(text)
+    with pytest.raises(ValueError, match=f"mine.csv, line {line}:"):
+        read_predictions(tmp_path / "mine.csv")
+
+
+def test_the_command_scores_what_predict_wrote(site, tmp_path, capsys):
+    log, mine, classes = (str(tmp_path / name) for name in ("log", "mine.csv", "classes.csv"))
+    writers.write_sacct(site[:400], log, at=site["submit"][380])
+    assert main(["predict", log, "-o", mine]) == 0
+    pd.read_csv(mine)[["job_id", "predicted_class"]].to_csv(classes)
+    assert main(["score", log, "--predictions", mine, "--predictions", classes, "--json"]) == 0
+    found = json.loads(capsys.readouterr().out)
+    methods = found["methods"]
+    assert list(methods) == [*RULES, "rolling kNN", "rolling XGB", "history network", "mine", "classes"]
+    assert methods["mine"]["accuracy"] == methods["classes"]["accuracy"] == methods["history network"]["accuracy"]
+    assert methods["classes"]["mae"] is None and found["jobs"] == len(dcoral.read_log(log))
+
+
+@pytest.mark.parametrize("n_blocks", [3, 7, 50])
+def test_intervals_cover_the_truth_with_few_blocks_too(n_blocks):
+    rng, blocks = np.random.default_rng(0), np.arange(n_blocks).repeat(5)
+    ends = np.array([interval(mean_draws(rng.normal(size=n_blocks)[blocks], blocks)) for _ in range(400)])
+    assert 0.9 < ((ends[:, 0] < 0) & (ends[:, 1] > 0)).mean() < 0.985
