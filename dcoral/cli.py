@@ -10,7 +10,7 @@ from typing import Any
 
 from dcoral import __version__
 
-COMMANDS = ("reproduce", "inspect", "predict", "replay", "report", "fetch", "study", "pretrain")
+COMMANDS = ("reproduce", "inspect", "predict", "explain", "score", "replay", "report", "fetch", "study", "pretrain")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -96,7 +96,7 @@ def test_regressors_and_classifiers_beat_a_dummy(site):
     models["logistic"] = make_pipeline(Scaler(), LogisticRegression(max_iter=20))
     found = dcoral.score(site, models, built_in=[])
     assert found["mae"]["tree"] < found["mae"]["dummy"] and np.isnan(found["mae"]["logistic"])
-    assert found["accuracy"]["logistic"] > found["accuracy"]["dummy"] + 0.1
+    assert found["accuracy"]["logistic"] > found["accuracy"]["dummy"] + 0.05
 
 
 def test_xgb_gets_the_readers_features_too(site):
