@@ -8,10 +8,12 @@ from pathlib import Path
 from typing import Any, Self
 
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from dcoral.common.checks import check_choice, check_count
 from dcoral.common.files import output_folder
 from dcoral.features.paper import paper_features
+from dcoral.labels import EDGES
 from dcoral.logs.sources.synthetic import SITES
 from dcoral.study.engine.domains import Domain
 from dcoral.study.engine.profiles import PROFILES
@@ -21,7 +23,7 @@ from dcoral.study.engine.shelf import Shelf, places
 from dcoral.study.engine.weeks import busiest_month, check_month, week_domains, week_rows
 
 PAPER_LOGS = ("CTC", "KTH", "SDSC")
-WEEKS_LOGS = ("Leuven", "Curie")  # for Table 2; the shorter profiles take the first alone
+WEEKS_LOGS = ("Leuven", "Curie", "Mason")  # for Table 2; the shorter profiles take the first alone
 FEWEST_IN_A_WEEK = 20
 Logs = str | Path | Sequence[str | Path] | None
 
@@ -124,8 +126,10 @@ class Experiment:
     def __repr__(self) -> str:
         return f"profile {self.profile.name}; logs {', '.join(self.sites)}; seeds {self.seeds}"
 
-    def domains(self, features: Callable[[pd.DataFrame], pd.DataFrame] = paper_features) -> dict[str, Domain]:
-        return {name: Domain.of(name, self.log(name), features(self.log(name))) for name in self.sites}
+    def domains(
+        self, features: Callable[[pd.DataFrame], pd.DataFrame] = paper_features, edges: ArrayLike = EDGES
+    ) -> dict[str, Domain]:
+        return {name: Domain.of(name, self.log(name), features(self.log(name)), edges=edges) for name in self.sites}
 
     def months(self) -> list[tuple[str, str]]:
         """The (log, month) pairs for Table 2."""
