@@ -1,5 +1,6 @@
 """What one call of `read_log` carries to every format: its options, and the account of what was left out."""
 
+import re
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -14,6 +15,9 @@ STAND_IN = "where a job's requested width is missing, the allocated width stands
 
 class LogError(ValueError):
     """A log cannot be read, or cannot be read without guessing."""
+
+    def __str__(self) -> str:
+        return re.sub(r"[\0-\t\v-\x1f\x7f-\x9f]", "?", super().__str__())  # a log's text must not drive a terminal
 
 
 class LogWarning(UserWarning):

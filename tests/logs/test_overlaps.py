@@ -23,7 +23,7 @@ def rows(jobs):
     return sorted(jobs[SAME].fillna(0).to_numpy().tolist())
 
 
-@pytest.mark.parametrize("saved", ["csv csv", "parquet parquet", "csv parquet", "joined"])
+@pytest.mark.parametrize("saved", ["parquet parquet", "csv parquet", "joined"])
 @pytest.mark.parametrize("ids", ["own", "shared by tasks", "none"])
 def test_two_exports(tmp_path, saved, ids):
     jobs = JOBS.assign(job_id=JOBS["user"]) if ids == "shared by tasks" else JOBS

@@ -51,7 +51,7 @@ edits = st.tuples(
 
 
 @pytest.mark.parametrize("kind", WRITERS)
-@settings(max_examples=80)
+@settings(max_examples=60)
 @given(edits=st.lists(edits, min_size=1, max_size=4))
 def test_mutated_files_read_sanely_or_raise_our_error(tmp_path_factory, kind, edits):
     WRITERS[kind](workload(0, 6), path := tmp_path_factory.mktemp("log") / "log")

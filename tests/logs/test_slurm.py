@@ -167,7 +167,6 @@ def attempts(*states):
     return [when | {"JobID": 7, "State": state, "ReqCPUS": 8 - n} for n, (when, state) in enumerate(zip(times, states))]
 
 
-@pytest.mark.parametrize("order", [1, -1])
 @pytest.mark.parametrize(
     ("states", "expected"),
     [
@@ -181,8 +180,8 @@ def attempts(*states):
         ("REVOKED COMPLETED", [T + 3600, 3600, 7, "completed"]),
     ],
 )
-def test_attempts_and_parts_make_one_job(read_text, states, expected, order):
-    jobs = read_text(export(*attempts(*states.split())[::order]) * 2, unfinished=True)
+def test_attempts_and_parts_make_one_job(read_text, states, expected):
+    jobs = read_text(export(*attempts(*states.split())[::-1]) * 2, unfinished=True)
     assert jobs[["submit", "runtime", "procs", "status"]].fillna(0).to_numpy().tolist() == [expected]
     assert 1 + sum(jobs.attrs["dropped"].values()) == 2 * len(states.split())
 

@@ -139,3 +139,19 @@ def test_an_eligible_time_that_is_a_duration_costs_no_job(read_text):
     for spelling in "00:00:08", "8":
         text = CLEAN.replace("\n", f",{spelling}\n").replace(f"procs,{spelling}", "procs,eligible_time")
         assert values(jobs := read_text(text)) == EXPECTED and "eligible" not in jobs
+
+
+def test_memory_and_ids_as_a_spreadsheet_saves_them(read_text):
+    text = "JobID;User;Submit;Elapsed;Timelimit;ReqCPUS;ReqMem\n"
+    jobs = read_text(text + "7.0;a;1554199200;60;1:00:00;1;8.000\n8.0;a;1554199200;60;1:00:00;1;0,5\n")
+    assert jobs[["job_id", "memory"]].to_numpy().tolist() == [["7", 8000], ["8", 0.5]]
+
+
+def test_a_column_named_as_the_request_is_not_also_the_runtime(read_text):
+    text = "user,submit,start,end,duration,cpus\na,1554199200,1554199200,1554199260,600,1\n"
+    assert read_text(text, columns="requested=duration:seconds")["runtime"].tolist() == [60]
+
+
+def test_a_refusal_passes_on_no_control_characters(read_text):
+    with pytest.raises(dcoral.LogError, match=r"among job_id, \?\[2Jwho"):
+        read_text(CLEAN.replace("user", "\x1b[2Jwho"))

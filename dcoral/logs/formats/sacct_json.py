@@ -45,7 +45,7 @@ def _rows(path: Path, context: ReadContext) -> Iterator[tuple[int, list[str]]]:
         try:
             record = _record(job)
             yield number, ["" if record[name] is None else str(record[name]) for name in _COLUMNS]
-        except (KeyError, TypeError, AttributeError, IndexError) as error:
+        except (KeyError, TypeError, AttributeError, IndexError, ValueError) as error:
             context.reject(path, number, f"it lacks a field, or has one of the wrong kind ({error})", "job")
 
 
@@ -104,4 +104,5 @@ def _tres(items: list[dict[str, Any]]) -> str:
 def _number(value: Any) -> Any:
     if isinstance(value, dict):
         return value["number"] if value["set"] and not value["infinite"] else None
+    value = int(value) if isinstance(value, str) else value
     return None if value in (0xFFFFFFFE, 0xFFFFFFFF) else value  # Slurm's "no value" and "infinite"

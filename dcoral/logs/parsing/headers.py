@@ -98,6 +98,8 @@ def match(header: Sequence[object], context: ReadContext) -> Found:
         column, _, given = (theirs, "", "") if plain(theirs) in names else theirs.partition(":")
         if plain(column) in names:
             chosen[ours] = names.index(plain(column)), given
+    if "runtime" not in context.columns and chosen.get("runtime", (-1,))[0] == chosen.get("requested", (-2,))[0]:
+        del chosen["runtime"]  # the caller says that this "duration" is the request
     coded = dict.fromkeys(("status", "memory"), "slurmdbd") if {"idjob", "timesubmit"} & set(names) else {}
     return {ours: (at, unit or _unit(str(header[at]), ours) or coded.get(ours)) for ours, (at, unit) in chosen.items()}
 

@@ -17,6 +17,8 @@ Units = dict[str, str | None]  # each column's unit or date format, where that i
 
 
 def parse_jobs(raw: RawRecords, units: Units, comma_decimals: bool = False, sacct: bool = False) -> pd.DataFrame:
+    if raw.text("job_id").str.endswith(".0").all():  # ids saved as decimals; they cannot all be steps
+        raw.table["job_id"] = raw.text("job_id").str.removesuffix(".0")
     if sacct:
         step = raw.text("job_id").str.contains(r"^[^\[]*\.").to_numpy()  # 7.batch, but not the range 7_[1,3,...]
         raw.context.drop("job step", (step & ~raw.broken).sum())
@@ -25,9 +27,7 @@ def parse_jobs(raw: RawRecords, units: Units, comma_decimals: bool = False, sacc
     (submit, _), starts, ends = (dates.times(raw, name, units.get(name), day_first, comma_decimals) for name in _TIMES)
     try:  # no job is lost to a column that only may be a time: in PBS, eligible_time is a duration
         aside = RawRecords(raw.table, ReadContext(raw.context.timezone))
-        eligible = dates.times(
-            aside, "eligible", units.get("eligible", None) or units.get("submit"), day_first, comma_decimals
-        )
+        eligible = dates.times(aside, "eligible", units.get("eligible"), day_first, comma_decimals)
     except LogError:
         eligible = (submit * np.nan,) * 2
     wait, requested, runtime = (
@@ -75,7 +75,7 @@ def _check_units(raw: RawRecords, units: Units, requested: np.ndarray, runtime: 
         if timed.any() and not 0.1 < np.median(runtime[timed] / span[timed]) < 10:
             raise unclear("runtime", "does not match end - start as seconds")
         # With no ends to go by, runtimes that would also fit their requests in a larger unit have two readings.
-        larger = max(SECONDS[units.get("requested") or "seconds"], 3600 * (runtime % 1 > 0).any())
+        larger = max(SECONDS[units.get("requested") or "seconds"], 3600 if (runtime % 1 > 0).any() else 1)
         if larger > 1 and np.isnan(span).all() and np.mean(runtime[ran] * larger < 1.1 * requested[ran]) > 0.9:
             raise unclear("runtime", "is far below the requests, so it may not be in seconds")
     assumed = bare("requested") and ":" not in raw.context.columns.get("requested", "")

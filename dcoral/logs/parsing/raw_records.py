@@ -16,13 +16,14 @@ class RawRecords:
 
     def __init__(self, table: pd.DataFrame, context: ReadContext, place: str = "line") -> None:
         self.table, self.context, self.place = table, context, place
+        self.absent = pd.Series(index=table.index, dtype="str")
         self.broken = np.zeros(len(table), bool)
 
     def __contains__(self, name: str) -> bool:
         return name in self.table
 
     def text(self, name: str) -> pd.Series:
-        return self.table[name] if name in self else pd.Series(index=self.table.index, dtype="str")
+        return self.table[name] if name in self else self.absent
 
     def where(self, row: int) -> str:
         return f"{self.table['path'].iloc[row]}, {self.place} {self.table['line'].iloc[row]}"

@@ -1,5 +1,6 @@
 """One record for each job, where exports overlap or a job ran in several attempts or parts."""
 
+import numpy as np
 import pandas as pd
 
 from dcoral.common.units import DAY
@@ -8,9 +9,18 @@ from dcoral.logs.table import UNFINISHED
 
 
 def one_per_job(exports: list[pd.DataFrame], context: ReadContext) -> pd.DataFrame:
-    jobs = pd.concat([export.assign(export=index) for index, export in enumerate(exports)], ignore_index=True)
-    keys = jobs.reindex(columns="export cluster job_id raw_id user submit start requested runtime procs".split())
+    jobs = pd.concat(exports, ignore_index=True)
+    if not jobs["job_id"].is_unique or len(exports) > 1 or jobs["job_id"].str.contains("[", regex=False).any():
+        jobs = _without_repeats(jobs, exports, context)
+    context.drop("requeued attempt", (withdrawn := jobs["status"] == "withdrawn").sum())
+    jobs["status"] = jobs["status"].replace({"interrupted": "failed", "resizing": "running"})
+    return jobs[~withdrawn].drop(columns="raw_id", errors="ignore")
+
+
+def _without_repeats(jobs: pd.DataFrame, exports: list[pd.DataFrame], context: ReadContext) -> pd.DataFrame:
+    keys = jobs.reindex(columns="cluster job_id raw_id user submit start requested runtime procs".split())
     keys = keys.assign(
+        export=np.repeat(range(len(exports)), [len(export) for export in exports]),
         cluster=0 if keys["cluster"].isna().any() else keys["cluster"],
         progress=jobs["status"].map({"queued": 0, "running": 1}).fillna(2),
         # Fixed-width output cuts long ids, which then look alike.
@@ -25,10 +35,7 @@ def one_per_job(exports: list[pd.DataFrame], context: ReadContext) -> pd.DataFra
     if len(exports) > 1:
         stale.update(_copied(keys[~named]))
     context.drop(REPEATED, stale.sum())
-    jobs = jobs[~stale].drop(columns=["export", "raw_id"], errors="ignore")
-    jobs = _last_attempts(jobs, keys[named & ~stale], context)
-    context.drop("requeued attempt", (withdrawn := jobs["status"] == "withdrawn").sum())
-    return jobs[~withdrawn].replace({"status": {"interrupted": "failed", "resizing": "running"}})
+    return _last_attempts(jobs[~stale], keys[named & ~stale], context)
 
 
 def _ids_are_shared(keys: pd.DataFrame) -> bool:

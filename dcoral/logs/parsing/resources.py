@@ -8,7 +8,7 @@ import numpy as np
 
 from dcoral.logs.context import STAND_IN, LogError
 from dcoral.logs.parsing import scalars
-from dcoral.logs.parsing.numbers import numbers
+from dcoral.logs.parsing.numbers import NUMERIC, bare_numbers, number_parser, numbers
 from dcoral.logs.parsing.raw_records import RawRecords, first_known
 
 _TRES_IDS = {"cpu": "1", "mem": "2", "node": "4"}  # as slurmdbd stores them; a GPU's id differs by site
@@ -36,7 +36,7 @@ def resources(raw: RawRecords, memory_unit: str | None, comma_decimals: bool) ->
         raw.context.note("the log has no ReqTRES, so the GPUs and memory that a job held stand in for missing requests")
     procs, nodes = first_known(procs, allocated), first_known(nodes, held_nodes)
     raw.reject(procs % 1 > 0, "procs", "the width is not a whole number")
-    memory = _memory(raw, memory_unit, procs, nodes)
+    memory = _memory(raw, memory_unit, comma_decimals, procs, nodes)
     return {
         "procs": procs,
         "allocated": allocated,
@@ -58,8 +58,12 @@ def _tres(text: str, resource: str) -> float:
     return gpus.get("gres/gpu", sum(gpus.values()))  # the total, where it is given, includes the models
 
 
-def _memory(raw: RawRecords, unit: str | None, procs: np.ndarray, nodes: np.ndarray) -> np.ndarray:
+def _memory(
+    raw: RawRecords, unit: str | None, comma_decimals: bool, procs: np.ndarray, nodes: np.ndarray
+) -> np.ndarray:
     """MiB for the whole job. Older Slurm ends the value in c, for each CPU, or n, for each node."""
+    if "memory" not in raw:
+        return raw.parse("memory")
     if unit not in _PREFIXES:
         raise LogError(f"the unit of memory is {unit!r}; choose from {', '.join(filter(None, _PREFIXES))}")
 
@@ -69,7 +73,10 @@ def _memory(raw: RawRecords, unit: str | None, procs: np.ndarray, nodes: np.ndar
         return text + "n" if unit == "slurmdbd" and text[-1].isdigit() else text
 
     def size(text: str) -> float:
-        return scalars.mebibytes(spelt_out(text).rstrip("cn?").replace(",", "."), _PREFIXES[unit])
+        amount = spelt_out(text).rstrip("cn?")
+        amount = f"{plain(amount):f}" if re.fullmatch(NUMERIC, amount) else amount.replace(",", ".")
+        return mib if (mib := scalars.mebibytes(amount, _PREFIXES[unit])) < 2**40 else math.nan  # a rounded flag
 
+    plain = number_parser(raw, "memory", comma_decimals) if bare_numbers(raw, "memory").any() else float
     each = raw.parse("memory", lambda text: "cn".find(spelt_out(text)[-1]), needed=False)
     return raw.parse("memory", size, needed=False) * np.select([each == 0, each == 1], [procs, np.fmax(nodes, 1)], 1)

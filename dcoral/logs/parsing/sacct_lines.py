@@ -6,6 +6,7 @@ from pathlib import Path
 
 from dcoral.logs.context import LogError, ReadContext
 from dcoral.logs.parsing import text
+from dcoral.logs.parsing.headers import plain
 
 EXPORT = (
     "SLURM_TIME_FORMAT=%s sacct -a -X -P --noconvert -S 2025-01-01 -E now -o JobID,JobIDRaw,User,Account,"
@@ -39,9 +40,9 @@ _SHAPES = {
     "state": r"[A-Z_]{4,}\+?( by \d+)?",
     "timelimit": r"[-\d:]*|[A-Za-z_]+",
     "nodelist": r"[^\[\]]*|" + _LISTS["nodelist"],
-    "submit": r"\d[-\d:T /.]{8,}|Unknown",
+    "submit": r"\d[-\d:T /.]{8,}|.*\d\d:\d\d.*|Unknown",
 } | dict.fromkeys(("reqtres", "alloctres"), r".*=.*|")
-_SHAPES |= dict.fromkeys(("start", "end", "elapsed", "elapsedraw", "reqcpus", "ncpus"), r"\d.*|Unknown|None|INVALID|")
+_SHAPES |= dict.fromkeys(("start", "end", "elapsed", "elapsedraw", "reqcpus", "ncpus"), r".*\d.*|Unknown|None|INVALID|")
 
 Header = tuple[str, ...]
 Row = tuple[Header, int, list[str]]
@@ -56,7 +57,7 @@ def recognises(head: str) -> bool:
 def rows(path: Path, context: ReadContext) -> Iterator[Row]:
     """Each row's header, line number and fields. A header also yields an empty row, so that it is checked."""
     head = text.head(path)
-    fixed_width = _RULE.search(head) and _delimiter(head) in (None, " ")
+    fixed_width = _RULE.search(head) and not (_delimiter(head) or "").strip()
     return _fixed_width_rows(path, context) if fixed_width else _delimited_rows(path, head, context)
 
 
@@ -111,7 +112,7 @@ def _delimited_rows(path: Path, head: str, context: ReadContext) -> Iterator[Row
 
 def fit(fields: list[str], header: Sequence[str], mark: str) -> list[str] | None:
     """A line's fields, with any surplus put back into the columns that it came from, if all then make sense."""
-    names = [name.strip().lower() for name in header]
+    names = [plain(name) for name in header]
     if len(fields) == len(names) - 1 and names[-1] == "":  # -p, with the last delimiter trimmed
         fields = [*fields, ""]
     surplus = len(fields) - len(names)
