@@ -2,19 +2,41 @@
 
 import argparse
 import os
+import re
 import sys
 import warnings
 from collections.abc import Sequence
+from contextlib import redirect_stderr, redirect_stdout
 from importlib import import_module
-from typing import Any
+from typing import Any, TextIO
 
 from dcoral import __version__
 
-COMMANDS = ("reproduce", "inspect", "predict", "explain", "score", "replay", "report", "fetch", "study", "pretrain")
+COMMANDS = "reproduce inspect predict explain score replay report steer fetch study pretrain".split()
+
+
+class _Inert:
+    """A stream that spells out control characters, so that no text from a log can drive the terminal."""
+
+    # Tabs and newlines pass, as does the carriage return with which a progress bar begins.
+    CONTROL = re.compile(r"(?!\A\r)[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+    def __init__(self, stream: TextIO) -> None:
+        self.stream = stream
+
+    def write(self, text: str) -> int:
+        return self.stream.write(self.CONTROL.sub(lambda found: ascii(found[0])[1:-1], text))
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.stream, name)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    options = _parser().parse_args(arguments)
+    with redirect_stdout(_Inert(sys.stdout)), redirect_stderr(_Inert(sys.stderr)):
+        return _run(_parser().parse_args(arguments))
+
+
+def _run(options: argparse.Namespace) -> int:
     try:
         with warnings.catch_warnings():
             warnings.showwarning = _show_warning

@@ -1,0 +1,1 @@
+"""Head starts on a live scheduler, in one short run."""

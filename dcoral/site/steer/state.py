@@ -1,0 +1,96 @@
+"""What one run leaves for the next, in a private folder that is safe to delete."""
+
+import fcntl
+import json
+import os
+import re
+import time
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import NamedTuple, TextIO
+
+from dcoral.common.files import write_text
+
+FORMAT = 1
+LOCK_WAIT = 20  # seconds
+UNSURE = -1  # the points of a job whose update may or may not have arrived
+
+
+class Given(NamedTuple):
+    points: int
+    queue: str
+
+
+Ledger = dict[int, Given]  # by the id that reaches the job
+
+
+class Busy(OSError):
+    """Another run holds the folder."""
+
+
+class NewerFormat(OSError):
+    """A stored file is from a later release."""
+
+
+def folder_for(cluster: str, home: Path | None = None) -> Path:
+    home = home or Path(os.environ.get("XDG_STATE_HOME") or "~/.local/state") / "dcoral"
+    return home.expanduser() / ("steer-" + re.sub(r"[^\w-]", "_", cluster))
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """One run at a time; the kernel frees the lock of one that is killed. Files made meanwhile are private."""
+    umask = os.umask(0o077)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        if folder.lstat().st_uid != os.geteuid():
+            raise PermissionError(f"{folder} is another user's; run as that user, or name another folder with --state")
+        folder.chmod(0o700)
+        with open(folder / "lock", "w") as lock:
+            _wait_for(lock, folder)
+            for scratch in folder.glob(".*"):  # of a run that was killed
+                scratch.unlink()
+            yield
+    finally:
+        os.umask(umask)
+
+
+def _wait_for(lock: TextIO, folder: Path) -> None:
+    for _ in range(LOCK_WAIT * 10 + 1):
+        with suppress(BlockingIOError):
+            return fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        time.sleep(0.1)
+    raise Busy(f"another run is still at work in {folder}, so this one has changed nothing; try again")
+
+
+@contextmanager
+def expendable(path: Path) -> Iterator[None]:
+    """Around the reading of a stored file: carry on without one that is absent or damaged."""
+    try:
+        yield
+    except FileNotFoundError:
+        pass
+    except NewerFormat:
+        raise
+    except (OSError, ValueError, KeyError, TypeError, AttributeError):
+        warnings.warn(f"{path} is damaged, and is begun afresh", stacklevel=2)
+
+
+def check_format(path: Path, version: int) -> None:
+    if version > FORMAT:
+        raise NewerFormat(f"{path} has format {version}, and this dcoral reads up to {FORMAT}; upgrade, or delete it")
+
+
+def read_ledger(folder: Path) -> Ledger | None:
+    """The head starts given, for the jobs whose site factor Slurm does not show. None if there is no record."""
+    with expendable(path := folder / "given.json"):
+        stored = json.loads(path.read_text())
+        check_format(path, stored["format"])
+        return {int(job): Given(int(points), str(queue)) for job, (points, queue) in stored["jobs"].items()}
+    return None
+
+
+def write_ledger(folder: Path, ledger: Ledger) -> None:
+    write_text(folder / "given.json", json.dumps({"format": FORMAT, "jobs": ledger}))

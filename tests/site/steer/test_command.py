@@ -1,0 +1,185 @@
+"""The command against prepared text, and against PBS logs. These need no Slurm."""
+
+import calendar
+import json
+import re
+import shlex
+import time
+
+import canned_slurm
+import numpy as np
+import pandas as pd
+import pytest
+
+import dcoral
+from dcoral.cli import main
+from dcoral.logs.sources import writers
+from dcoral.scheduler.head_starts import default_hours, estimates, head_start_seconds
+from dcoral.site.steer import slurm, state
+
+pytestmark = pytest.mark.filterwarnings("always")
+DAY = 86_400
+
+
+@pytest.fixture
+def canned(tmp_path, monkeypatch):
+    def install(**jobs):
+        monkeypatch.setenv("PATH", canned_slurm.install(tmp_path / "bin", **jobs))
+        return tmp_path / "bin"
+
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path))
+    return install
+
+
+@pytest.fixture
+def stored(tmp_path):
+    (folder := tmp_path / "dcoral" / "steer-demo").mkdir(parents=True)
+    return folder
+
+
+def sent(folder):
+    lines = (folder / "sent").read_text().splitlines()
+    return dict(map(int, re.fullmatch(r"update JobId=(\d+) SiteFactor=(\d+)", line).groups()) for line in lines)
+
+
+def days_asked_for(folder):
+    starts = re.findall(r"-S (\S+)", (folder / "sacct.asked").read_text())
+    return [(time.time() - calendar.timegm(time.strptime(start, "%Y-%m-%dT%H:%M:%S"))) / DAY for start in starts]
+
+
+@pytest.mark.parametrize("predictor", ["request", "rule", "model"])
+def test_head_starts_are_the_replays_own(canned, predictor):
+    now = int(time.time())
+    finished = [(n, ["quick", "slow"][n % 2], now - 90_000 + 60 * n, [20, 7000][n % 2], 120) for n in range(200)]
+    folder = canned(
+        finished=finished, queued=[(201, "quick", now, 120), (202, "slow", now, 120), (203, "new", now, 30)]
+    )
+    assert main(["steer", "--apply", "--head-start", predictor]) == 0
+    past = dcoral.read_log(folder / "sacct.txt")
+    waiting = {"user": ["quick", "slow", "new"], "requested": [7200.0, 7200, 1800], "status": "queued", "queue": "main"}
+    jobs = pd.concat(
+        [past.sort_values("submit"), pd.DataFrame(waiting | {"submit": now, "procs": 1})], ignore_index=True
+    )
+    jobs["utc_offset"] = time.localtime().tm_gmtoff
+    seconds = head_start_seconds(estimates(jobs, predictor, now=now)[-3:], default_hours(past))
+    points = np.array([sent(folder)[job] for job in (201, 202, 203)])
+    assert ((seconds - 10 < points) & (points <= seconds)).all()
+    assert (points[0] > points[1]) == (predictor != "request")
+
+
+def test_the_database_is_asked_only_for_what_is_new(canned, capsys):
+    now = time.time()
+    canned(finished=[(1, "ann", now - 9 * DAY, 50, 10), (2, "ann", now - DAY / 4, 50, 10)])
+    main(["steer"])
+    folder = canned(finished=[(2, "ann", now - DAY / 4, 50, 10), (3, "ann", now, 50, 10)])
+    main(["steer"])
+    canned()
+    main(["steer"])
+    assert days_asked_for(folder) == pytest.approx([60, 0.257, 0.007], abs=0.005)
+    assert re.findall(r"from (\d+) finished", capsys.readouterr().out) == ["2", "3", "3"]
+
+
+def test_a_failing_database_loses_nothing_and_a_slow_one_is_asked_for_less(canned, monkeypatch):
+    folder = canned()
+    monkeypatch.setattr(slurm, "TIMEOUT", 1)
+    for behaviour in "exit 1", "exec sleep 9", "echo nonsense":
+        (folder / "sacct").write_text(f'#!/bin/sh\necho "$@" >> {folder}/sacct.asked\n{behaviour}\n')
+        assert main(["steer"]) == 0
+    assert days_asked_for(folder) == pytest.approx([60, 60, 30], abs=0.02)
+
+
+def test_only_checked_ids_reach_scontrol_and_no_escape_the_terminal(canned, capsys):
+    ids = ["7 TimeLimit=1", "8;x", "9_[1-3%2]", "٣", "-1", "1" * 30]
+    folder = canned(queued=[(job, "ann", time.time(), 5) for job in ids] + [(5, "\x1b[2J\x9b", time.time(), 5)])
+    assert main(["steer", "--apply"]) == 0
+    out, err = capsys.readouterr()
+    assert list(sent(folder)) == [5] and "6 unreadable lines of squeue" in err and r"user \x1b[2J\x9b:" in out
+
+
+def test_a_refused_update_is_reported_and_tried_again(canned, stored, capsys):
+    folder = canned(queued=[(5, "ann", time.time() - 9, 5)])
+    (folder / "sprio.txt").write_text("")  # as for a throttled array: only the record can tell what it has
+    working = (folder / "scontrol").read_text()
+    (folder / "scontrol").write_text(working.replace("exec cat >> sent", "echo Try again for job 5 >&2 && exit 1"))
+    assert main(["steer", "--apply"]) == 2 and "refused 1 updates (Try again for job 5)" in capsys.readouterr().err
+    (folder / "scontrol").write_text(working)
+    assert main(["steer", "--apply"]) == main(["steer", "--apply"]) == 0
+    assert (folder / "sent").read_text().count("JobId=5 ") == 1
+
+
+def test_undo_does_not_take_another_scripts_values_for_its_own(canned):
+    folder = canned(queued=[(n, "ann", time.time(), 5) for n in range(1, 21)])
+    (folder / "sprio.txt").write_text("".join(f"{n}|{n}|0|{n}|0|0|0|0|0|0||\n" for n in range(1, 21)))
+    assert main(["steer", "--undo"]) == 0 and main(["steer", "--apply"]) == 2
+    assert not (folder / "sent").exists()
+
+
+def test_a_second_run_gives_way(canned, stored, monkeypatch, capsys):
+    folder = canned(queued=[(5, "ann", time.time(), 5)])
+    monkeypatch.setattr(state, "LOCK_WAIT", 0)
+    with state.locked(stored):
+        assert main(["steer", "--apply"]) == 2
+    assert "another run" in capsys.readouterr().err and not (folder / "sent").exists()
+
+
+def test_format_1_opens(canned, stored, capsys):
+    folder = canned(queued=[(5, "ann", time.time(), 5)])
+    (folder / "sprio.txt").write_text("")
+    (stored / "given.json").write_text('{"format": 1, "jobs": {"5": [1238, "main"], "4": [-1, "main"]}}')
+    past = pd.DataFrame([{"job_id": "1", "user": "ann", "queue": "main", "status": "completed"}])
+    past[["submit", "eligible", "start", "end"]] = time.time() - np.array([[90, 90, 80, 60]])
+    past[["requested", "runtime", "procs"]] = 300.0, 20.0, 1.0
+    past.attrs = {"format": 1, "complete_to": time.time()}
+    past.to_parquet(stored / "history.parquet")
+    assert main(["steer"]) == 0
+    assert re.search(r"\(was 1238\).*from 1 finished", capsys.readouterr().out, re.DOTALL)
+
+
+@pytest.mark.parametrize("name", ["given.json", "history.parquet"])
+@pytest.mark.parametrize("damage", ["", "[1]", '{"format": 1, "jobs": {"5 x": [8, "main"]}}'])
+def test_a_damaged_file_is_begun_afresh(canned, stored, capsys, name, damage):
+    folder = canned(queued=[(5, "ann", time.time(), 5)])
+    (stored / name).write_text(damage)
+    assert main(["steer", "--apply"]) == 0 and list(sent(folder)) == [5]
+    assert f"{name} is damaged" in capsys.readouterr().err
+
+
+def test_a_later_format_is_refused_and_kept(canned, stored, capsys):
+    canned()
+    (stored / "given.json").write_text('{"format": 2}')
+    assert main(["steer", "--apply"]) == 2 and "has format 2" in capsys.readouterr().err
+    assert json.loads((stored / "given.json").read_text()) == {"format": 2}
+
+
+def test_no_slurm_on_the_path(tmp_path, monkeypatch, capsys):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    assert main(["steer"]) == 2 and "scontrol is not on PATH" in capsys.readouterr().err
+
+
+def test_pbs(tmp_path, capsys):
+    asks = "queue={} ctime=1750000000 qtime=1750000000 Resource_List.ncpus=1 Resource_List.walltime={}"
+    jobs = [
+        ("1.s", "a", "00:00:01"),
+        ("2.s", "a", "9000:00:00"),
+        ("3[4].s", "a", "00:00:01"),
+        ("3[5].s", "a", "00:00:01"),
+    ]
+    jobs += [("4.s", "b", "00:00:01"), ("5.s$(x)", "a", "00:00:01"), ("-W", "a", "00:00:01")]
+    lines = [f"06/15/2025 15:06:40;Q;{job};user=ann {asks.format(*rest)}\n" for job, *rest in jobs]
+    (tmp_path / "log").write_text("".join(lines))
+    assert main(["steer", str(tmp_path / "log"), "--queue", "a", "--head-start-hours", "2"]) == 0
+    out, err = capsys.readouterr()
+    assert "NOT TRIED ON A LIVE SERVER" in out and "eligible_time + head_start" in out and "2 jobs whose ids" in err
+    expected = "qalter -l head_start=7200 1.s qalter -l head_start=0 2.s qalter -l head_start=7200 3[].s"
+    assert shlex.split(out, comments=True) == expected.split()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [("pbs --apply", "only a dry run"), ("sacct", "not a PBS log"), ("--head-start-hours nan", "must be from 0")],
+)
+def test_bad_arguments(canned, site, tmp_path, monkeypatch, capsys, arguments, cause):
+    canned()
+    monkeypatch.chdir(tmp_path)
+    writers.write_sacct(site[:9], "sacct")
+    assert main(["steer", *arguments.split()]) == 2 and cause in capsys.readouterr().err
