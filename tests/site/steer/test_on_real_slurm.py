@@ -65,7 +65,7 @@ def priority(slurm, job):
 
 def records(slurm):
     """All that Slurm shows of its jobs, but what it changes by itself or with the priority."""
-    moving = r"\b(Priority|Reason|RunTime|LastSchedEval|Scheduler|SchedNodeList|AccrueTime|StartTime|EndTime|NumNodes)=\S*"
+    moving = r"\b(Priority|Reason|(Run|Accrue|Start|End)Time|LastSchedEval|Scheduler|SchedNodeList|NumNodes)=\S*"
     return re.sub(moving, "", slurm.run("scontrol", "show", "job", "--details")).split()
 
 
