@@ -115,6 +115,70 @@ def easy(jobs, machine, estimates, shortest=False, correction="request", patienc
     return np.array([job["start"] for job in arrivals])
 
 
+def backfilling(
+    jobs, machine, reservations=1, hours=0, looks="request", ramp=(10, 86_400, 0.5), revised=0, shortest=False
+):
+    """Start times with head starts and any number of reservations, planning with requests.
+
+    `looks` is "request", "rule" or a number per job. Every pass plans the whole queue afresh.
+    """
+    arrivals = jobs[["submit", "requested", "runtime", "procs", "user"]].to_dict("records")
+    for index, job in enumerate(arrivals):
+        job |= {"index": index, "runtime": min(job["runtime"], job["requested"]), "lead": None}
+    waiting, running, ended, upcoming, now, last_tick = [], [], [], arrivals[::-1], -math.inf, -math.inf
+
+    short, long, trust = ramp
+
+    def siblings(job, among):
+        return [other for other in among if (other["user"], other["requested"]) == (job["user"], job["requested"])]
+
+    def lead(job):
+        estimate = job["requested"] if isinstance(looks, str) else looks[job["index"]]
+        past = siblings(job, ended) or [other for other in ended if other["user"] == job["user"]]
+        if isinstance(looks, str) and looks == "rule" and past:
+            estimate = estimate * min(past[-1]["runtime"] / estimate, 1) ** trust
+        return math.floor(3600 * hours * (math.log(long / min(max(estimate, short), long)) / math.log(long / short)))
+
+    def fits(job, start, held):
+        moments = [start] + [begin for begin, _, _ in held if start < begin < start + job["requested"]]
+        return all(job["procs"] + sum(n for begin, end, n in held if begin <= t < end) <= machine for t in moments)
+
+    while upcoming or waiting:
+        events = [job["start"] + job["runtime"] for job in running] + [job["submit"] for job in upcoming[-1:]]
+        now = min(events + ([now - now % 60 + 60] if hours and waiting else []))
+        for job in sorted(running, key=lambda job: job["index"]):
+            if job["start"] + job["runtime"] == now:
+                running.remove(job)
+                ended.append(job)
+        while upcoming and upcoming[-1]["submit"] == now:
+            waiting.append(upcoming.pop())
+        changed = now in events
+        if now % 60 == 0:
+            news = [job for job in ended if job["start"] + job["runtime"] > max(last_tick, now - 60)]
+            for job in waiting:
+                if job["lead"] is None or (siblings(job, news) and job in siblings(job, waiting)[:revised]):
+                    changed, job["lead"] = changed or lead(job) != (job["lead"] or 0), lead(job)
+            last_tick = now
+        if not changed:
+            continue
+        held, reserved = [(job["start"], job["start"] + job["requested"], job["procs"]) for job in running], 0
+        queue = sorted(waiting, key=lambda job: job["submit"] - (job["lead"] or 0))
+        while queue:
+            job = queue.pop(0)
+            starts = [now] + sorted(end for _, end, _ in held) * (reserved < reservations)
+            start = next((start for start in starts if fits(job, start, held)), None)
+            if start is not None:
+                held.append((start, start + job["requested"], job["procs"]))
+                reserved += start > now
+            if start == now:
+                job["start"] = now
+                waiting.remove(job)
+                running.append(job)
+            if shortest and reserved == reservations:
+                queue.sort(key=lambda job: (job["requested"], job["index"]))
+    return np.array([job["start"] for job in arrivals])
+
+
 def table(**columns):
     """A job table from a few columns, the rest made up."""
     jobs = pd.DataFrame(columns)

@@ -3,3 +3,4 @@
 ESTIMATES = ("request", "actual", "last-two", "last-two-recorded", "model", "soft-walltime")
 BACKFILLS = ("fcfs", "shortest")
 CORRECTIONS = ("request", "steps", "pbs", "slurm")
+HEAD_STARTS = ("none", "request", "rule", "model", "actual", "rule-unrevised", "rule-recorded")

@@ -19,6 +19,8 @@ class Policy(NamedTuple):
     estimate: Any
     backfill: str
     correction: str = "request"
+    guard: bool | None = None
+    head_start: str = "none"
 
 
 def soft_name(correction: str, backfill: str = "fcfs") -> str:
@@ -36,6 +38,15 @@ POLICIES = {
     "true runtimes": Policy(BOUND, "actual", "fcfs"),
     "true runtimes, shortest first": Policy(BOUND, "actual", "shortest"),
 }
+NO_HEAD_START, BY_REQUEST, BY_RULE = "no head start", "head start by request", "head start by rule"
+BY_NETWORK, BY_TRUTH = "head start by network", "head start by true runtime"
+HEAD_STARTS = {
+    NO_HEAD_START: Policy(TODAY, "request", "fcfs"),
+    BY_REQUEST: Policy(TODAY, "request", "fcfs", head_start="request"),
+    BY_RULE: Policy(TODAY, "request", "fcfs", head_start="rule"),
+    BY_NETWORK: Policy(TODAY, "request", "fcfs", head_start="model"),
+    BY_TRUTH: Policy(BOUND, "request", "fcfs", head_start="actual"),
+}
 
 
 def class_runtime(requested: pd.Series, classes: np.ndarray) -> np.ndarray:
@@ -46,24 +57,46 @@ def class_runtime(requested: pd.Series, classes: np.ndarray) -> np.ndarray:
 
 
 def schedules(
-    jobs: pd.DataFrame, predictions: pd.DataFrame, procs: int, policies: dict[str, Policy] = POLICIES
+    jobs: pd.DataFrame,
+    predictions: pd.DataFrame | None,
+    procs: int,
+    policies: dict[str, Policy] = POLICIES,
+    head_start_hours: float | None = None,
+    **settings: Any,
 ) -> dict[str, pd.DataFrame]:
+    """A replay per policy. `settings` are further arguments of `replay`, the same for all."""
     return {
-        name: replay(jobs, policy.estimate, policy.backfill, policy.correction, procs=procs, predictions=predictions)
+        name: replay(
+            jobs,
+            policy.estimate,
+            policy.backfill,
+            policy.correction,
+            procs=procs,
+            predictions=predictions,
+            guard=policy.guard,
+            head_start=policy.head_start,
+            head_start_hours=None if policy.head_start == "none" else head_start_hours,
+            **settings,
+        )
         for name, policy in policies.items()
     }
 
 
 def compare(replayed: dict[str, pd.DataFrame], policies: dict[str, Policy] = POLICIES) -> pd.DataFrame:
-    """A row per policy. `ratio` is its mean bounded slowdown over EASY's, with a paired 95% interval."""
-    rows, easy = {}, waits.summarise(replayed[EASY])
+    """A row per policy. `ratio` is its mean bounded slowdown over the baseline's, and `wait_ratio` its mean
+    wait, each with a paired 95% interval. The baseline is EASY, or else the first schedule."""
+    rows, baseline = {}, replayed[EASY if EASY in replayed else next(iter(replayed))]
+    theirs = waits.summarise(baseline)
     for name, schedule in replayed.items():
         row: dict[str, Any] = {"needs": policies[name].needs, **waits.summarise(schedule)}
         for measure, ends in waits.intervals(schedule).items():
             row[f"{measure}_low"], row[f"{measure}_high"] = ends
-        row["ratio"] = row["bounded_slowdown"] / easy["bounded_slowdown"]
-        row["ratio_low"], row["ratio_high"] = interval(waits.resampled_ratio(schedule, replayed[EASY]))
-        rows[name] = row | {"max_wait_ratio": (row["max_wait"] + 1) / (easy["max_wait"] + 1)}
+        for ratio, column in ("ratio", "slowdown"), ("wait_ratio", "wait"):
+            draws = waits.resampled_ratio(schedule, baseline, column)
+            row[ratio] = (schedule[column].mean() + 1e-9) / (baseline[column].mean() + 1e-9)
+            row[f"{ratio}_low"], row[f"{ratio}_high"] = interval(draws)
+            row[f"log_{ratio}_se"] = np.log(draws).std()  # so that a mean over logs can have an interval too
+        rows[name] = row | {"max_wait_ratio": (row["max_wait"] + 1) / (theirs["max_wait"] + 1)}
     return pd.DataFrame.from_dict(rows, "index").rename_axis("policy")
 
 
@@ -76,7 +109,7 @@ def readable(comparison: pd.DataFrame) -> pd.DataFrame:
 
     columns = {
         "mean slowdown": spread("bounded_slowdown"),
-        "against EASY": spread("ratio", digits=2),
+        "against EASY" if EASY in comparison.index else "against the first": spread("ratio", digits=2),
         "mean wait (h)": spread("mean_wait", 3600, 2),
         "99th percentile (h)": spread("p99_wait", 3600),
         "longest (h)": [f"{wait / 3600:.1f}" for wait in comparison["max_wait"]],

@@ -3,48 +3,75 @@
 The replay and `dcoral steer` both take theirs from here, so that what is switched on is what was measured.
 """
 
+from numbers import Real
+from typing import Any, NamedTuple
+
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
 from dcoral.common.checks import check_choice
-from dcoral.common.units import DAY, HOUR
+from dcoral.common.units import HOUR
 from dcoral.features.rules import last_job_runtime
 from dcoral.logs.table import aligned, finished
+from dcoral.scheduler.machine import recorded_waits
+
+
+class Ramp(NamedTuple):
+    """How a job's estimated runtime sets its share of the longest head start."""
+
+    short: float  # seconds: an estimate of this or less earns all of it
+    long: float  # and of this or more, none
+    trust: float  # the rule's weight on the last job's runtime, against the request
+
 
 PREDICTORS = ("request", "rule", "model")  # what a live queue can use
 DEFAULT_PREDICTOR = "rule"
 SHORTEST_COUNTED = 10  # seconds: the bound in "bounded slowdown"
-RAMP = (SHORTEST_COUNTED, DAY)  # the estimates that earn the whole head start, and none of it
+REVISED = 10  # the waiting siblings, oldest first, that a replay revises when a job ends; a bound keeps it linear
+# These two are the best of the `ramp` study.
+RAMP = Ramp(SHORTEST_COUNTED, 24 * HOUR, 0.5)
+MEAN_WAITS = 48  # the longest head start, in the site's mean waits
+MOST_HOURS = 168  # by default Slurm stops counting a job's age after a week
 HOURS_WITHOUT_HISTORY = 24.0
 
 
-def head_start_seconds(estimate: ArrayLike, hours: float, ramp: tuple[float, float] = RAMP) -> np.ndarray:
+def head_start_seconds(estimate: ArrayLike, hours: float, ramp: Ramp = RAMP) -> np.ndarray:
     """Whole seconds, from 0 to `hours`, falling with the logarithm of the estimated runtime in seconds."""
     check_hours(hours)
-    short, long = ramp
-    share = np.log(long / np.clip(np.asarray(estimate, float), short, long)) / np.log(long / short)
-    return np.floor(hours * HOUR * share).astype(np.int64)
+    return on_the_ramp(np.asarray(estimate, float), hours * HOUR, ramp).astype(np.int64)
+
+
+def on_the_ramp(estimate: Any, most: float, ramp: Ramp) -> Any:
+    """This and `blend` take numbers or arrays, and the simulator compiles them."""
+    within = np.minimum(np.maximum(estimate, ramp.short), ramp.long)
+    return np.floor(most * (np.log(ramp.long / within) / np.log(ramp.long / ramp.short)))
+
+
+def blend(last_runtime: Any, requested: Any, ramp: Ramp) -> Any:
+    """The rule's estimate: a geometric mean."""
+    return requested * np.minimum(last_runtime / requested, 1.0) ** ramp.trust
 
 
 def check_hours(hours: float) -> None:
-    if isinstance(hours, bool) or not 0 <= hours <= 24 * 365:
+    if isinstance(hours, bool) or not (isinstance(hours, Real) and 0 <= hours <= 24 * 365):
         raise ValueError(f"the longest head start is {hours!r} hours; it must be from 0 to 8,760")
 
 
-def default_hours(jobs: pd.DataFrame) -> float:
+def default_hours(jobs: pd.DataFrame, mean_waits: float = MEAN_WAITS) -> float:
     """The longest head start that suits a site, from its recorded waits."""
-    waits = (jobs["start"] - jobs["submit"]).dropna()
+    waits = recorded_waits(jobs).dropna() if "start" in jobs else pd.Series()
     if len(waits) < 100 or not waits.any():
         return HOURS_WITHOUT_HISTORY
-    return float(np.clip(np.ceil(2 * waits.quantile(0.99) / HOUR), 1, 336))
+    return float(np.clip(np.ceil(mean_waits * waits.mean() / HOUR), 1, MOST_HOURS))
 
 
 def estimates(
     jobs: pd.DataFrame,
     predictor: str = DEFAULT_PREDICTOR,
     now: float | None = None,
-    predictions: pd.DataFrame | None = None,
+    predictions: pd.DataFrame | ArrayLike | None = None,
+    ramp: Ramp = RAMP,
 ) -> np.ndarray:
     """The runtime, in seconds, that sets each job's head start. Unfinished jobs get one too.
 
@@ -63,17 +90,32 @@ def estimates(
         latest = past.groupby(["user", "requested"])["runtime"].last()
         sibling = latest.reindex(pd.MultiIndex.from_frame(jobs[["user", "requested"]])).to_numpy(float)
         runtime = np.where(finished(jobs) | np.isnan(sibling), runtime, sibling)
-    return np.sqrt(np.minimum(runtime, requested) * requested)
+    return blend(runtime, requested, ramp)
 
 
-def _from_network(jobs: pd.DataFrame, predictions: pd.DataFrame | None) -> np.ndarray:
-    """sqrt(E[runtime] / E[1 / runtime]): a second of waiting adds 1 / runtime to a job's slowdown."""
+def _from_network(jobs: pd.DataFrame, predictions: pd.DataFrame | ArrayLike | None) -> np.ndarray:
     if predictions is None:
         from dcoral.history.network import HistoryNetwork
 
         predictions = HistoryNetwork.pretrained(unseen=jobs).forecast(jobs)
-    quantiles = aligned(predictions, jobs, "predictions").filter(regex=r"^q\d+$")
+    return np.sqrt(length_over_urgency(quantiles_of(predictions, jobs)))
+
+
+def quantiles_of(predictions: pd.DataFrame | ArrayLike, jobs: pd.DataFrame) -> pd.DataFrame:
+    """A forecast's columns `q2` to `q99`, in the order of `jobs`. A point estimate stands as the median."""
+    predictions = aligned(predictions, jobs, "predictions")
+    if not isinstance(predictions, pd.DataFrame):
+        return pd.DataFrame({"q50": np.asarray(predictions, float)})
+    if len((quantiles := predictions.filter(regex=r"^q\d\d?$")).columns):
+        return quantiles[sorted(quantiles, key=lambda name: int(name[1:]))]
+    if "predicted_runtime" not in predictions:
+        raise ValueError("predictions has neither predicted_runtime nor quantiles such as q50, in seconds")
+    return predictions[["predicted_runtime"]].set_axis(["q50"], axis=1)
+
+
+def length_over_urgency(quantiles: pd.DataFrame) -> np.ndarray:
+    """E[runtime] / E[1 / runtime]. A second of waiting adds 1 / runtime to a job's slowdown, so the least go first."""
     levels = np.array([int(name[1:]) / 100 for name in quantiles])
-    shares = np.diff([0, *(levels[1:] + levels[:-1]) / 2, 1])
-    seconds = quantiles.to_numpy(float)
-    return np.sqrt((seconds @ shares) / ((1 / seconds.clip(SHORTEST_COUNTED)) @ shares))
+    shares = list(zip(np.diff([0, *(levels[1:] + levels[:-1]) / 2, 1]), quantiles))
+    urgency = sum(share / quantiles[name].to_numpy().clip(SHORTEST_COUNTED) for share, name in shares)
+    return sum(share * quantiles[name].to_numpy() for share, name in shares) / urgency

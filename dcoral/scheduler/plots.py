@@ -5,6 +5,8 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 import seaborn as sns
+from matplotlib.axes import Axes
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
@@ -15,20 +17,63 @@ from dcoral.scheduler.waits import waits_by_width
 NEEDS = {TODAY: (GREEN, "o"), CHANGE: (BLUE, "s"), BOUND: (GREY, "D")}
 
 
-def trade_off(policies: pd.DataFrame) -> Figure:
-    """Mean slowdown beside the longest wait, both over EASY's, a row per policy."""
+def trade_off(policies: pd.DataFrame, baseline: str = "EASY's") -> Figure:
+    """Mean slowdown beside the longest wait, both over the baseline's, a row per policy."""
     figure, (left, right) = panels(2, height=1.3 + 0.3 * len(policies), sharey=True, width_ratios=[3, 2])
     for needs, (colour, marker) in NEEDS.items():
         rows = policies[policies["needs"] == needs]
+        if rows.empty:
+            continue
         spread = error_bars(rows["ratio"], rows["ratio_low"], rows["ratio_high"])
         left.errorbar(rows["ratio"], rows.index, xerr=spread, fmt=marker, color=colour, label=needs)
         right.plot(rows["max_wait_ratio"], rows.index, marker, color=colour)
-    for ax, title in (left, "mean slowdown / EASY's (95% interval)"), (right, "longest wait / EASY's"):
+    for ax, title in (left, f"mean slowdown / {baseline} (95% interval)"), (right, f"longest wait / {baseline}"):
         ax.axvline(1, color="black", lw=0.8)
         ax.set(xlabel=title, xlim=(0, None))
         ax.set_xlim(0, 1.06 * ax.get_xlim()[1])
     left.invert_yaxis()
     figure.legend(loc="outside upper center", ncols=3, frameon=False)
+    return figure
+
+
+def slowdowns(policies: pd.DataFrame, width: float = 10) -> Figure:
+    """`trade_off`'s first panel as bars, for a page."""
+    figure, (ax,) = panels(width=width, height=0.8 + 0.33 * len(policies))
+    spread = error_bars(policies["ratio"], policies["ratio_low"], policies["ratio_high"])
+    ax.barh(policies.index, policies["ratio"], xerr=spread, color=[NEEDS[needs][0] for needs in policies["needs"]])
+    ax.axvline(1, color="black", lw=0.8)
+    ax.invert_yaxis()
+    figure.supxlabel("slowdown, against no change (lower is better)", size="medium")
+    return figure
+
+
+def weeks(weekly: pd.DataFrame, width: float = 10) -> Figure:
+    """`weekly_waits`, in hours."""
+    figure, (ax,) = panels(width=width, height=3.2)
+    for name, colour in zip(weekly, ("black", BLUE, ORANGE)):
+        ax.plot(weekly[name] / 3600, ".-", color=colour, lw=1, ms=3, label=name)
+    ax.set(ylabel="the week's average wait (h)", ylim=(0, None))
+    date_ticks(ax, width)
+    figure.legend(loc="outside upper center", ncols=3 if width > 7 else 1, frameon=False)
+    return figure
+
+
+def date_ticks(ax: Axes, width: float) -> None:
+    locator = AutoDateLocator(minticks=3, maxticks=round(1.6 * width))
+    ax.xaxis.set(major_locator=locator, major_formatter=ConciseDateFormatter(locator))
+
+
+def before_and_after(bands: pd.DataFrame) -> Figure:
+    """`who_pays`, in hours."""
+    figure, axes = panels(2, height=3.2, width_ratios=[5, 4])
+    for ax, (by, title) in zip(axes, {"length": "runtime", "width": "share of the machine"}.items()):
+        table = bands.loc[by]
+        places = np.arange(len(table))
+        ax.bar(places - 0.2, table["before"] / 3600, 0.4, color=GREY, label="no head start")
+        ax.bar(places + 0.2, table["after"] / 3600, 0.4, color=GREEN, label="with head starts")
+        ax.set_xticks(places, [f"{band}\n{jobs:,} jobs" for band, jobs in table["jobs"].items()], size="small")
+        ax.set(xlabel=title, ylabel="mean wait (h)")
+    figure.legend(*axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=2, frameon=False)
     return figure
 
 

@@ -1,40 +1,80 @@
-"""EASY backfilling, event by event, in whole seconds.
+"""A backfilling scheduler, event by event, in whole seconds.
 
-Jobs start in arrival order. When the first in the queue does not fit, it holds a reservation, and a
-later job may start if, by the estimates, it does not delay that. Only the request ever ends a job.
+Jobs start in the queue's order: by arrival, less any head start. The first that do not fit hold reservations,
+and a later job may start if, by the estimates, it delays none of those. Only the request ever ends a job.
 """
 
 import heapq
+from concurrent.futures import Future, wait
+from functools import partial
+from threading import Thread
 from typing import NamedTuple
 
 import numpy as np
 
 from dcoral.common.compiled import compiled, inlined
+from dcoral.scheduler.backfill import STEP, backfill, choose, earliest
 from dcoral.scheduler.choices import CORRECTIONS
+from dcoral.scheduler.head_starts import Ramp, blend, on_the_ramp
+from dcoral.scheduler.waiting import ESTIMATE, NEVER, NONE, REQUEST, add, empty_queue, head, lean, remove, top
 
 STEPS, PBS, SLURM = map(CORRECTIONS.index, ("steps", "pbs", "slurm"))
 STEP_TOTALS = np.cumsum(60 * np.array([1, 5, 15, 30, 60, 120, 300, 600, 1200, 3000, 6000]))
-NEVER = 2**62
+TICK = 60  # head starts arrive on the minute, as they would from cron
+_on_the_ramp, _blend = inlined(on_the_ramp), inlined(blend)
 
 
 class Workload(NamedTuple):
-    """An array each, in submit order, with 0 < runtime, estimate <= requested, and procs <= the machine's."""
+    """An array each, in order of arrival, with 0 < runtime, estimate <= requested, and procs <= the machine's."""
 
-    submit: np.ndarray
+    arrival: np.ndarray
     runtime: np.ndarray
     requested: np.ndarray
     procs: np.ndarray
     estimate: np.ndarray
     rank: np.ndarray  # the order of backfilling, under `shortest`
-    users: np.ndarray  # if not empty, estimates and ranks are the mean of a user's last two *simulated* runtimes
+    user: np.ndarray  # numbered from 0
+    family: np.ndarray  # the same for siblings, which share a user and a request
 
 
 class Rules(NamedTuple):
     machine: int
+    reservations: int
     shortest: bool
+    last_two: bool  # whether estimates and ranks are the mean of the user's last two *simulated* runtimes
     correction: int  # a position in CORRECTIONS
     patience: int  # once the head is this long past the start first promised to it, only requests count
     plan_by_request: bool  # whether a job that has started is expected to use all of its request
+
+
+class HeadStarts(NamedTuple):
+    most: float  # seconds
+    ramp: Ramp
+    estimate: np.ndarray
+    by_rule: bool  # whether the estimate is the request, to be blended with the last job's *simulated* runtime
+    revised: int  # when a job ends, so many of its waiting siblings, oldest first, have their head starts set again
+
+
+def simulate(jobs: Workload, rules: Rules, head_starts: HeadStarts) -> np.ndarray:
+    """Each job's start. Compiled code is deaf to Ctrl-C, so it runs in a thread while this one listens."""
+    widths, tree = np.unique(jobs.procs, return_inverse=True)
+    queue = empty_queue(tree, jobs.estimate, jobs.requested)
+    ranked = queue.copy() if rules.shortest and rules.reservations != NEVER else queue
+    stop, result = np.zeros(1, bool), Future[np.ndarray]()
+
+    def work() -> None:
+        try:
+            result.set_result(_events(jobs, rules, head_starts, queue, ranked, widths, stop))
+        except Exception as error:
+            result.set_exception(error)
+
+    try:
+        Thread(target=work, daemon=True).start()
+        while not result.done():
+            wait([result], 0.2)
+    finally:
+        stop[0] = True
+    return result.result()
 
 
 @inlined
@@ -53,87 +93,150 @@ def raised(estimate: int, elapsed: int, requested: int, correction: int) -> int:
     return requested
 
 
-@compiled
-def simulate(jobs: Workload, rules: Rules) -> np.ndarray:
-    """Each job's start."""
-    submit, runtime, requested, procs, estimate, rank, users = jobs
-    machine, shortest, correction, patience, plan_by_request = rules
-    n = len(submit)
-    estimate, rank = estimate.copy(), rank.copy()
-    planned = requested if plan_by_request else estimate
-    last_two = np.zeros((users.max() + 1 if len(users) else 0, 2), np.int64)
-    start = np.full(n, -1, np.int64)
-    queue, candidates = np.empty(n, np.int64), np.empty(n, np.int64)  # the queue is queue[head:tail]
-    running, expected = np.empty(n, np.int64), np.empty(n, np.int64)
+@partial(compiled, nogil=True)
+def _events(
+    jobs: Workload,
+    rules: Rules,
+    head_starts: HeadStarts,
+    queue: np.ndarray,
+    ranked: np.ndarray,
+    widths: np.ndarray,
+    stop: np.ndarray,
+) -> np.ndarray:
+    arrival, runtime, requested, procs, estimate, rank, user, family = jobs
+    n, apart = len(arrival), ranked.ctypes.data != queue.ctypes.data
+    planned = requested.copy() if rules.plan_by_request else estimate.copy()
+    start, promise = np.full(n, NONE), np.full(n, NONE)
+    latest, before, latest_sibling = np.full(n, 0), np.full(n, 0), np.full(n, 0)  # runtimes; 0 if there is none
+    oldest, next_sibling = _siblings(family)
+    news, n_news, has_news = np.full(n, 0), 0, np.full(n, 0)  # families in which a job has ended since the last tick
+    running, expected, chosen = np.full(n, 0), np.full(n, 0), np.full(n, 0)
+    base, plan = np.empty(n + 2, STEP), np.empty(2 * n + 2, STEP)
     endings = [(NEVER, 0)]
-    head = tail = n_running = arrived = 0
-    free, wake, promised_to, promise = machine, NEVER, -1, 0
-    while arrived < n or head < tail:
-        now = min(submit[arrived] if arrived < n else NEVER, endings[0][0], wake)
+    arrived = steered = n_waiting = n_running = 0
+    free, wake, tick = rules.machine, NEVER, NEVER
+    while (arrived < n or n_waiting) and not stop[0]:
+        event = min(arrival[arrived] if arrived < n else NEVER, endings[0][0], wake)
+        now = min(event, tick)
         while endings[0][0] == now:
             j = heapq.heappop(endings)[1]
             free += procs[j]
-            if len(users):
-                last_two[users[j], 1], last_two[users[j], 0] = last_two[users[j], 0], runtime[j]
-        while arrived < n and submit[arrived] == now:
-            if len(users):
-                latest, before = last_two[users[arrived]]
-                estimate[arrived] = min((latest + before + 1) // 2 if before else NEVER, requested[arrived])
-                rank[arrived] = estimate[arrived]
-            queue[tail] = arrived
-            tail, arrived = tail + 1, arrived + 1
-        while head < tail and procs[queue[head]] <= free:
-            j = queue[head]
-            start[j], running[n_running] = now, j
+            before[user[j]], latest[user[j]], latest_sibling[family[j]] = latest[user[j]], runtime[j], runtime[j]
+            if head_starts.revised and not has_news[family[j]]:
+                news[n_news], n_news, has_news[family[j]] = family[j], n_news + 1, True
+        while arrived < n and arrival[arrived] == now:
+            j, arrived, n_waiting = arrived, arrived + 1, n_waiting + 1
+            if rules.last_two:
+                mean = (latest[user[j]] + before[user[j]] + 1) // 2 if before[user[j]] else NEVER
+                queue[j]["length"][ESTIMATE] = ranked[j]["length"][ESTIMATE] = min(mean, requested[j])
+                planned[j] = requested[j] if rules.plan_by_request else min(mean, requested[j])
+            add(queue, j, float(now))
+            if apart:
+                add(ranked, j, float(queue[j]["length"][ESTIMATE]) if rules.last_two else rank[j])
+
+        moved = False
+        if head_starts.most and now % TICK == 0:
+            for j in range(steered, arrived):
+                if start[j] == NONE:
+                    moved |= _steer(queue, j, arrival[j], head_starts, latest_sibling[family[j]] or latest[user[j]])
+            for f in news[:n_news]:
+                for j in _waiting_siblings(f, oldest, next_sibling, start, arrived, chosen[: head_starts.revised]):
+                    moved |= _steer(queue, j, arrival[j], head_starts, latest_sibling[f])
+                has_news[f] = False
+            steered, n_news = arrived, 0
+        tick = now - now % TICK + TICK if head_starts.most and (steered < arrived or n_news) else NEVER
+        if now < event and not moved:
+            continue
+
+        n_chosen, first, wake = 0, NONE, NEVER
+        while n_waiting > n_chosen and free:
+            alone = n_waiting == 1 and start[arrived - 1] == NONE  # the commonest case needs no search
+            first = arrived - 1 if alone else head(queue, len(widths))
+            if procs[first] > free:
+                break
+            n_chosen, free = choose(queue, ranked, first, chosen, n_chosen), free - procs[first]
+        for j in chosen[:n_chosen]:
+            start[j], running[n_running], n_running, n_waiting = now, j, n_running + 1, n_waiting - 1
             heapq.heappush(endings, (now + runtime[j], j))
-            free, n_running, head = free - procs[j], n_running + 1, head + 1
-        wake = NEVER
-        if head == tail or free == 0:
+        if not (n_waiting and free):
+            continue
+        if not _any_narrow_enough(queue, widths, free) and (rules.patience == NEVER or promise[first] != NONE):
             continue
 
         # Sort the running jobs by expected end. They are nearly in order from last time.
         kept = 0
         for j in running[:n_running]:
             if start[j] + runtime[j] > now:
-                end = start[j] + raised(planned[j], now - start[j], requested[j], correction)
-                if correction != SLURM or now - start[j] < planned[j]:
+                end = start[j] + raised(planned[j], now - start[j], requested[j], rules.correction)
+                if rules.correction != SLURM or now - start[j] < planned[j]:
                     wake = min(wake, end)  # the plan changes when an estimate runs out
                 k = kept
                 while k > 0 and expected[k - 1] > end:
                     running[k], expected[k] = running[k - 1], expected[k - 1]
                     k -= 1
                 running[k], expected[k], kept = j, end, kept + 1
-        n_running = kept
-
-        # The head can start at `shadow`, with `spare` processors left over.
-        spare, shadow = free - procs[queue[head]], now
+        n_running, last = kept, 0
+        base[0]["time"], base[0]["free"] = 0, free
         for k in range(n_running):
-            if spare >= 0 and expected[k] > shadow:
-                break
-            spare, shadow = spare + procs[running[k]], expected[k]
-        if promised_to != queue[head]:
-            promised_to, promise = queue[head], shadow
-        length = requested if now - promise >= patience else estimate
+            total = base[last]["free"] + procs[running[k]]
+            last += expected[k] - now > base[last]["time"]
+            base[last]["time"], base[last]["free"] = expected[k] - now, total
+        base[last + 1]["time"], base[last + 1]["free"] = NEVER, 0
 
-        n_candidates = 0
-        for j in queue[head + 1 : tail]:
-            if procs[j] <= free and (now + length[j] <= shadow or procs[j] <= spare):
-                candidates[n_candidates] = j
-                n_candidates += 1
-        if n_candidates == 0:
-            continue
-        order = candidates[:n_candidates]
-        for j in order[np.argsort(rank[order], kind="mergesort")] if shortest else order:
-            in_time = now + length[j] <= shadow
-            if procs[j] <= free and (in_time or procs[j] <= spare):
-                start[j], running[n_running] = now, j
-                heapq.heappush(endings, (now + runtime[j], j))
-                free, spare, n_running = free - procs[j], spare - (0 if in_time else procs[j]), n_running + 1
-                wake = min(wake, now + planned[j])
-        kept = head
-        for j in queue[head:tail]:
-            if start[j] < 0:
-                queue[kept] = j
-                kept += 1
-        tail = kept
+        if promise[first] == NONE:
+            promise[first] = now + earliest(base, procs[first], requested[first], NEVER)[0]
+        kind = REQUEST if now - promise[first] >= rules.patience else ESTIMATE
+        n_chosen = backfill(queue, ranked, widths, base[: last + 2], plan, first, kind, rules.reservations, chosen)
+        for j in chosen[:n_chosen]:
+            start[j], running[n_running], n_running, n_waiting = now, j, n_running + 1, n_waiting - 1
+            heapq.heappush(endings, (now + runtime[j], j))
+            free, wake = free - procs[j], min(wake, now + planned[j])
     return start
+
+
+@lean
+def _steer(queue: np.ndarray, job: int, arrival: int, head_starts: HeadStarts, last_runtime: int) -> bool:
+    """Set a waiting job's head start, and say whether that changed it."""
+    estimate = head_starts.estimate[job]
+    if head_starts.by_rule and last_runtime:
+        estimate = _blend(float(last_runtime), estimate, head_starts.ramp)
+    key = arrival - _on_the_ramp(estimate, head_starts.most, head_starts.ramp)
+    if key == queue[job]["key"]:
+        return False
+    remove(queue, job)
+    add(queue, job, key)
+    return True
+
+
+@lean
+def _any_narrow_enough(queue: np.ndarray, widths: np.ndarray, free: int) -> bool:
+    tree = 0
+    while top(queue, tree) == NONE:
+        tree += 1
+    return widths[tree] <= free
+
+
+@compiled
+def _siblings(family: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A linked list per family: its first job, and each job's next."""
+    oldest, next_sibling = np.full(len(family), NEVER), np.full(len(family), NEVER)
+    for job in range(len(family) - 1, -1, -1):
+        next_sibling[job], oldest[family[job]] = oldest[family[job]], job
+    return oldest, next_sibling
+
+
+@compiled
+def _waiting_siblings(
+    family: int, oldest: np.ndarray, next_sibling: np.ndarray, start: np.ndarray, arrived: int, room: np.ndarray
+) -> np.ndarray:
+    """The oldest of a family's waiting jobs, as many as `room` holds. Those that have started leave the list."""
+    job, count = oldest[family], 0
+    while job < arrived and count < len(room):
+        if start[job] == NONE:
+            room[count], count = job, count + 1
+        elif count:
+            next_sibling[room[count - 1]] = next_sibling[job]
+        else:
+            oldest[family] = next_sibling[job]
+        job = next_sibling[job]
+    return room[:count]

@@ -4,9 +4,12 @@ import numpy as np
 import pandas as pd
 
 from dcoral.common.resampling import interval, resample, resampled_mean, time_blocks
+from dcoral.common.units import HOUR, MINUTE
 from dcoral.logs.table import aligned
 
 WIDTHS = {"up to 2%": 0.02, "2-10%": 0.1, "10-50%": 0.5, "over 50%": 1.0}  # of the machine
+LENGTHS = {"up to 1 min": MINUTE, "1-10 min": 10 * MINUTE, "10-60 min": HOUR, "1-6 h": 6 * HOUR, "over 6 h": np.inf}
+FEWEST_JOBS = 10  # of a user, for their mean wait to say anything
 
 
 def summarise(schedule: pd.DataFrame) -> dict[str, float]:
@@ -45,12 +48,38 @@ def resampled_ratio(schedule: pd.DataFrame, baseline: pd.DataFrame, column: str 
 
 def waits_by_width(schedule: pd.DataFrame) -> pd.DataFrame:
     """Jobs, and the mean wait in seconds with its interval, by share of the machine."""
-    bands = pd.cut(schedule["procs"] / schedule.attrs["machine_procs"], [0, *WIDTHS.values()], labels=list(WIDTHS))
+    return _waits_by(schedule, schedule["procs"] / schedule.attrs["machine_procs"], WIDTHS).rename_axis("width")
+
+
+def waits_by_length(schedule: pd.DataFrame) -> pd.DataFrame:
+    """The same, by runtime."""
+    return _waits_by(schedule, schedule["runtime"], LENGTHS).rename_axis("length")
+
+
+def who_pays(schedule: pd.DataFrame, baseline: pd.DataFrame) -> pd.DataFrame:
+    """Jobs, and their mean wait in seconds `before` and `after`, by length and by width."""
+    tables = {}
+    for name, waits_by in ("length", waits_by_length), ("width", waits_by_width):
+        before, after = waits_by(baseline), waits_by(schedule)
+        tables[name] = before[["jobs"]].assign(before=before["mean_wait"], after=after["mean_wait"])
+    return pd.concat(tables, names=["by", "band"])
+
+
+def user_waits(schedule: pd.DataFrame, baseline: pd.DataFrame, jobs: pd.DataFrame) -> pd.DataFrame:
+    """The same for each user with enough jobs, the worst hit first."""
+    both = pd.DataFrame({"before": aligned(baseline, schedule, "the baseline")["wait"], "after": schedule["wait"]})
+    groups = both.groupby(aligned(jobs["user"], schedule, "the jobs").to_numpy())
+    users = groups.mean().assign(jobs=groups.size())
+    users = users.loc[users["jobs"] >= min(FEWEST_JOBS, users["jobs"].max()), ["jobs", "before", "after"]]
+    return users.iloc[np.argsort((users["before"] - users["after"]).to_numpy(), kind="stable")]
+
+
+def _waits_by(schedule: pd.DataFrame, values: pd.Series, bands: dict[str, float]) -> pd.DataFrame:
     rows = {
         band: (len(part), part["wait"].mean(), *interval(resampled_mean(part["wait"], _blocks(part))))
-        for band, part in schedule.groupby(bands, observed=True)
+        for band, part in schedule.groupby(pd.cut(values, [0, *bands.values()], labels=list(bands)), observed=True)
     }
-    return pd.DataFrame.from_dict(rows, "index", columns=["jobs", "mean_wait", "low", "high"]).rename_axis("width")
+    return pd.DataFrame.from_dict(rows, "index", columns=["jobs", "mean_wait", "low", "high"])
 
 
 def _blocks(schedule: pd.DataFrame) -> np.ndarray:

@@ -8,6 +8,16 @@ from dcoral.logs.clock import local_dates
 from dcoral.logs.table import capped_runtime
 
 
+def percent(share: float) -> str:
+    """Rounding must not turn some into none, or most into all."""
+    return "under 1%" if 0 < share < 0.01 else "over 99%" if 0.99 < share < 1 else f"{share:.0%}"
+
+
+def share_used(jobs: pd.DataFrame) -> float:
+    """Of the processor-hours requested."""
+    return float((capped_runtime(jobs) @ jobs["procs"]) / (jobs["requested"] @ jobs["procs"]))
+
+
 def overview(jobs: pd.DataFrame) -> dict[str, str]:
     dates, used = local_dates(jobs), capped_runtime(jobs)
     return {
@@ -15,8 +25,8 @@ def overview(jobs: pd.DataFrame) -> dict[str, str]:
         "period": f"{dates.min():%Y-%m-%d} to {dates.max():%Y-%m-%d}",
         "usable jobs": f"{len(jobs):,}",
         "users": f"{jobs['user'].nunique():,}",
-        "median share of request used": f"{(used / jobs['requested']).median():.0%}",
-        "requested processor-hours used": f"{(used @ jobs['procs']) / (jobs['requested'] @ jobs['procs']):.0%}",
+        "median share of request used": percent((used / jobs["requested"]).median()),
+        "requested processor-hours used": percent(share_used(jobs)),
         "ran past the request": f"{(jobs['runtime'] > jobs['requested']).mean():.1%}",
         "hit the limit": f"{hit_limit(jobs).mean():.1%}",
     }
@@ -69,9 +79,9 @@ def top_requesters(jobs: pd.DataFrame, show_names: bool, most: int = 10) -> pd.D
     top = top.nlargest(most, "unused")
     columns = {
         "jobs": top["jobs"].map("{:,}".format),
-        "share of all unused hours": (top["unused"] / max(measures["unused"].sum(), 1)).map("{:.0%}".format),
-        "median share of request used": top["used"].map("{:.0%}".format),
-        "hit the limit": top["hit"].map("{:.0%}".format),
+        "share of all unused hours": (top["unused"] / max(measures["unused"].sum(), 1)).map(percent),
+        "median share of request used": top["used"].map(percent),
+        "hit the limit": top["hit"].map(percent),
     }
     names = top.index if show_names else [f"user {letter}" for letter in "ABCDEFGHIJ"[: len(top)]]
     return pd.DataFrame(columns).set_axis(names)

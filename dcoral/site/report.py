@@ -9,50 +9,62 @@ from matplotlib.figure import Figure
 from dcoral import __version__
 from dcoral.common.files import write_text
 from dcoral.common.style import png
-from dcoral.scheduler import comparison, plots
-from dcoral.scheduler.replay import own_correction
-from dcoral.site import habits, workload_plots
+from dcoral.common.units import say_time
+from dcoral.scheduler import plots, waits
+from dcoral.scheduler.comparison import BY_RULE
+from dcoral.scheduler.fitting import weekly_waits
+from dcoral.site import habits, recorded, tables, workload_plots
 from dcoral.site.findings import Findings
 from dcoral.site.verdict import too_short
+from dcoral.site.wording import FAIR_SHARE
+
+WIDTH, DPI = 4.4, 200  # inches: a phone shows a figure's text at its true size, and a desktop has two abreast
 
 
 def figures(findings: Findings) -> dict[str, Figure]:
     """Those that the log is long enough to support."""
     jobs = findings.jobs
     drawn = {
-        "requests": workload_plots.request_against_runtime({"": jobs}),
-        "classes": workload_plots.class_shares({"": jobs}),
+        "requests": workload_plots.request_against_runtime({"": jobs}, WIDTH),
+        "classes": workload_plots.class_bars(jobs, WIDTH),
     }
     if findings.accuracy is not None:
-        drawn["accuracy"] = workload_plots.accuracy_bars(findings.accuracy)
+        drawn["accuracy"] = workload_plots.accuracy_bars(findings.accuracy, WIDTH)
     if not too_short(jobs):
-        shown = comparison.EASY, comparison.soft_name(own_correction(jobs)), comparison.MODEL
-        drawn["drift"] = workload_plots.weekly_drift(jobs)
-        drawn["coverage"] = workload_plots.coverage_over_time(jobs, findings.soft_walltime)
-        drawn["policies"] = plots.trade_off(findings.policies)
-        drawn["widths"] = plots.by_width({name: findings.replayed[name] for name in shown})
+        drawn["drift"] = workload_plots.weekly_drift(jobs, WIDTH)
+        drawn["coverage"] = workload_plots.coverage_over_time(jobs, findings.soft_walltime, width=WIDTH)
+        drawn["weeks"] = plots.weeks(weekly_waits(jobs, findings.views), WIDTH)
+        drawn["policies"] = plots.slowdowns(findings.policies.rename(index=tables.plain_policy), WIDTH)
     return drawn
 
 
 def write_report(findings: Findings, path: str | Path, title: str, show_users: bool = False) -> None:
-    jobs = findings.jobs
+    jobs, view = findings.jobs, findings.views[-1]
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("dcoral", "site"), autoescape=True, undefined=jinja2.StrictUndefined
     )
+    environment.filters |= {"time": say_time, "percent": habits.percent, "count": "{:,}".format}
+    notes = jobs.attrs["notes"]
     page = environment.get_template("report.html").render(
         title=title,
         version=__version__,
         findings=findings,
-        images={name: base64.b64encode(png(figure)).decode() for name, figure in figures(findings).items()},
+        fair_share=FAIR_SHARE,
+        images={name: base64.b64encode(png(figure, DPI)).decode() for name, figure in figures(findings).items()},
+        real_queue=recorded.summary(jobs, findings.machine),
+        queues=tables.queues(recorded.by_queue(jobs)),
+        settings=view.replayed[BY_RULE].attrs,
+        policies=[tables.policies(one.table) for one in findings.views],
+        who_pays=tables.who_pays(waits.who_pays(view.replayed[BY_RULE], view.baseline)),
+        worst_hit=tables.worst_hit(waits.user_waits(view.replayed[BY_RULE], view.baseline, jobs), show_users),
         overview=habits.overview(jobs),
+        users=habits.top_requesters(jobs, show_users),
+        drift=habits.weekly_drift(jobs),
+        accuracy=tables.about_accuracy(findings.accuracy),
         left_out=jobs.attrs["dropped"] | {"still queued or running": findings.n_unfinished},
         # A broken line's cause quotes the log, and a path may hold a login: only the place is shown.
         broken=[Path(message.split(": ")[0]).name for message in jobs.attrs["broken"][:10]],
-        notes=[note for note in jobs.attrs["notes"] if "broken records" not in note and "was skipped" not in note],
-        n_skipped=sum("was skipped" in note for note in jobs.attrs["notes"]),
-        users=habits.top_requesters(jobs, show_users),
-        drift=habits.weekly_drift(jobs),
-        policies=comparison.readable(findings.policies),
-        machine=findings.replayed[comparison.EASY].attrs,
+        notes=[note for note in notes if "broken records" not in note and "was skipped" not in note],
+        n_skipped=sum("was skipped" in note for note in notes),
     )
     write_text(path, page)

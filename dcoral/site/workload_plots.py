@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 import seaborn as sns
 from matplotlib.colors import LogNorm
-from matplotlib.dates import ConciseDateFormatter
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
@@ -14,11 +13,15 @@ from dcoral.common.style import BLUE, CLASS_COLOURS, GREY, ORANGE, RED, duration
 from dcoral.features.rules import RULES
 from dcoral.labels import CLASSES
 from dcoral.logs.table import aligned, capped_runtime
+from dcoral.scheduler.plots import date_ticks
 from dcoral.site import habits
+from dcoral.site.accuracy import PLAIN_NAMES
+
+BANDS = ["ran over", "up to 15 min", "15-60 min", "1-3 h", "3-7 h", "over 7 h"]  # the classes, in plain words
 
 
-def request_against_runtime(logs: Mapping[str, pd.DataFrame]) -> Figure:
-    figure, axes = panels(len(logs), width=max(5.5, 3.4 * len(logs)), sharex=True, sharey=True)
+def request_against_runtime(logs: Mapping[str, pd.DataFrame], least_width: float = 5.5) -> Figure:
+    figure, axes = panels(len(logs), width=max(least_width, 3.4 * len(logs)), sharex=True, sharey=True)
     longest = 1.5 * max(3600, *(jobs[["requested", "runtime"]].max().max() for jobs in logs.values()))
     bins = np.geomspace(30, longest, 45), np.geomspace(1, longest, 55)
     for ax, (name, jobs) in zip(axes, logs.items()):
@@ -49,6 +52,17 @@ def class_shares(logs: Mapping[str, pd.DataFrame]) -> Figure:
     return figure
 
 
+def class_bars(jobs: pd.DataFrame, width: float = 10) -> Figure:
+    figure, (ax,) = panels(width=width)
+    shares = habits.class_counts(jobs) / len(jobs)
+    bars = ax.barh(BANDS, shares, color=CLASS_COLOURS)
+    ax.bar_label(bars, list(shares.map(habits.percent)), padding=4)
+    ax.set(xlim=(0, 1.3 * shares.max()), xlabel="share of jobs", ylabel="requested time left over")
+    ax.xaxis.set_major_formatter(PercentFormatter(1, 0))
+    ax.invert_yaxis()
+    return figure
+
+
 def near_the_limit(logs: Mapping[str, pd.DataFrame]) -> Figure:
     figure, axes = panels(len(logs), height=2.8, sharex=True, sharey=True)
     edges = np.arange(-180, 181, 10)
@@ -63,44 +77,44 @@ def near_the_limit(logs: Mapping[str, pd.DataFrame]) -> Figure:
     return figure
 
 
-def weekly_drift(jobs: pd.DataFrame) -> Figure:
-    figure, (top, bottom) = panels(rows=2, height=1.9, sharex=True, height_ratios=[2.5, 1])
+def weekly_drift(jobs: pd.DataFrame, width: float = 10) -> Figure:
+    figure, (top, bottom) = panels(rows=2, width=width, height=1.9, sharex=True, height_ratios=[2.5, 1])
     counts = habits.weekly_classes(jobs)
     shares, below = counts.div(counts.sum(axis=1), axis=0), np.zeros(len(counts))
-    for name, colour in zip(CLASSES, CLASS_COLOURS):
-        top.bar(counts.index, shares[name], 7, below, align="edge", color=colour, label=name, lw=0)
+    for name, band, colour in zip(CLASSES, BANDS, CLASS_COLOURS):
+        top.bar(counts.index, shares[name], 7, below, align="edge", color=colour, label=band, lw=0)
         below = below + shares[name].to_numpy()
     top.set(ylabel="share of jobs", ylim=(0, 1))
     top.yaxis.set_major_formatter(PercentFormatter(1))
-    top.legend(
-        title="request minus runtime", ncols=len(CLASSES), loc="lower center", bbox_to_anchor=(0.5, 1), frameon=False
-    )
+    columns = len(CLASSES) if width > 7 else 3
+    figure.legend(title="requested time left over", ncols=columns, loc="outside upper center", frameon=False)
     bottom.bar(counts.index, counts.sum(axis=1), 7, align="edge", color=GREY, lw=0)
     bottom.set(ylabel="jobs a week")
-    bottom.xaxis.set_major_formatter(ConciseDateFormatter(bottom.xaxis.get_major_locator()))
+    date_ticks(bottom, width)
     return figure
 
 
-def accuracy_bars(accuracy: pd.DataFrame) -> Figure:
-    figure, (ax,) = panels(height=2.7)
+def accuracy_bars(accuracy: pd.DataFrame, width: float = 10) -> Figure:
+    figure, (ax,) = panels(width=width, height=2.7)
     colours = [GREY if name in RULES else BLUE for name in accuracy.index]
     spread = error_bars(accuracy["accuracy"], accuracy["low"], accuracy["high"])
-    bars = ax.barh(accuracy.index, accuracy["accuracy"], xerr=spread, color=colours)
-    ax.bar_label(bars, fmt="{:.1%}", padding=6)
-    ax.set(xlim=(0, 1.08), xlabel="jobs put in the right class, with 95% intervals (grey: rules that need no training)")
+    bars = ax.barh(accuracy.rename(index=PLAIN_NAMES).index, accuracy["accuracy"], xerr=spread, color=colours)
+    ax.bar_label(bars, fmt="{:.1%}", padding=4)
+    ax.set(xlim=(0, 1.3), xticks=[0, 0.5, 1])
+    figure.supxlabel("jobs put in the right band (grey: simple rules)", size="medium")
     ax.xaxis.set_major_formatter(PercentFormatter(1))
     ax.invert_yaxis()
     return figure
 
 
-def coverage_over_time(jobs: pd.DataFrame, soft: pd.Series, coverage: float = 0.9) -> Figure:
-    figure, (ax,) = panels(height=2.6)
+def coverage_over_time(jobs: pd.DataFrame, soft: pd.Series, coverage: float = 0.9, width: float = 10) -> Figure:
+    figure, (ax,) = panels(width=width, height=2.7)
     covered = pd.Series(capped_runtime(jobs) <= np.asarray(aligned(soft, jobs, "soft")))
     weekly = covered.groupby(habits.weeks(jobs)).mean()
-    sns.lineplot(weekly, marker="o", ms=4, color=BLUE, label="each week's jobs", ax=ax)
+    sns.lineplot(weekly, marker="o", ms=3, color=BLUE, label="each week", ax=ax)
     ax.axhline(coverage, color=ORANGE, ls="--", label="the aim")
     ax.set(xlabel="", ylabel="within the soft walltime", ylim=(min(0.7, weekly.min() - 0.02), 1.01))
     ax.yaxis.set_major_formatter(PercentFormatter(1, 0))
-    ax.xaxis.set_major_formatter(ConciseDateFormatter(ax.xaxis.get_major_locator()))
+    date_ticks(ax, width)
     ax.legend(loc="lower right", ncols=2)
     return figure

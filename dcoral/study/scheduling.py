@@ -1,4 +1,4 @@
-"""What the predictions are worth in a replay, and the search that chose the network's policy."""
+"""What predictions are worth to backfilling, and the search that chose the network's policy."""
 
 from itertools import product
 from typing import Any
@@ -9,24 +9,28 @@ import pandas as pd
 from dcoral.features.paper import paper_features
 from dcoral.history.network import HistoryNetwork
 from dcoral.history.predict import predict
-from dcoral.logs.sources.known import TUNING_LOGS, site_of
+from dcoral.logs.sources.known import site_of
 from dcoral.logs.table import capped_runtime, finished
-from dcoral.scheduler.comparison import CHANGE, EASY, POLICIES, Policy, class_runtime, compare, schedules
-from dcoral.scheduler.replay import ModelPolicy, machine_size, replay
-from dcoral.scheduler.waits import resampled_ratio, summarise
+from dcoral.scheduler.comparison import CHANGE, EASY, MODEL, POLICIES, Policy, class_runtime, compare, schedules
+from dcoral.scheduler.estimates import ModelPolicy
+from dcoral.scheduler.machine import machine_size
+from dcoral.scheduler.replay import replay
+from dcoral.scheduler.waits import summarise
 from dcoral.study.engine.domains import Domain
 from dcoral.study.engine.experiment import PAPER_LOGS, Experiment
 from dcoral.study.engine.grid import method
 from dcoral.study.engine.runner import one_thread
 
-POLICY_LOGS = [log for log in TUNING_LOGS if log != "LPC"]  # its jobs take one processor, so none is backfilled
+POLICY_LOGS = ["Curie", "CM5", "Ross"]  # tuning logs. LPC's jobs take one processor, so none is backfilled
 CANDIDATES: dict[str, tuple[Any, ...]] = {
     "quantile": ("q20", "q30", "q40", "q50", "q70"),
     "patience_hours": (0, 1, 4, 16, np.inf),
     "plan": ("request", "estimate"),
 }
+LAST_TWO = "last two, shortest first"
 RECORDED = "last two (recorded history), shortest first"
 DCORAL_CLASSES = "DCORAL's classes, shortest first"
+TENTH, UNGUARDED = "a tenth of the request, shortest first", "history network, shortest first, unguarded"
 # The mean bounded slowdowns that Gaussier et al. (SC15) recorded.
 PUBLISHED = pd.DataFrame.from_dict(
     {
@@ -40,6 +44,10 @@ PUBLISHED = pd.DataFrame.from_dict(
     "index",
     columns=["KTH", "CTC", "SDSC-SP2", "SDSC"],
 )
+
+
+def guarded(policy: str) -> str:
+    return f"{policy}, guarded"
 
 
 def replayed_logs(experiment: Experiment) -> list[str]:
@@ -61,12 +69,13 @@ def replay_log(
         with one_thread():
             classes = method("DCORAL", experiment.profile).fit(domain.X, domain.y, X_target=X).predict(X)
         policies[DCORAL_CLASSES] = Policy(CHANGE, class_runtime(jobs["requested"], classes), "shortest")
+    policies[TENTH] = Policy(CHANGE, jobs["requested"] / 10, "shortest")
+    for rival in [name for name in (LAST_TWO, DCORAL_CLASSES, TENTH) if name in policies]:
+        policies[guarded(rival)] = policies[rival]._replace(guard=True)
+    policies[UNGUARDED] = policies[MODEL]._replace(guard=False)
     policies = dict(sorted(policies.items(), key=lambda item: item[1].needs))
     replayed = schedules(jobs, predict(jobs, HistoryNetwork.pretrained(unseen=jobs)), machine_size(jobs), policies)
-    table = compare(replayed, policies).reset_index()
-    # Kept so that the geometric mean over logs can have an interval too.
-    table["log_ratio_se"] = [np.log(resampled_ratio(schedule, replayed[EASY])).std() for schedule in replayed.values()]
-    return replayed, table.assign(log=name)
+    return replayed, compare(replayed, policies).reset_index().assign(log=name)
 
 
 def replays(experiment: Experiment) -> pd.DataFrame:
@@ -74,12 +83,14 @@ def replays(experiment: Experiment) -> pd.DataFrame:
 
 
 def across_logs(table: pd.DataFrame) -> pd.DataFrame:
-    """Per policy: the geometric mean of its slowdown over EASY's, a 95% interval, and its worst longest wait."""
+    """Per policy: geometric means of its ratios, a 95% interval on the slowdown's, and its worst longest wait."""
     groups = table.assign(log_ratio=np.log(table["ratio"]), variance=table["log_ratio_se"] ** 2).groupby(
         "policy", sort=False
     )
     middle, margin = groups["log_ratio"].mean(), 1.96 * np.sqrt(groups["variance"].sum()) / groups.size()
     ends = {"ratio": np.exp(middle), "ratio_low": np.exp(middle - margin), "ratio_high": np.exp(middle + margin)}
+    if "wait_ratio" in table:  # a table that an earlier release wrote has none
+        ends["wait_ratio"] = groups["wait_ratio"].agg(lambda ratios: np.exp(np.log(ratios).mean()))
     return pd.DataFrame({"needs": groups["needs"].first(), **ends, "max_wait_ratio": groups["max_wait_ratio"].max()})
 
 
@@ -112,3 +123,6 @@ def rank_policies(search: pd.DataFrame) -> pd.DataFrame:
     ranked = search.groupby(policy)["ratio"].agg(lambda ratios: np.exp(np.log(ratios).mean())).to_frame()
     ranked["max_wait_ratio"] = search[search["pace"] == "recorded"].groupby(policy)["max_wait_ratio"].max()
     return ranked.assign(too_long=ranked["max_wait_ratio"] > 2).sort_values(["too_long", "ratio"])
+
+
+STUDIES = {"policy": policy_search, "replay": replays}

@@ -1,3 +1,6 @@
+import _thread
+import threading
+
 import numpy as np
 import pandas as pd
 import plain
@@ -8,6 +11,7 @@ from workloads import workloads
 
 import dcoral
 from dcoral.history.network import QUANTILES
+from dcoral.logs.sources import synthetic
 from dcoral.scheduler import waits
 from dcoral.scheduler.choices import BACKFILLS, CORRECTIONS
 from dcoral.scheduler.comparison import class_runtime
@@ -95,3 +99,82 @@ def test_classes_become_the_middle_of_their_runtimes():
         1800,
         5400,
     ]
+
+
+@given(jobs=workloads, seed=st.integers(0, 99))
+def test_any_estimate_can_have_the_guard(jobs, seed):
+    ours = pd.Series(150 * np.random.default_rng(seed).integers(1, 10, len(jobs)))
+    guarded, unguarded = (
+        plain.easy(jobs, 8, ours, True, **guard) for guard in ({"patience": 0, "plan": "requested"}, {})
+    )
+    assert dcoral.replay(jobs, ours, "shortest", guard=True)["start"].tolist() == guarded.tolist()
+    for point in ours, ours.to_numpy(), ours.to_frame("predicted_runtime"), ours.to_frame("q40"):
+        assert dcoral.replay(jobs, "model", "shortest", predictions=point)["start"].tolist() == guarded.tolist()
+    assert (
+        dcoral.replay(jobs, "model", "shortest", predictions=ours, guard=False)["start"].tolist() == unguarded.tolist()
+    )
+
+
+def test_estimates_go_by_label_and_cannot_be_negative(site):
+    ours = site["runtime"] / 2
+    predictions = pd.DataFrame(dict.fromkeys(QUANTILES, ours)).assign(job_id=site["job_id"])
+    expected = dcoral.replay(site, ours.to_numpy(), "shortest", guard=True)
+    assert not expected.equals(dcoral.replay(site, ours.to_numpy()[::-1], "shortest", guard=True))
+    assert expected.equals(dcoral.replay(site, ours.sample(frac=1, random_state=0), "shortest", guard=True))
+    in_order = dcoral.replay(site, "model", "shortest", predictions=predictions)
+    assert in_order.equals(dcoral.replay(site, "model", "shortest", predictions=predictions.sort_values("q50")))
+    with pytest.raises(ValueError, match="0 or more"):
+        dcoral.replay(site, -ours)
+    with pytest.raises(ValueError, match="predicted_runtime"):
+        dcoral.replay(site, "model", predictions=predictions[["job_id"]])
+
+
+def test_jobs_take_what_they_held_from_when_they_were_eligible():
+    jobs = plain.table(
+        submit=[0, 1, 2], eligible=[0, 50, 2], start=[0, 200, 100], allocated=[4, 4, np.nan], requested=100, runtime=100
+    )
+    schedule = dcoral.replay(jobs, procs=4)
+    assert schedule[["submit", "start", "wait", "procs"]].T.to_numpy().tolist() == [
+        [0, 1, 2],
+        [0, 200, 100],
+        [0, 150, 98],
+        [4, 4, 1],
+    ]
+    assert dcoral.replay(jobs, procs=4, held=False)["wait"].tolist() == [0, 0, 0]
+    assert dcoral.replay(jobs, procs=4, usable=0.5)["procs"].tolist() == [2, 2, 1]
+
+
+def test_a_few_wider_allocations_change_nothing_unless_asked(site):
+    jobs = site.assign(allocated=site["procs"] + (site.index % 50 == 0))
+    assert dcoral.replay(jobs).equals(dcoral.replay(site))
+    assert dcoral.replay(jobs, procs=999, held=True)["procs"].tolist() == jobs["allocated"].tolist()
+
+
+def test_who_pays_by_hand():
+    jobs = plain.table(
+        user=["a", "a", "b", "b"], submit=0, procs=[1, 1, 1, 10], requested=9999, runtime=[5, 5, 5, 4000]
+    )
+    before, after = jobs.assign(wait=[10, 30, 20, 100]), jobs.assign(wait=[0, 0, 0, 400])
+    before.attrs = after.attrs = {"machine_procs": 10}
+    assert waits.who_pays(after, before).T.to_dict("list") == {
+        ("length", "up to 1 min"): [3, 20, 0],
+        ("length", "1-6 h"): [1, 100, 400],
+        ("width", "2-10%"): [3, 20, 0],
+        ("width", "over 50%"): [1, 100, 400],
+    }
+    assert waits.user_waits(after, before, jobs).reset_index().to_numpy().tolist() == [
+        ["b", 2, 60, 200],
+        ["a", 2, 20, 0],
+    ]
+
+
+def test_an_interrupt_stops_the_compiled_loop():
+    jobs = synthetic.generate("synthetic-A", 60_000)
+    dcoral.replay(jobs[:9])
+    others = set(threading.enumerate())
+    threading.Timer(0.5, _thread.interrupt_main).start()
+    with pytest.raises(KeyboardInterrupt):
+        dcoral.replay(jobs, procs=64, reservations=50_000)  # minutes of work
+    for thread in set(threading.enumerate()) - others:
+        thread.join(20)
+        assert not thread.is_alive()

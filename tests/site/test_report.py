@@ -1,60 +1,83 @@
+import json
 import re
 
-import numpy as np
 import pandas as pd
-import plain
 import pytest
 
 import dcoral
-from dcoral.scheduler import comparison
-from dcoral.site import findings
+from dcoral.cli import main
+from dcoral.features.rules import RULES
+from dcoral.logs.sources import writers
+from dcoral.scheduler.machine import utilisation
+from dcoral.site import findings, habits, recorded, tables
+from dcoral.site.accuracy import NETWORK
 from dcoral.site.report import write_report
 
 HOSTILE = "<script>alert(1)</script> $\\frac$ {{7*7}}"
 
 
 def test_the_page_is_self_contained_and_log_text_stays_text(site, tmp_path):
-    found = findings.examine(dcoral.read_log(site.assign(user=HOSTILE + site["user"])), steps=3, trees=3)
-    write_report(found, tmp_path / "hidden", "<b>log</b>")
+    start = dcoral.replay(site, procs=100)["start"]
+    jobs = site.assign(
+        user=HOSTILE + site["user"], queue="<i>" + site["queue"], start=start, end=start + site["runtime"]
+    )
+    found = findings.examine(dcoral.read_log(jobs), 100, steps=3, trees=3, queues=["<i>1", "<i>2"])
+    write_report(found, tmp_path / "hidden", "<u>log</u>")
     write_report(found, tmp_path / "shown", "log", show_users=True)
     hidden, shown = ((tmp_path / name).read_text() for name in ("hidden", "shown"))
-    assert "alert" not in hidden and "<b>" not in hidden and "user A" in hidden
+    assert "alert" not in hidden + json.dumps(found.as_dict()) and "user A" in hidden
+    assert "<u>" not in hidden and "<i>" not in hidden and "queue &lt;i&gt;1 and &lt;i&gt;2" in hidden
     assert "&lt;script&gt;alert(1)&lt;/script&gt; $\\frac$ {{7*7}}" in shown and "<script" not in shown
     assert re.findall(r'(?:src|href)="(.{5})', shown) == ["data:"] * 7
-    assert hidden.index(found.answer.headline) < hidden.index("What was read")
+    first_screen = hidden[hidden.index('id="answer"') : hidden.index("</section>")]
+    assert all(part in first_screen for part in ("Try head starts", "Gain", "Risk", "Who loses", "steer", "fair share"))
+    assert not re.search("class of error|last two|XGB|DCORAL|of today", re.sub('data:[^"]+', "", hidden))
 
 
 @pytest.mark.parametrize("n_jobs", [1, 20])
-def test_a_short_log_says_so(site, tmp_path, n_jobs):
+def test_a_short_log_says_so_and_still_shows_its_queue(site, tmp_path, n_jobs):
     write_report(findings.examine(dcoral.read_log(site[:n_jobs])), tmp_path / "page", "log")
-    assert "too short to tell" in (tmp_path / "page").read_text()
+    assert all(
+        part in (tmp_path / "page").read_text() for part in ("too short to tell", "median wait", "What it does show")
+    )
 
 
-def answer(recorded, simulated, with_soft, lead_low=0.01):
-    """The answer for a site where every job waits alike."""
-    submit = 3600.0 * np.arange(600)
-    jobs = plain.table(submit=submit, start=submit + recorded, requested=600, runtime=100)
-    waits = {comparison.EASY: simulated, "soft walltime (PBS)": with_soft, comparison.SHORTEST: 1, comparison.MODEL: 1}
-    replayed = {name: jobs.assign(wait=wait, slowdown=1 + wait / 100) for name, wait in waits.items()}
-    accuracy = pd.DataFrame({"accuracy": 0.5, "lead_low": lead_low}, [*findings.RULES, findings.NETWORK])
-    return findings.answer(jobs, accuracy, replayed, comparison.compare(replayed))
+def test_the_command_gives_json_and_names_the_queue(site, tmp_path, capsys):
+    writers.write_swf(site[:300], tmp_path / "log")
+    assert main(["report", str(tmp_path / "log"), "--queue", "1", "--json"]) == 0
+    output = capsys.readouterr()
+    result = json.loads(output.out, parse_constant=pytest.fail)
+    assert (result["verdict"], result["cause"], result["queues"]) == ("cannot-tell", "too-short", ["1"])
+    assert result["jobs"] == (site["queue"][:300] == "1").sum() and "too short" in result["reason"]
+    assert "replaying" in output.err
+    assert main(["report", str(tmp_path / "log")]) == 2
+
+
+def test_the_real_queue_by_hand():
+    columns = {
+        "submit": [0, 0, 100, 210],
+        "start": [0, 10, 160, 210],
+        "runtime": [10, 100, 100, 5],
+        "procs": [1, 2, 4, 1],
+    }
+    jobs = pd.DataFrame(columns).assign(queue=["a", "a", "b", "a"], eligible=[0, 0, 120, 210])
+    assert utilisation(jobs, 4) == (2 * 100 + 4 * 50) / (4 * 200)
+    assert recorded.summary(jobs, 4)["median wait"] == "5 s"
+    assert recorded.by_queue(jobs)[["jobs", "sum"]].reset_index().to_numpy().tolist() == [["b", 1, 40], ["a", 3, 10]]
+
+
+def test_a_small_share_is_not_rounded_to_none():
+    assert [habits.percent(share) for share in (0, 0.002, 0.5, 0.998, 1)] == [
+        "0%",
+        "under 1%",
+        "50%",
+        "over 99%",
+        "100%",
+    ]
 
 
 @pytest.mark.parametrize(
-    ("waits", "headline"),
-    [
-        ((5, 5, 1), "too idle"),
-        ((9000, 5, 1), "too unlike"),
-        ((100, 900, 400), "too unlike"),
-        ((900, 900, 400), "cut the mean slowdown by 50%"),
-        ((900, 900, 900), "no clear difference"),
-        ((900, 900, 1000), "Do not switch"),
-    ],
+    ("lead_low", "words"), [(0.01, "better than any simple rule"), (-0.01, "rule predicts as well")]
 )
-def test_headlines(waits, headline):
-    assert headline in answer(*waits).headline
-
-
-def test_it_says_when_a_rule_is_as_good():
-    assert "better than any simple rule" in " ".join(answer(900, 900, 400).details)
-    assert "rule predicts as well" in " ".join(answer(900, 900, 400, lead_low=-0.01).details)
+def test_it_says_when_a_rule_is_as_good(lead_low, words):
+    assert words in tables.about_accuracy(pd.DataFrame({"accuracy": 0.5, "lead_low": lead_low}, [*RULES, NETWORK]))

@@ -9,7 +9,7 @@ from dcoral.features.rules import RULES
 from dcoral.labels import largest_class
 from dcoral.logs.sources import writers
 from dcoral.scheduler.replay import ModelPolicy
-from dcoral.study import adaptation, boosted, paper, scheduling
+from dcoral.study import adaptation, boosted, head_starts, paper, scheduling
 from dcoral.study.catalogue import STUDIES, run_studies
 from dcoral.study.engine import records
 from dcoral.study.engine.domains import Domain
@@ -22,7 +22,7 @@ from dcoral.study.engine.weeks import busiest_month, week_starts
 def test_every_study_runs_and_is_saved(tmp_path):
     folder = run_studies(Experiment("smoke", tmp_path, "synthetic-A", "synthetic-B"))
     runs = pd.read_csv(folder / "runs.csv")
-    assert set(runs["study"]) == set(STUDIES) - {"policy", "replay"}
+    assert set(runs["study"]) == set(STUDIES) - {*scheduling.STUDIES, *head_starts.STUDIES}
     assert not runs.duplicated(records.LABELS).any() and runs["accuracy"].between(0, 1).all()
     assert (pd.read_csv(folder / "replay.csv").set_index("policy").loc["EASY: requests", "ratio"]) == 1
 

@@ -1,0 +1,48 @@
+"""The runtimes that a replayed scheduler plans with."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from dcoral.common.checks import check_choice
+from dcoral.features.rules import last_two_runtime
+from dcoral.logs.table import aligned
+from dcoral.scheduler.choices import ESTIMATES
+from dcoral.scheduler.head_starts import length_over_urgency, quantiles_of
+
+
+class ModelPolicy(NamedTuple):
+    """How a forecast steers backfilling. The last two are the guard. The defaults are the `policy` study's best."""
+
+    quantile: str = "q40"  # the estimate
+    patience: float = 0  # seconds that the head may be overdue before only requests count
+    plan: str = "request"  # how long a job is expected to run once started: its "request" or its "estimate"
+
+
+def planning_estimates(
+    jobs: pd.DataFrame, estimate: str | ArrayLike, predictions: pd.DataFrame | ArrayLike | None, quantile: str
+) -> tuple[np.ndarray, np.ndarray | None]:
+    """Estimates in seconds, and the order of backfilling if it is not theirs."""
+    if not isinstance(estimate, str):
+        return np.asarray(aligned(estimate, jobs, "estimate"), float), None
+    check_choice("estimate", estimate, ESTIMATES)
+    if estimate == "last-two-recorded":
+        return last_two_runtime(jobs), None
+    if estimate not in ("model", "soft-walltime"):
+        return jobs["runtime" if estimate == "actual" else "requested"].to_numpy(float), None
+    if predictions is None:
+        from dcoral.history.network import HistoryNetwork
+        from dcoral.history.predict import predict
+
+        predictions = predict(jobs, HistoryNetwork.pretrained(unseen=jobs))
+    if estimate == "soft-walltime":
+        if "soft_walltime" not in getattr(predictions, "columns", ()):
+            raise ValueError("predictions has no column soft_walltime; dcoral.predict(jobs) gives one")
+        return aligned(predictions, jobs, "predictions")["soft_walltime"].to_numpy(float), None
+    quantiles = quantiles_of(predictions, jobs)
+    if len(quantiles.columns) == 1:  # a point estimate
+        return quantiles.iloc[:, 0].to_numpy(float), None
+    check_choice("the policy's quantile", quantile, quantiles.columns)
+    return quantiles[quantile].to_numpy(float), length_over_urgency(quantiles)

@@ -1,0 +1,67 @@
+"""The machine that a log ran on, and what its jobs took of it."""
+
+import warnings
+
+import numpy as np
+import pandas as pd
+
+from dcoral.common.checks import check_count
+from dcoral.logs import LogWarning
+from dcoral.logs.table import check_jobs, finished
+
+MATTERS = 0.05  # of all processor-hours, or of all waiting
+
+
+def held_procs(jobs: pd.DataFrame) -> np.ndarray:
+    """The processors that each job held; those that it asked for, where the log does not say."""
+    allocated = jobs.get("allocated", jobs["procs"]).to_numpy(float)
+    return np.where(np.isfinite(allocated) & (allocated > 0), allocated, jobs["procs"])
+
+
+def eligible_times(jobs: pd.DataFrame) -> np.ndarray:
+    """When each job was free of holds and dependencies; its submission, where the log does not say."""
+    return np.fmax(jobs.get("eligible", jobs["submit"]).to_numpy(float), jobs["submit"].to_numpy(float))
+
+
+def recorded_waits(jobs: pd.DataFrame) -> pd.Series:
+    """Seconds from eligibility to the start; NaN for a job that is still queued."""
+    return (jobs["start"] - eligible_times(jobs)).clip(lower=0)
+
+
+def holding_matters(jobs: pd.DataFrame) -> bool:
+    """Whether widths or waits are much other than requests and submit times would have them."""
+    done = jobs[finished(jobs)]
+    misplaced = np.abs(held_procs(done) - done["procs"]) @ done["runtime"]
+    on_hold = (eligible_times(done) - done["submit"]).sum()
+    waited = (done.get("start", done["submit"]) - done["submit"]).sum()
+    return bool(misplaced > MATTERS * (done["procs"] @ done["runtime"]) or on_hold > MATTERS * waited)
+
+
+def machine_size(jobs: pd.DataFrame, procs: int | None = None, held: bool | None = None) -> int:
+    if procs is not None:
+        check_count("procs", procs)
+        return int(procs)
+    if jobs.attrs.get("machine_procs"):
+        return jobs.attrs["machine_procs"]
+    peak = peak_use(jobs, holding_matters(jobs) if held is None else held)
+    message = f"the log does not give the machine's size, so its peak use of {peak:,} processors stands in; see --procs"
+    warnings.warn(message, LogWarning, 2)
+    return peak
+
+
+def peak_use(jobs: pd.DataFrame, held: bool = True) -> int:
+    check_jobs(jobs, "start", "runtime", "procs")
+    started = jobs[jobs["start"].notna()]
+    procs = held_procs(started) if held else started["procs"].to_numpy()
+    times = np.concatenate([started["start"] + started["runtime"], started["start"]])  # within a second, ends first
+    return int(np.cumsum(np.concatenate([-procs, procs])[np.argsort(times, kind="stable")]).max(initial=1))
+
+
+def utilisation(jobs: pd.DataFrame, machine: int) -> float:
+    """The share of the machine in use, from the first end to the last submission: a log's edges are ragged."""
+    done = jobs[finished(jobs)]
+    start, end = done["start"].to_numpy(), (done["start"] + done["runtime"]).to_numpy()
+    since, until = end.min(), done["submit"].max()
+    if until <= since:
+        since, until = start.min(), end.max()
+    return float((end.clip(since, until) - start.clip(since, until)) @ held_procs(done) / (machine * (until - since)))

@@ -1,0 +1,66 @@
+"""The replay where the queue never drains, and how soon it hears Ctrl-C."""
+
+import signal
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pandas as pd
+from measure import main, race, say, within
+
+import dcoral
+
+POLICIES = {
+    "EASY": {},
+    "shortest first": {"estimate": "last-two", "backfill": "shortest", "guard": True},
+    "head starts": {"head_start": "rule"},
+    "500 reservations": {"head_start": "rule", "reservations": 500},
+    "all reservations": {"head_start": "rule", "reservations": "all"},
+}
+
+
+def array(n_jobs):
+    """One user's tasks, all submitted at once, on a machine that their width does not divide."""
+    runtime = np.random.default_rng(0).integers(10, 3600, n_jobs).astype(float)
+    return pd.DataFrame({"user": "u", "submit": 0.0, "requested": 3600.0, "runtime": runtime, "procs": 3}), 100
+
+
+def small_machine(n_jobs):
+    """A site's work on under half of the processors that it needs."""
+    jobs = dcoral.load_log("synthetic-A", synthetic_jobs=n_jobs)
+    return jobs, max(jobs["procs"].max(), jobs.attrs["machine_procs"] // 4)
+
+
+def backlog():
+    for workload in array, small_machine:
+        few, many = workload(20_000), workload(200_000)
+        for name, settings in POLICIES.items():
+            large, small = (
+                lambda jobs=jobs, settings=settings, procs=few[1]: dcoral.replay(jobs, procs=procs, **settings)
+                for jobs, _ in (many, few)
+            )
+            say(f"{workload.__name__}, {name}: 10 x the jobs", race(large, small, 2), at_most=15)
+
+
+LONG_REPLAY = """
+import dcoral
+jobs = dcoral.load_log("synthetic-A", synthetic_jobs=200_000)
+dcoral.replay(jobs[:100])
+print(flush=True)
+dcoral.replay(jobs, procs=64, reservations=20_000)
+"""
+
+
+def interrupt():
+    child = subprocess.Popen([sys.executable, "-c", LONG_REPLAY], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+    child.stdout.readline()
+    time.sleep(3)
+    child.send_signal(signal.SIGINT)
+    began = time.perf_counter()
+    assert child.wait() == -signal.SIGINT, "the replay ended before it was interrupted"
+    within("from Ctrl-C to the end of the process", time.perf_counter() - began, 2, "s")
+
+
+if __name__ == "__main__":
+    main(backlog, interrupt)

@@ -1,0 +1,118 @@
+"""Invented sites whose answer is known."""
+
+import numpy as np
+import pandas as pd
+import plain
+import pytest
+
+import dcoral
+from dcoral.scheduler.comparison import BY_RULE, HEAD_STARTS, NO_HEAD_START
+from dcoral.scheduler.fitting import View, views, weekly_waits
+from dcoral.site.verdict import days_covered, judge
+from dcoral.site.wording import answer, instead
+
+DAY = 86_400
+
+
+def mornings(runtimes, requests, days=30, procs=1):
+    """The same jobs every morning, each of its own user, run in turn on one processor."""
+    runtime = np.tile(np.asarray(runtimes, float), days)
+    place, morning = (
+        np.tile(np.arange(len(runtimes)), days),
+        18_000 * DAY + np.repeat(DAY * np.arange(days), len(runtimes)),
+    )
+    start = morning + np.tile(np.cumsum(runtimes) - runtimes, days)
+    columns = {"user": np.arange(len(runtime)).astype(str), "requested": np.tile(requests, days), "procs": procs}
+    return plain.table(submit=morning + place, start=np.maximum(start, morning + place), runtime=runtime, **columns)
+
+
+SHORT_BEHIND_LONG = mornings([3000] * 10 + [20] * 10, [3600] * 10 + [60] * 10)
+ALL_ALIKE = mornings([1000] * 20, [1200] * 20)
+MISLEADING = mornings([200] + [20] * 10 + [3000] * 10, [200] + [DAY] * 10 + [3000] * 10)
+
+
+def verdict_on(jobs, procs=1, queues=()):
+    found = views(jobs, None, procs, {name: HEAD_STARTS[name] for name in (NO_HEAD_START, BY_RULE)})
+    verdict = judge(jobs, found)
+    return verdict, " ".join(answer(verdict, jobs, found, queues).details), found
+
+
+def started(jobs, start):
+    return jobs.assign(start=start, end=start + jobs["runtime"])
+
+
+@pytest.mark.parametrize(
+    ("jobs", "procs", "expected", "words"),
+    [
+        (SHORT_BEHIND_LONG, 1, ("try", "gain"), "dcoral steer --head-start rule --head-start-hours 168"),
+        (ALL_ALIKE, 1, ("no-gain", "unclear"), "about the same 2.6 h"),
+        (MISLEADING, 1, ("harm", "worse"), "Jobs that run up to 1 min (48% of all) wait 8.4 h instead of 5 min"),
+        (started(ALL_ALIKE, ALL_ALIKE["submit"]), 20, ("no-gain", "no-queue"), "waits 0 s"),
+        (SHORT_BEHIND_LONG[:499], 1, ("cannot-tell", "too-short"), "it has 499 over 25"),
+        (started(ALL_ALIKE, ALL_ALIKE["submit"]), 1, ("cannot-tell", "no-recorded-waits"), "start times"),
+        (started(ALL_ALIKE, ALL_ALIKE["submit"] + 5 * DAY), 20, ("cannot-tell", "no-fit"), "other than processors"),
+        (SHORT_BEHIND_LONG, 1000, ("cannot-tell", "no-fit"), "--procs 1"),
+    ],
+)
+def test_known_answers(jobs, procs, expected, words):
+    verdict, text, _ = verdict_on(jobs, procs)
+    assert verdict == expected
+    assert words in text and "no fair share" in text
+
+
+def test_the_gain_in_hours_by_hand():
+    # Each morning nine long jobs (27,000 s) move behind ten short ones (200 s): 74.5 h, or 521.5 h a week.
+    text = verdict_on(SHORT_BEHIND_LONG)[1]
+    assert "waits 2.3 h instead of 6.1 h, which saves about 520 hours of waiting a week" in text
+    assert "Jobs of up to 10 minutes (50% of all) wait 51 min instead of 8.4 h" in text
+
+
+@pytest.mark.filterwarnings("ignore::dcoral.LogWarning")
+def test_a_log_without_starts_is_not_taken_for_an_idle_site():
+    jobs = dcoral.read_log(ALL_ALIKE.drop(columns=["start", "end"]))
+    assert verdict_on(jobs, 20)[0].cause == "no-recorded-waits"
+
+
+def test_the_fit_finds_the_share_that_was_really_used():
+    jobs = mornings([3000] * 10 + [20] * 10, [3600] * 10 + [60] * 10, procs=30)  # one at a time: under 60 were usable
+    verdict, _, (whole, fitted) = verdict_on(jobs, 100)
+    assert verdict.name == "try" and whole.misfit < 0.4 and 0.25 <= fitted.usable < 0.6
+    weekly = weekly_waits(jobs, [whole, fitted])
+    assert weekly.iloc[:, -1].tolist() == pytest.approx(weekly["recorded"].tolist())
+
+
+@pytest.mark.parametrize(
+    ("whole", "fitted", "expected"),
+    [
+        ((0.9, 1, 1.1), (0.4, 0.5, 0.6), "try"),
+        ((0.4, 0.5, 0.6), (0.4, 0.7, 1.1), "no-gain"),
+        ((0.4, 0.5, 0.6), (0.94, 0.95, 0.96), "no-gain"),
+        ((1.2, 1.5, 1.8), (0.4, 0.5, 0.6), "no-gain"),
+        ((1.2, 1.5, 1.8), (0.9, 1.05, 1.2), "harm"),
+        ((0.4, 0.5, 0.6), (1.2, 1.5, 1.8), "harm"),
+    ],
+)
+def test_both_views_and_their_intervals_count(whole, fitted, expected):
+    def view(ratios):
+        row = dict(zip(["ratio_low", "ratio", "ratio_high"], ratios), wait_ratio=1, wait_ratio_low=1, mean_wait=9000)
+        return View({NO_HEAD_START: ALL_ALIKE}, pd.DataFrame(row, [BY_RULE]), 1)
+
+    assert judge(ALL_ALIKE, [view(whole), view(fitted)]).name == expected
+
+
+def test_four_daily_files_are_four_days():
+    ends = 18_100 * DAY + np.linspace(0, 4 * DAY - 1, 600)
+    jobs = plain.table(
+        submit=np.linspace(ends[0] - 30 * DAY, ends[-1] - 99, 600), start=ends - 9, requested=9, runtime=9
+    )
+    assert days_covered(jobs) == 4 and verdict_on(jobs)[0].cause == "too-short"
+
+
+def test_a_queue_is_named_safely_in_commands():
+    assert "--queue 'big; rm x'" in verdict_on(SHORT_BEHIND_LONG, queues=["big; rm x"])[1]
+    assert "--queue NAME" in verdict_on(SHORT_BEHIND_LONG, queues=["\x1b[2J"])[1]
+    assert "--queue b --procs 1" in verdict_on(ALL_ALIKE.assign(queue=["a"] + ["b"] * 599))[1]
+
+
+def test_a_change_too_small_to_print_is_not_shown_as_one():
+    assert instead(6840, 6850) == "about the same 1.9 h"
