@@ -21,7 +21,8 @@ def install(folder, finished=(), queued=()):
         "scontrol": [CONFIG.format(uid=os.getuid())],
         "sacct": [SACCT_HEADER, *(_finished(*job) for job in finished)],
         "squeue": [
-            f"{n}|{n}|N/A|{user}|main|PENDING|{at:.0f}|{at:.0f}|N/A|{asked}:00|1|1|\n" for n, user, at, asked in queued
+            f"{n}|{n}|N/A|{user}|main|PENDING|{at:.0f}|{at:.0f}|(null)|{at:.0f}|N/A|{asked}:00|1|1|\n"
+            for n, user, at, asked in queued
         ],
         "sprio": [f"{n}|1|0|0|0|0|0|0|0|0||\n" for n, *_ in queued],
     }

@@ -64,14 +64,11 @@ def head_starts(
     now: float,
 ) -> tuple[pd.DataFrame, Counter[str]]:
     """The pending jobs, with their `estimate` and the points that each `wants`; and why some want none."""
-    under_way = jobs["family"][jobs["status"] == "running"]
     jobs = jobs.assign(estimate=_estimates(jobs, past, predictor, now))[jobs["status"] == "queued"]
-    # Slurm hides a throttled array, but its next task competes from the second that another ends.
-    competes = (
-        jobs["site"].notna() | (jobs["accrues"] <= now) | (jobs["accrues"].isna() & jobs["family"].isin(under_way))
-    )
+    # A throttled array is not idle, though Slurm hides it: its next task competes from the second that another ends.
+    not_yet = jobs["site"].isna() & (jobs["dependent"] | (jobs["eligible"] > now))
     inside = within(jobs["queue"], chosen)
-    idle = {"held": jobs["priority"] == 0, "dependent or deferred": ~competes}
+    idle = {"held": jobs["priority"] == 0, "dependent or deferred": not_yet}
     barred = {
         "in other partitions": ~inside,
         "with a fixed priority": jobs["fixed"],

@@ -27,6 +27,8 @@ _SQUEUE = {
     "Partition": _NAME,
     "State": r"[A-Z_]+",
     "SubmitTime": r"\d{1,11}",
+    "EligibleTime": _TIME,
+    "Dependency": r"[^|]*",
     "AccrueTime": _TIME,
     "StartTime": _TIME,
     "TimeLimit": r"(?:\d+-)?(?:\d+:)?\d+:\d\d|[A-Za-z_]+",
@@ -94,7 +96,7 @@ def queue() -> pd.DataFrame:
     """A row for each unfinished job record, in the job table's columns, with these besides.
 
     `family` is the id that reaches the whole of an array or a heterogeneous job; `tasks` counts the array tasks that
-    share the record; `accrues` is when its age began, or will; `priority` is 0 while it is held.
+    share the record; `accrues` is when its age began; `priority` is 0 while it is held; and it may be `dependent`.
     """
     fields = ",".join(f"{name}:|" for name in _SQUEUE)
     rows = _table("squeue", ["--all", "--array", "--Format", fields], _SQUEUE)
@@ -110,6 +112,8 @@ def queue() -> pd.DataFrame:
         "queue": rows["Partition"],
         "status": np.where(pending, "queued", "running"),
         "submit": rows["SubmitTime"].astype(float),
+        "eligible": pd.to_numeric(rows["EligibleTime"], errors="coerce"),
+        "dependent": ~rows["Dependency"].str.strip().isin(["", "(null)"]),
         "accrues": pd.to_numeric(rows["AccrueTime"], errors="coerce"),
         "start": pd.to_numeric(rows["StartTime"], errors="coerce").mask(pending),
         "requested": rows["TimeLimit"].map(limits).astype(float),

@@ -44,9 +44,10 @@ def locked(folder: Path) -> Iterator[None]:
     """One run at a time; the kernel frees the lock of one that is killed. Files made meanwhile are private."""
     umask = os.umask(0o077)
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-        if folder.lstat().st_uid != os.geteuid():
-            raise PermissionError(f"{folder} is another user's; run as that user, or name another folder with --state")
+        with suppress(OSError):  # as for the account slurm, which often has no home
+            folder.mkdir(parents=True, exist_ok=True)
+        if not folder.is_dir() or folder.lstat().st_uid != os.geteuid():
+            raise PermissionError(f"{folder} cannot be made, or is another user's; name a folder of yours with --state")
         folder.chmod(0o700)
         with open(folder / "lock", "w") as lock:
             _wait_for(lock, folder)

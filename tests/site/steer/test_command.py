@@ -67,6 +67,20 @@ def test_head_starts_are_the_replays_own(canned, predictor):
     assert (points[0] > points[1]) == (predictor != "request")
 
 
+def test_with_no_history_it_goes_by_requests(canned, capsys):
+    folder = canned(queued=[(1, "ann", time.time(), 600), (2, "ann", time.time(), 5)])
+    assert main(["steer", "--apply", "--head-start", "model"]) == 0
+    out, err = capsys.readouterr()
+    assert sent(folder)[2] > sent(folder)[1] and "by the request" in out and not err
+
+
+def test_age_cuts_a_head_start_and_cuts_go_first(canned):
+    folder = canned(queued=[(1, "ann", time.time(), 5), (2, "ann", time.time() - 8 * DAY, 5)])
+    (folder / "sprio.txt").write_text("1|1|0|0|0|0|0|0|0|0||\n2|604858|604800|58|0|0|0|0|0|0||\n")
+    assert main(["steer", "--apply"]) == 0
+    assert list(sent(folder)) == [2, 1] and sent(folder)[2] == 0 < sent(folder)[1]
+
+
 def test_the_database_is_asked_only_for_what_is_new(canned, capsys):
     now = time.time()
     canned(finished=[(1, "ann", now - 9 * DAY, 50, 10), (2, "ann", now - DAY / 4, 50, 10)])
@@ -176,7 +190,12 @@ def test_pbs(tmp_path, capsys):
 
 @pytest.mark.parametrize(
     ("arguments", "cause"),
-    [("pbs --apply", "only a dry run"), ("sacct", "not a PBS log"), ("--head-start-hours nan", "must be from 0")],
+    [
+        ("--state sacct", "with --state"),
+        ("pbs --apply", "only a dry run"),
+        ("sacct", "not a PBS log"),
+        ("--head-start-hours nan", "must be from 0"),
+    ],
 )
 def test_bad_arguments(canned, site, tmp_path, monkeypatch, capsys, arguments, cause):
     canned()

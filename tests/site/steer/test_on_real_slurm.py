@@ -70,10 +70,9 @@ def records(slurm):
 
 
 def finished_in_database(slurm, *jobs):
-    def recorded():
-        return slurm.run("sacct", "-nX", "-o", "State", "-j", ",".join(jobs)).count("COMPLETED") == len(jobs)
-
-    wait_for(recorded, "the jobs to finish and be recorded")
+    """Asks by period, as steering does: a record can be found by its id some seconds sooner."""
+    command = "sacct -anX --state=COMPLETED -S now-3600 -E now -o JobID".split()
+    wait_for(lambda: set(jobs) <= set(slurm.run(*command).split()), "the jobs to finish and be recorded")
 
 
 def start_order(slurm, jobs):
@@ -86,14 +85,13 @@ def start_order(slurm, jobs):
     return [job for _, job in sorted(started)]
 
 
-def test_with_no_history_it_goes_by_requests_and_a_dry_run_changes_nothing(slurm, steer, monkeypatch):
+def test_a_dry_run_changes_nothing(slurm, steer, monkeypatch):
     monkeypatch.setenv("SQUEUE_USERS", "mail")  # a habit of the caller's, which would hide every job
     long, short = (slurm.submit("-n4", f"-t{minutes}", user="games", sleep=1) for minutes in (600, 5))
     before = records(slurm)
     printed = steer()
     planned = dict(re.findall(r"would set JobId=(\d+) SiteFactor=(\d+)", printed))
     assert int(planned[short]) > int(planned[long]) > 0
-    assert ("by the request" in printed) == ("from 0 finished jobs" in printed)
     assert records(slurm) == before and set(factors(slurm).values()) == {0}
     assert start_order(slurm, [long, short]) == [long, short]
 
@@ -133,16 +131,18 @@ def test_every_kind_of_job(slurm, steer):
     both, short, long = (slurm.submit("-n2", *more) for more in (["-t5", "-pmain,other"], ["-t5"], ["-t600"]))
     endless, fixed, held = slurm.submit("-n2"), slurm.submit("-n2", "-t5"), slurm.submit("-n2", "-t5", "--hold")
     dependent = slurm.submit("-n2", "-t5", f"--dependency=afterok:{slurm.blocker}")
+    deferred = slurm.submit("-t5", "--begin=now+1hour")
     slurm.run("scontrol", "update", f"JobId={fixed}", "Priority=777")
     slurm.run("scontrol", "update", f"JobId={array}_5", "Comment=split from the rest")
 
+    wait_for(lambda: array in factors(slurm), "Slurm to look at the array")
     printed, points = steer("--apply", "--head-start", "request", *DAY), factors(slurm)
-    assert "1 dependent or deferred; 1 held; 1 with a fixed priority; 1 with no limit" in printed
-    assert points[array] == points[both] == points[short] == points[str(int(dependent) + 1)] > points[long] > 0
+    assert "2 dependent or deferred; 1 held; 1 with a fixed priority; 1 with no limit" in printed
+    assert points[array] == points[both] == points[short] == points[str(int(deferred) + 1)] > points[long] > 0
     assert points[mixed] == points[str(int(mixed) + 1)] == points[long]  # its parts start together
     assert points[short] <= priority(slurm, throttled) < points[short] + 600
     assert (points[endless], priority(slurm, fixed), priority(slurm, held)) == (0, 777, 0)
-    assert priority(slurm, dependent) < 600
+    assert priority(slurm, dependent) < 600 and priority(slurm, deferred) < 600
     assert " 0 updates sent" in steer("--apply", "--head-start", "request", *DAY)
 
     slurm.run("scontrol", "release", held)
@@ -251,7 +251,8 @@ def test_a_job_that_vanishes_stops_no_other(slurm, steer, monkeypatch):
 
 def test_a_hung_database_or_controller(slurm, steer, monkeypatch):
     job = slurm.submit("-n2", "-t5")
-    wait_for(lambda: slurm.run("sacct", "-nX", "-j", job), "the job to be recorded")  # until then it takes no update
+    # Slurm takes no update for a job that it is still recording.
+    wait_for(lambda: job in slurm.run("sacct", "-anX", "-o", "JobID").split(), "the job to be recorded")
     monkeypatch.setattr(commands, "TIMEOUT", 4)
     with slurm.hung("slurmctld"):
         assert steer("--apply", *DAY, status=2) == "dcoral: scontrol gave no answer in 4 s\n"
