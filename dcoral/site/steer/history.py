@@ -13,7 +13,7 @@ from dcoral.site.steer import slurm
 from dcoral.site.steer.state import FORMAT, check_format, expendable
 
 KEPT, MOST_JOBS = 60 * DAY, 250_000
-OVERLAP = 10 * MINUTE  # records do not reach the database quite in order
+OVERLAP = 10 * MINUTE  # records do not reach the database quite in order, or whole at once
 _FIELDS = "JobID,JobIDRaw,User,Partition,Submit,Eligible,Start,End,ElapsedRaw,Timelimit,ReqCPUS,State"
 _SACCT = f"sacct --local -a -X -P --noconvert --state=BF,CA,CD,DL,F,NF,OOM,PR,TO -o {_FIELDS}"  # the jobs that ended
 _COLUMNS = dict.fromkeys(["job_id", "user", "queue", "status"], "str")

@@ -70,9 +70,9 @@ def records(slurm):
 
 
 def finished_in_database(slurm, *jobs):
-    """Asks by period, as steering does: a record can be found by its id some seconds sooner."""
-    command = "sacct -anX --state=COMPLETED -S now-3600 -E now -o JobID".split()
-    wait_for(lambda: set(jobs) <= set(slurm.run(*command).split()), "the jobs to finish and be recorded")
+    """A quick job's end reaches the database some seconds before its limit does."""
+    command = "sacct", "-nXP", "-o", "State,TimelimitRaw", "-j", ",".join(jobs)
+    wait_for(lambda: len(re.findall(r"COMPLETED\|\d", slurm.run(*command))) == len(jobs), "the jobs to be recorded")
 
 
 def start_order(slurm, jobs):
