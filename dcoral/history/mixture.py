@@ -54,7 +54,7 @@ class Distribution(NamedTuple):
         at_limit, beyond_edges = 1 - below[:, 0], below[:, 1:]
         within_request = (1 - at_limit * self.overrun)[:, None]
         tails = torch.cat([torch.ones_like(within_request), within_request, beyond_edges, 0 * within_request], 1)
-        return (-tails.diff()).clamp(min=0), at_limit
+        return (tails[:, :-1] - tails[:, 1:]).clamp(min=0), at_limit
 
     def runtimes(self, cuts: Tensor, requested: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The log(runtime / request) at each of `LEVELS`, and the one with the best expected min/max accuracy."""
