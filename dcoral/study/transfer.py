@@ -55,7 +55,9 @@ def _from_one_source(experiment: Experiment) -> Iterator[Task]:
     )
     yield from tasks(models)
     if profile.name != "quick":
-        yield from tasks({"history": network(coral_weight=1.0)}, variant="coral", rules=False)
+        yield from tasks(
+            {"history": network(coral_weight=1.0)}, variant="coral", seeds=experiment.seeds[:1], rules=False
+        )
 
 
 def _from_the_pool(experiment: Experiment) -> Iterator[Task]:
