@@ -3,9 +3,12 @@
 import json
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
+from typing import Any
 
 from dcoral.commands.replay import add_reservations
 from dcoral.commands.shared import add_log, add_machine, check_outputs, read, say
+
+FEW_JOBS = 1000  # a report on so few is too quick to need progress
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -22,13 +25,14 @@ def run(options: Namespace) -> None:
     if not (options.output or options.json):
         raise ValueError("give -o FILE.html for the page, or --json, or both")
     check_outputs(options.logs, options.output)
-    say("reading the log")
     jobs = read(options, unfinished=True)
 
+    from dcoral.scheduler.fitting import silent
     from dcoral.site.findings import examine
     from dcoral.site.report import write_report
 
-    findings = examine(jobs, options.procs, queues=options.queue or (), reservations=options.reservations, progress=say)
+    settings: dict[str, Any] = {"queues": options.queue or (), "reservations": options.reservations}
+    findings = examine(jobs, options.procs, progress=say if len(jobs) > FEW_JOBS else silent, **settings)
     if options.output:
         first, *others = (Path(log).resolve().name for log in options.logs)
         write_report(findings, options.output, first + f" and {len(others)} more" * bool(others), options.show_users)

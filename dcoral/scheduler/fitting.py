@@ -33,13 +33,17 @@ class View(NamedTuple):
         return self.baseline.attrs["usable"]
 
 
+def silent(stage: str) -> None:
+    """Show no progress."""
+
+
 def views(
     jobs: pd.DataFrame,
     predictions: pd.DataFrame | None,
     procs: int,
     policies: dict[str, Policy],
     reservations: int | str = 1,
-    progress: Callable[[str], object] = len,
+    progress: Callable[[str], None] = silent,
 ) -> list[View]:
     """On the whole machine; and then, if that is far from the recorded waits and a share of it is near, on that."""
     settings: dict[str, Any] = {"procs": procs, "held": True, "reservations": reservations}

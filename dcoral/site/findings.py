@@ -11,7 +11,7 @@ from dcoral.history.predict import predict
 from dcoral.logs.table import finished
 from dcoral.scheduler import comparison, waits
 from dcoral.scheduler.comparison import BY_RULE, BY_TRUTH
-from dcoral.scheduler.fitting import View, views
+from dcoral.scheduler.fitting import View, silent, views
 from dcoral.scheduler.machine import machine_size, peak_use, recorded_waits, utilisation
 from dcoral.scheduler.replay import own_correction
 from dcoral.site.accuracy import accuracies
@@ -67,7 +67,7 @@ def examine(
     *,
     queues: Sequence[str] = (),
     reservations: int | str = 1,
-    progress: Callable[[str], object] = len,
+    progress: Callable[[str], None] = silent,
 ) -> Findings:
     """Replay the log with head starts, and score its predictors.
 

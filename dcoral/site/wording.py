@@ -122,7 +122,10 @@ def _how_to_try(jobs: pd.DataFrame, view: View, queues: Sequence[str]) -> tuple[
     options += "".join(map(_queue_option, queues))
     if "pbs" in jobs.attrs.get("format", "").lower():
         return "This prints the commands for PBS, and changes nothing:", f"dcoral steer LOG {options}"
-    return "On Slurm, this shows the head starts, and changes nothing until you add --apply:", f"dcoral steer {options}"
+    advice = "On Slurm, this shows the head starts, and changes nothing until you add --apply:"
+    if "sacct" in jobs.attrs.get("format", "") and view.baseline.attrs["reservations"] == 1:
+        advice = f"A slower report with --reservations 500 is closer to Slurm's defaults. {advice}"
+    return advice, f"dcoral steer {options}"
 
 
 def _declined(found: Verdict, jobs: pd.DataFrame, view: View, queues: Sequence[str]) -> tuple[str, str, str]:

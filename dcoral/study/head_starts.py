@@ -17,6 +17,7 @@ from dcoral.scheduler.head_starts import RAMP, default_hours
 from dcoral.scheduler.machine import machine_size, recorded_waits
 from dcoral.scheduler.replay import replay
 from dcoral.site.verdict import judge
+from dcoral.study import scheduling
 from dcoral.study.engine.experiment import Experiment
 from dcoral.study.scheduling import PUBLISHED, replayed_logs
 
@@ -95,6 +96,33 @@ def verdicts(experiment: Experiment) -> pd.DataFrame:
                 | view.table.loc[BY_RULE].filter(regex="^(ratio|wait_ratio|max_wait_ratio)").to_dict()
             )
     return pd.DataFrame(rows)
+
+
+def summary(table: pd.DataFrame, reservations: int | str = 1) -> pd.DataFrame:
+    """The `head-starts` study as text. The logs that only ever test stand beside the means, not in them."""
+    rows = table[(table["reservations"].astype(str) == str(reservations)) & (table["policy"] != NO_HEAD_START)]
+    text = scheduling.summary(rows, [log for log in TEST_ONLY_LOGS if log in set(rows["log"])])
+    return text.rename(index=lambda policy: policy.removeprefix("head start by ")).rename_axis("head start by")
+
+
+def verdict_summary(table: pd.DataFrame) -> pd.DataFrame:
+    """The `verdicts` study as text."""
+    whole, closest = (table.drop_duplicates("log", keep=keep).set_index("log") for keep in ("first", "last"))
+
+    def slowdown(view: pd.DataFrame) -> list[str]:
+        return [f"{row.ratio:.2f} ({row.ratio_low:.2f} to {row.ratio_high:.2f})" for row in view.itertuples()]
+
+    waits = zip(whole["recorded_wait"], whole["replayed_wait"], closest["replayed_wait"])
+    columns = {
+        "verdict": whole["verdict"],
+        "H (h)": whole["hours"].map("{:g}".format),
+        "usable": closest["usable"].map("{:.0%}".format),
+        "mean wait (h): log, whole, fitted": [", ".join(f"{wait / HOUR:.1f}" for wait in three) for three in waits],
+        "slowdown, whole": slowdown(whole),
+        "slowdown, fitted": slowdown(closest),
+        "weeks agree": closest["weekly_correlation"].map("{:.1f}".format),
+    }
+    return pd.DataFrame(columns)
 
 
 STUDIES = {"ramp": ramp_search, "head-starts": head_starts, "verdicts": verdicts}

@@ -1,5 +1,6 @@
 """What predictions are worth to backfilling, and the search that chose the network's policy."""
 
+from collections.abc import Sequence
 from itertools import product
 from typing import Any
 
@@ -92,6 +93,19 @@ def across_logs(table: pd.DataFrame) -> pd.DataFrame:
     if "wait_ratio" in table:  # a table that an earlier release wrote has none
         ends["wait_ratio"] = groups["wait_ratio"].agg(lambda ratios: np.exp(np.log(ratios).mean()))
     return pd.DataFrame({"needs": groups["needs"].first(), **ends, "max_wait_ratio": groups["max_wait_ratio"].max()})
+
+
+def summary(table: pd.DataFrame, apart: Sequence[str] = ()) -> pd.DataFrame:
+    """As text: each log's slowdown ratio, and `across_logs`. The logs `apart` are shown, but kept out of the means."""
+    overall = across_logs(table[~table["log"].isin(apart)])
+    by_log = table.pivot(index="policy", columns="log", values="ratio").loc[overall.index, table["log"].unique()]
+    by_log = by_log.map("{:.2f}".format).rename_axis(columns=None)
+    means = {
+        "slowdown": [f"{row.ratio:.2f} ({row.ratio_low:.2f} to {row.ratio_high:.2f})" for row in overall.itertuples()],
+        "mean wait": overall["wait_ratio"].map("{:.2f}".format),
+        "longest wait": overall["max_wait_ratio"].map("{:.2f}".format),
+    }
+    return by_log.drop(columns=list(apart)).assign(**means).join(by_log[list(apart)])
 
 
 def policy_search(experiment: Experiment) -> pd.DataFrame:

@@ -42,7 +42,8 @@ def test_a_short_log_says_so_and_still_shows_its_queue(site, tmp_path, n_jobs):
     )
 
 
-def test_the_command_gives_json_and_names_the_queue(site, tmp_path, capsys):
+def test_the_command_gives_json_and_names_the_queue(site, tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr("dcoral.commands.report.FEW_JOBS", 0)
     writers.write_swf(site[:300], tmp_path / "log")
     assert main(["report", str(tmp_path / "log"), "--queue", "1", "--json"]) == 0
     output = capsys.readouterr()
