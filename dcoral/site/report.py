@@ -1,6 +1,7 @@
 """The report: one self-contained HTML page. Every value is escaped, and the page may run no script."""
 
 import base64
+import zlib
 from pathlib import Path
 
 import jinja2
@@ -10,6 +11,7 @@ from dcoral import __version__
 from dcoral.common.files import write_text
 from dcoral.common.style import png
 from dcoral.common.units import say_time
+from dcoral.logs.table import job_hashes
 from dcoral.scheduler import plots, waits
 from dcoral.scheduler.comparison import BY_RULE
 from dcoral.scheduler.fitting import weekly_waits
@@ -36,6 +38,11 @@ def figures(findings: Findings) -> dict[str, Figure]:
         drawn["weeks"] = plots.weeks(weekly_waits(jobs, findings.views), WIDTH)
         drawn["policies"] = plots.slowdowns(findings.policies.rename(index=tables.plain_policy), WIDTH)
     return drawn
+
+
+def file_name(findings: Findings, name: str) -> str:
+    """A name that another log's page will not have, even if the logs' files share theirs."""
+    return f"{name}-{zlib.crc32(job_hashes(findings.jobs).tobytes()):08x}.html"
 
 
 def write_report(findings: Findings, path: str | Path, title: str, show_users: bool = False) -> None:
