@@ -1,6 +1,8 @@
 """The command line: its commands, and how it reports trouble."""
 
 import argparse
+import atexit
+import gc
 import os
 import re
 import sys
@@ -32,6 +34,9 @@ class _Inert:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    if arguments is None:  # the process is ours, and would spend a second searching its libraries for garbage
+        gc.set_threshold(50_000)
+        atexit.register(gc.freeze)
     with redirect_stdout(_Inert(sys.stdout)), redirect_stderr(_Inert(sys.stderr)):
         return _run(_parser().parse_args(arguments))
 

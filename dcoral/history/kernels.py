@@ -3,6 +3,7 @@
 Stored weights depend on the order of these fields and on `REFERENCE_EDGES`: a change needs a new model format.
 """
 
+from functools import partial
 from math import log, log1p
 from typing import Any
 
@@ -48,7 +49,7 @@ TOKEN = inputs(
 )
 
 
-@compiled
+@partial(compiled, nogil=True)
 def describe(
     facts: np.ndarray,
     orders: np.ndarray,

@@ -4,6 +4,7 @@ import copy
 import hashlib
 import warnings
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any, Self
@@ -212,17 +213,22 @@ class HistoryNetwork:
         seen = [] if unseen is None else model.has_seen(unseen)
         return cls.load(held_out_path(seen[0])) if seen else model
 
-    @torch.inference_mode()
     def _infer(self, history: RelativeHistory, rows: np.ndarray, edges: ArrayLike | None) -> pd.DataFrame:
         edges, requested = self._edges(edges), history.requested[rows]
         classes, at_limit = np.empty((len(rows), len(edges) + 2), np.float32), np.empty(len(rows), np.float32)
         runtimes = np.empty((len(rows), len(QUANTILES) + 1))
-        for batch in (slice(start, start + BATCH) for start in range(0, len(rows), BATCH)):
+
+        @torch.inference_mode()
+        def fill(batch: slice) -> None:
             query, tokens, cuts = self.tensors(*history.describe(rows[batch]), cuts_of(requested[batch], edges))
             output, limit = self.network_(query, tokens), requested[batch, None]
             classes[batch], at_limit[batch] = (chance.cpu().numpy() for chance in output.chances(cuts))
             shares = np.exp(np.column_stack(output.runtimes(cuts, requested[batch])))
             runtimes[batch] = np.clip(np.round(limit * shares), 1, limit)
+
+        # Two batches at a time, so that one's compiled loops run beside the other's layers.
+        with ThreadPoolExecutor(2, initializer=torch.set_num_threads, initargs=(torch.get_num_threads(),)) as pool:
+            list(pool.map(fill, [slice(start, start + BATCH) for start in range(0, len(rows), BATCH)]))
         table = {"predicted_class": classes.argmax(1), **{f"p{k}": chance for k, chance in enumerate(classes.T)}}
         table |= {"p_limit": at_limit, **dict(zip([*QUANTILES, "likeliest_runtime"], runtimes.T))}
         return pd.DataFrame(table | {"predicted_runtime": runtimes[:, MEDIAN].copy()}, copy=False)

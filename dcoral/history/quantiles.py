@@ -10,7 +10,7 @@ COARSEST = 2e-3  # the most that a step of the table may span, as its width time
 MOST_KNOTS = 1024
 
 
-@partial(compiled, fastmath=True, error_model="numpy")
+@partial(compiled, nogil=True, fastmath=True, error_model="numpy")
 def read_off(
     weights: np.ndarray,
     centres: np.ndarray,
