@@ -34,6 +34,7 @@ class ReadContext:
     broken: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     machine_procs: int | None = None
+    unknown_waits: int = 0
 
     def drop(self, reason: str, count: int) -> None:
         if count:

@@ -53,7 +53,8 @@ def read_log(
         `job_id` and `user` (text); `submit`, `start` and `end` (Unix seconds); `requested` and
         `runtime` (seconds); `procs`; `status`; `utc_offset`; and what else the log holds.
         ``attrs["dropped"]`` counts the records left out by reason, ``attrs["broken"]`` names the
-        broken lines, and ``attrs["notes"]`` repeats the warnings.
+        broken lines, ``attrs["unknown_waits"]`` counts the jobs whose wait was taken as 0, and
+        ``attrs["notes"]`` repeats the warnings.
     """
     if timezone is not None:
         zone(timezone)
@@ -73,7 +74,7 @@ def read_log(
         raise LogError(f"{name}: most records are broken ({broken:,}); the first is {context.broken[0]}")
     if broken:
         context.note(f"{broken:,} broken records were left out: " + "; ".join(context.broken[:5]))
-    jobs = usable_jobs(records, context, unfinished)
+    jobs = usable_jobs(records, context, unfinished, queue)
     in_period = _kept(jobs, selection(jobs, None, since, until), ReadContext())  # one queue may well be idle for days
     jobs = _kept(jobs, selection(jobs, queue, since, until) if len(jobs) else {}, context)
     if jobs.empty:
@@ -91,6 +92,7 @@ def read_log(
         "broken": context.broken,
         "notes": context.notes,
         "machine_procs": context.machine_procs,
+        "unknown_waits": context.unknown_waits,
     }
     return jobs
 

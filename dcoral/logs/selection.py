@@ -9,6 +9,8 @@ import pandas as pd
 from dcoral.logs.clock import local_time, unix_seconds
 from dcoral.logs.context import LogError
 
+OTHER_QUEUE = "in another queue"
+
 
 def selection(
     jobs: pd.DataFrame, queue: str | Sequence[str] | None = None, since: str | None = None, until: str | None = None
@@ -16,18 +18,28 @@ def selection(
     """For each filter given, the jobs that it keeps, under the reason for leaving out the rest."""
     keeps = {}
     if queue is not None:
-        wanted = [queue] if isinstance(queue, str | int) else queue
-        names = jobs.get("queue", jobs.get("partition", pd.Series(dtype="str")))
-        choices = "|".join(re.escape(str(name)) for name in wanted)  # a waiting job may name several: short,long
-        keeps["in another queue"] = names.str.contains(f"(?:^|,)(?:{choices})(?:,|$)").to_numpy()
-        if not keeps["in another queue"].any():
-            known = ", ".join(names.value_counts().index[:20]) or "none"
-            raise LogError(f"no job is in queue {', '.join(map(str, wanted))}; the log's queues: {known}")
+        keeps[OTHER_QUEUE] = in_queue(jobs, queue)
+        if not keeps[OTHER_QUEUE].any():
+            known = ", ".join(queue_names(jobs).value_counts().index[:20]) or "none"
+            raise LogError(f"no job is in queue {', '.join(_as_names(queue))}; the log's queues: {known}")
     if since is not None:
         keeps["before the period"] = _seconds_after(jobs, since) >= 0
     if until is not None:
         keeps["after the period"] = _seconds_after(jobs, until) < 0
     return keeps
+
+
+def queue_names(jobs: pd.DataFrame) -> pd.Series:
+    return jobs.get("queue", jobs.get("partition", pd.Series(index=jobs.index, dtype="str"))).astype("str")
+
+
+def in_queue(jobs: pd.DataFrame, queue: str | Sequence[str]) -> np.ndarray:
+    choices = "|".join(map(re.escape, _as_names(queue)))  # a waiting job may name several: short,long
+    return queue_names(jobs).str.contains(f"(?:^|,)(?:{choices})(?:,|$)").to_numpy()
+
+
+def _as_names(queue: str | Sequence[str]) -> list[str]:
+    return [str(name) for name in ([queue] if isinstance(queue, str | int) else queue)]
 
 
 def _seconds_after(jobs: pd.DataFrame, moment: str) -> np.ndarray:

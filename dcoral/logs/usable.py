@@ -1,6 +1,7 @@
 """From a format's records to the job table: the rule for which jobs are usable."""
 
 import time
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
@@ -8,13 +9,16 @@ import pandas as pd
 from dcoral.common.units import DAY
 from dcoral.logs.clock import EARLIEST, LATEST, utc_offsets
 from dcoral.logs.context import ReadContext
+from dcoral.logs.selection import OTHER_QUEUE, in_queue
 from dcoral.logs.table import COLUMNS, UNFINISHED
 
 DECADE = 3653 * DAY
 
 
-def usable_jobs(records: pd.DataFrame, context: ReadContext, unfinished: bool) -> pd.DataFrame:
-    """Keep a reader's usable records, in submit order, and count the others by reason."""
+def usable_jobs(
+    records: pd.DataFrame, context: ReadContext, unfinished: bool, queue: str | Sequence[str] | None
+) -> pd.DataFrame:
+    """Keep a reader's usable records, in submit order, and count the others by reason; given `queue`, only its own."""
     if "line" in records:
         records["job_id"] = records["job_id"].fillna(records.pop("line").astype("str"))
     if "allocated" in records:
@@ -40,6 +44,8 @@ def usable_jobs(records: pd.DataFrame, context: ReadContext, unfinished: bool) -
         "impossible time": _possible(submit, start, *ends),
         "impossible value": procs < 2**31,
     }
+    if queue is not None:
+        tests = {OTHER_QUEUE: in_queue(jobs, queue) | np.all(list(tests.values()), axis=0)} | tests
     rows = np.flatnonzero(context.keep(len(jobs), tests))
     if count := context.dropped["impossible time"]:
         context.note(
@@ -65,6 +71,7 @@ def _complete(jobs: pd.DataFrame, context: ReadContext) -> pd.DataFrame:
     runtime = np.where(done, runtime, np.nan)
     start = np.where(np.isnan(start), end - runtime, start)
     if (unknown := done & np.isnan(start)).any():
+        context.unknown_waits = int(unknown.sum())
         context.note(
             f"{unknown.sum():,} jobs have no recorded wait, taken as 0: their results seem known "
             "earlier than they were, so accuracy is optimistic"

@@ -14,7 +14,7 @@ from dcoral.scheduler.head_starts import length_over_urgency, quantiles_of
 
 
 class ModelPolicy(NamedTuple):
-    """How a forecast steers backfilling. The last two are the guard. The defaults are the `policy` study's best."""
+    """How a forecast steers backfilling. The last two are the guard. The `policy` study compares settings."""
 
     quantile: str = "q40"  # the estimate
     patience: float = 0  # seconds that the head may be overdue before only requests count

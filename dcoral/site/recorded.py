@@ -3,6 +3,7 @@
 import pandas as pd
 
 from dcoral.common.units import say_time
+from dcoral.logs.selection import queue_names
 from dcoral.scheduler.machine import recorded_waits, utilisation
 from dcoral.site.habits import percent
 
@@ -16,11 +17,6 @@ def summary(jobs: pd.DataFrame, machine: int) -> dict[str, str]:
         "one job in a hundred waits over": say_time(waits.quantile(0.99)),
         "longest wait": say_time(waits.max()),
     }
-
-
-def queue_names(jobs: pd.DataFrame) -> pd.Series:
-    """What `--queue` selects by."""
-    return jobs.get("queue", jobs.get("partition", pd.Series(index=jobs.index, dtype="str")))
 
 
 def by_queue(jobs: pd.DataFrame) -> pd.DataFrame:

@@ -1,6 +1,5 @@
 """What may honestly be concluded from the replays of a site's log. docs/scheduling.md states the rule."""
 
-import re
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -70,9 +69,8 @@ def too_short(jobs: pd.DataFrame) -> bool:
 
 def lacks_waits(jobs: pd.DataFrame, whole: View) -> bool:
     """Whether the reader made up most starts, or every job starts at once though the machine could not allow it."""
-    said = re.search(r"([\d,]+) jobs have no recorded wait", " ".join(jobs.attrs.get("notes", ())))
     at_once = (jobs["start"] == jobs["submit"]).to_numpy()
-    if said and int(said[1].replace(",", "")) > len(jobs) / 2:
+    if jobs.attrs.get("unknown_waits", 0) > len(jobs) / 2:
         return bool(at_once.mean() > 0.5)
     return bool(at_once.all() and whole.baseline["wait"].mean() >= IDLE_WAIT)
 

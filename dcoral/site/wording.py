@@ -7,6 +7,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from dcoral.common.units import HOUR, MINUTE, say_time
+from dcoral.logs.selection import queue_names
 from dcoral.scheduler import waits
 from dcoral.scheduler.comparison import BY_RULE
 from dcoral.scheduler.fitting import View
@@ -133,8 +134,8 @@ def _declined(found: Verdict, jobs: pd.DataFrame, view: View, queues: Sequence[s
     again = REPORT + "".join(map(_queue_option, queues))
     if found.cause == "too-short":
         why = (
-            f"A verdict needs {FEWEST_JOBS} finished jobs over {FEWEST_DAYS} days, and it has {len(jobs):,} over "
-            f"{verdict.days_covered(jobs)}."
+            f"A verdict needs {FEWEST_JOBS} finished jobs and {FEWEST_DAYS} days. Finished jobs here: {len(jobs):,}; "
+            f"days covered: {verdict.days_covered(jobs)}."
         )
         return why, "Export a longer period (a few months are best)" + ", or drop --queue" * bool(queues) + ":", again
     if found.cause == "no-recorded-waits":
@@ -161,7 +162,7 @@ def _one_queue(jobs: pd.DataFrame, queues: Sequence[str]) -> tuple[str, str] | N
     table = table[table["jobs"] >= FEWEST_JOBS]
     if len(queues) == 1 or table.empty or table["jobs"].iloc[0] == len(jobs):
         return None
-    peak = peak_use(jobs[recorded.queue_names(jobs) == table.index[0]])
+    peak = peak_use(jobs[queue_names(jobs) == table.index[0]])
     advice = (
         "If queues have their own nodes, look at one at a time with --queue and --procs. This has the most waiting:"
     )

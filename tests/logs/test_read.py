@@ -163,3 +163,8 @@ def test_synthetic_sites_are_seeded_unlike_and_never_overfull():
         ]
         assert (start > jobs["submit"]).any()
     assert len(synthetic.generate("synthetic-C", 1)) == 1
+
+
+def test_a_queue_has_its_own_counts(site):
+    table = site[:8].assign(queue=list("aaabbbbb"), requested=[9, 9, 0, 9, 9, 0, 0, 0])
+    assert dcoral.read_log(table, queue="a").attrs["dropped"] == {"no requested time": 1, "in another queue": 5}

@@ -37,7 +37,10 @@ def test_what_the_docs_say_of_head_starts(reservations, most):
     )
     rule, ratio = overall.loc[BY_RULE], overall["ratio"]
     assert rule["ratio"] <= most and rule["wait_ratio"] < 1 and rule["max_wait_ratio"] <= 2
-    assert rule["ratio_low"] < ratio[BY_NETWORK] < rule["ratio_high"]
+    assert (rule["ratio"] < ratio[BY_NETWORK]) == (reservations == "1")
+    assert (
+        overall.loc[[BY_RULE, BY_NETWORK], "ratio_low"].max() < overall.loc[[BY_RULE, BY_NETWORK], "ratio_high"].min()
+    )
     assert 1 - ratio[BY_REQUEST] > (1 - rule["ratio"]) / 2
     assert 0 < ratio[head_starts.UNREVISED] - rule["ratio"] < rule["ratio"] - ratio[BY_TRUTH]
     assert 0.015 < ratio[head_starts.UNREVISED] - ratio[head_starts.RECORDED] < 0.035

@@ -48,7 +48,7 @@ def started(jobs, start):
         (ALL_ALIKE, 1, ("no-gain", "unclear"), "about the same 2.6 h"),
         (MISLEADING, 1, ("harm", "worse"), "Jobs that run up to 1 min (48% of all) wait 8.4 h instead of 5 min"),
         (started(ALL_ALIKE, ALL_ALIKE["submit"]), 20, ("no-gain", "no-queue"), "waits 0 s"),
-        (SHORT_BEHIND_LONG[:499], 1, ("cannot-tell", "too-short"), "it has 499 over 25"),
+        (SHORT_BEHIND_LONG[:499], 1, ("cannot-tell", "too-short"), "here: 499; days covered: 25"),
         (started(ALL_ALIKE, ALL_ALIKE["submit"]), 1, ("cannot-tell", "no-recorded-waits"), "start times"),
         (started(ALL_ALIKE, ALL_ALIKE["submit"] + 5 * DAY), 20, ("cannot-tell", "no-fit"), "other than processors"),
         (SHORT_BEHIND_LONG, 1000, ("cannot-tell", "no-fit"), "--procs 1"),

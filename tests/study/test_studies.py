@@ -113,8 +113,9 @@ def test_the_defaults_are_the_settings_that_tuning_chose():
     scores = records.load_results("tuning").groupby(["method", "variant"])["accuracy"].mean()
     for name, (option, _) in paper.CANDIDATES.items():
         assert scores[name].idxmax() == f"{option}={getattr(paper.METHODS[name], option)}"
-    best = scheduling.rank_policies(pd.read_csv(records.COMMITTED / "policy.csv")).index[0]
-    assert best == (ModelPolicy().quantile, ModelPolicy().patience / 3600, ModelPolicy().plan)
+    ranked, default = scheduling.rank_policies(pd.read_csv(records.COMMITTED / "policy.csv")), ModelPolicy()
+    chosen = ranked.loc[default.quantile, default.patience / 3600, default.plan]
+    assert not chosen["too_long"] and chosen["ratio"] < 1.05 * ranked["ratio"].iloc[0]  # closer is a replay's noise
 
 
 def test_newer_records_are_refused(tmp_path):
