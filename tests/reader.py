@@ -64,7 +64,7 @@ def run_command(program, *arguments):
 def run_notebook(path, folder, then=(), until="no such heading", **parameters):
     """Run the cells with papermill's parameters, and `then` further ones.
 
-    Returns their names, with all that they displayed as `shown`.
+    Returns their names, with all that they displayed as `Displayed`.
     """
     notebook = nbformat.read(path, 4)
     notebook.metadata.papermill = {}
@@ -75,7 +75,7 @@ def run_notebook(path, folder, then=(), until="no such heading", **parameters):
     shown = []
     namespace = {
         "In": [""],
-        "shown": shown,
+        "Displayed": shown,
         "display": lambda *values, **_: shown.extend(values),
         "__name__": "__main__",
     }
@@ -90,4 +90,4 @@ def run_cell(source, namespace):
     tree = ast.parse(source)
     last = tree.body.pop().value if isinstance(tree.body[-1], ast.Expr) else ast.parse("None").body[0].value
     exec(compile(tree, "<cell>", "exec"), namespace)
-    namespace["shown"].append(eval(compile(ast.Expression(last), "<cell>", "eval"), namespace))
+    namespace["Displayed"].append(eval(compile(ast.Expression(last), "<cell>", "eval"), namespace))

@@ -85,7 +85,7 @@ def test_given_logs_are_all_that_is_read_or_reported(path, uploads):
     logs = {"sources": "notebooks/older.csv", "targets": "my $jobs$.txt"}
     names = run_notebook(path, uploads / "notebooks", until="## From the committed records", **logs)
     assert set(names["experiment"].shelf.logs) == {"older", "my_jobs"}
-    shown = "\n".join(map(str, names["shown"]))
+    shown = "\n".join(map(str, names["Displayed"]))
     assert "my_jobs" in shown and not re.search("CTC|KTH|SDSC|Leuven|synthetic-[BC]", shown)
     for saved in uploads.glob("notebooks/out/runs/*"):
         assert {run["target"] for run in read_records(saved)} <= {"older", "my_jobs", "M2", "M3", "M4"}
