@@ -148,6 +148,13 @@ def test_a_kernel_shows_a_bad_parameter_as_one_line(tmp_path):
 @every_notebook
 def test_lines_fit_a_window_of_1280_pixels(path):
     assert [line for cell in sources(path, "code") for line in cell.splitlines() if len(line) > 100] == []
+    tries = [code for text in sources(path, "markdown") for _, code in snippets(text)]  # in a larger type
+    assert [line for code in tries for line in code.splitlines() if len(line) > 88] == []
+
+
+@every_notebook
+def test_papermill_can_list_the_parameters(path):
+    assert list(papermill.inspect_notebook(str(path))) == list(assigned(sources(path, "code")[0]))
 
 
 @pytest.mark.parametrize("study", ["table1", "table2"])

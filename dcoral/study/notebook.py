@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+import numpy as np
 import pandas as pd
 from IPython import get_ipython
 from IPython.display import DisplayHandle, Image, display
@@ -21,7 +22,8 @@ from dcoral.study.engine.experiment import Experiment
 from dcoral.study.parameters import check_names, in_one_line
 from dcoral.study.reference import check, is_standard, largest_gap
 
-__all__ = ["between_weeks", "check", "is_standard", "largest_gap", "link", "say", "show", "start"]
+__all__ = ["between_weeks", "check", "is_standard", "largest_gap", "link", "say", "show", "show_table", "start"]
+TABLE_WIDTH = 106  # characters
 PASSING = "dcoral_passing"  # marks the outputs that publishing drops
 
 
@@ -84,6 +86,18 @@ def show(figure: Figure, name: str, experiment: Experiment) -> Image:
     with atomic(experiment.out / "figures" / f"{name}.pdf") as scratch:
         figure.savefig(scratch, dpi=SHARP, metadata={"CreationDate": None})
     return Image(image, width=round(85 * figure.get_figwidth()), alt=name[3:].replace("_", " "))
+
+
+def show_table(table: pd.DataFrame) -> None:
+    """Display a table, in two or more parts if its cells would wrap in a window of 1,280 pixels."""
+    text = table.map(str)
+    widths = [2 + max(map(len, [str(name), *cells])) for name, cells in text.items()]
+    room = max(TABLE_WIDTH - max(map(len, map(str, table.index))), *widths)
+    for n_parts in range(1, len(widths) + 1):
+        parts = np.array_split(np.arange(len(widths)), n_parts)
+        if all(np.take(widths, part).sum() <= room for part in parts):
+            break
+    display(*(table.iloc[:, part] for part in parts))
 
 
 def say(*sentences: str) -> None:
