@@ -19,7 +19,7 @@ FINAL_PAIRS = [("Ross", "Intrepid"), ("Intrepid", "Curie"), ("Curie", "Graham")]
 SOURCE_JOBS, TARGET_JOBS = 80_000, 20_000
 
 # A pair of numbers is a range on a log scale, and a list is a choice.
-_NETWORK = {"steps": (200, 3000), "learning_rate": (3e-4, 3e-2), "scaling": ["log", "log", "zscore"]}
+_NETWORK = {"steps": (200, 3000), "learning_rate": (5e-4, 0.1), "scaling": ["log", "log", "zscore"]}
 SPACES: dict[str, dict[str, Any]] = {
     "RF": {"n_estimators": (50, 200), "min_samples_leaf": (1, 100), "max_rows": (2000, 40_000)},
     "XGB": {"n_estimators": (20, 400), "learning_rate": (0.02, 0.4), "max_depth": [2, 3, 4, 6, 8, 10]},
