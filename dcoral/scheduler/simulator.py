@@ -114,7 +114,7 @@ def _events(
     base, plan = np.empty(n + 2, STEP), np.empty(2 * n + 2, STEP)
     endings = [(NEVER, 0)]
     arrived = steered = n_waiting = n_running = 0
-    free, wake, tick = rules.machine, NEVER, NEVER
+    free, wake, tick, first = rules.machine, NEVER, NEVER, NONE  # `first` is the head of the queue, if known
     while (arrived < n or n_waiting) and not stop[0]:
         event = min(arrival[arrived] if arrived < n else NEVER, endings[0][0], wake)
         now = min(event, tick)
@@ -148,13 +148,14 @@ def _events(
         if now < event and not moved:
             continue
 
-        n_chosen, first, wake = 0, NONE, NEVER
+        n_chosen, wake, first = 0, NEVER, NONE if moved else first
         while n_waiting > n_chosen and free:
-            alone = n_waiting == 1 and start[arrived - 1] == NONE  # the commonest case needs no search
-            first = arrived - 1 if alone else head(queue, len(widths))
+            if first == NONE:
+                alone = n_waiting == 1 and start[arrived - 1] == NONE  # the commonest case needs no search
+                first = arrived - 1 if alone else head(queue, len(widths))
             if procs[first] > free:
                 break
-            n_chosen, free = choose(queue, ranked, first, chosen, n_chosen), free - procs[first]
+            n_chosen, free, first = choose(queue, ranked, first, chosen, n_chosen), free - procs[first], NONE
         for j in chosen[:n_chosen]:
             start[j], running[n_running], n_running, n_waiting = now, j, n_running + 1, n_waiting - 1
             heapq.heappush(endings, (now + runtime[j], j))

@@ -135,17 +135,20 @@ def _lift(queue: np.ndarray, job: int) -> None:
 
 
 @lean
-def _recount(queue: np.ndarray, job: int) -> None:
-    node = queue[job]
+def _recount(queue: np.ndarray, job: int) -> bool:
+    """Set a node's least lengths from its children's, and say whether they changed."""
+    node, changed = queue[job], False
     for kind in range(2):
         least = node["length"][kind]
         for child in node["left"], node["right"]:
             least = least if child == NONE else min(least, queue[child]["least"][kind])
-        node["least"][kind] = least
+        changed, node["least"][kind] = changed or least != node["least"][kind], least
+    return changed
 
 
 @lean
 def _recount_up(queue: np.ndarray, job: int) -> None:
     while queue[job]["luck"] != NEVER:
-        _recount(queue, job)
+        if not _recount(queue, job):
+            break
         job = queue[job]["parent"]

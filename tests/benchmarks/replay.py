@@ -7,7 +7,7 @@ import time
 
 import numpy as np
 import pandas as pd
-from measure import main, race, say, within
+from measure import main, say, within
 
 import dcoral
 
@@ -32,15 +32,27 @@ def small_machine(n_jobs):
     return jobs, max(jobs["procs"].max(), jobs.attrs["machine_procs"] // 4)
 
 
+def real_log(n_jobs):
+    """A stretch of SDSC's jobs, over and over, on a third of its processors."""
+    jobs = dcoral.load_log("SDSC")[100_000:120_000]
+    span = np.ptp(jobs["submit"])
+    copies = [jobs.assign(submit=jobs["submit"] + span * copy) for copy in range(n_jobs // len(jobs))]
+    return pd.concat(copies, ignore_index=True), 400
+
+
+def cpu_seconds(jobs, procs, settings):
+    began = time.process_time()
+    dcoral.replay(jobs, procs=procs, head_start_hours=168 if "head_start" in settings else None, held=False, **settings)
+    return time.process_time() - began
+
+
 def backlog():
-    for workload in array, small_machine:
-        few, many = workload(20_000), workload(200_000)
+    cpu_seconds(*array(9), {})  # compile
+    for workload in array, small_machine, real_log:
+        (few, procs), (many, _) = workload(20_000), workload(200_000)
         for name, settings in POLICIES.items():
-            large, small = (
-                lambda jobs=jobs, settings=settings, procs=few[1]: dcoral.replay(jobs, procs=procs, **settings)
-                for jobs, _ in (many, few)
-            )
-            say(f"{workload.__name__}, {name}: 10 x the jobs", race(large, small, 2), at_most=15)
+            times = [cpu_seconds(jobs, procs, settings) for jobs in (many, few)]
+            say(f"{workload.__name__}, {name}: 10 x the jobs", times, at_most=15)
 
 
 LONG_REPLAY = """
