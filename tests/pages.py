@@ -14,8 +14,11 @@ import pandas as pd
 
 import dcoral.study
 from dcoral.common.files import PROJECT, write_text
+from dcoral.features.rules import RULES
 from dcoral.study.engine import tables, verdicts
+from dcoral.study.engine.experiment import PAPER_LOGS
 from dcoral.study.engine.records import COMMITTED, load_results, published
+from dcoral.study.transfer import POOL
 
 PAGES = [PROJECT / "README.md", *sorted(PROJECT.glob("docs/*.md"))]
 GENERATED = re.compile(r"^(<!-- records: (.+?) -->\n)(?:[^\n]+\n)*", re.DOTALL | re.MULTILINE)
@@ -26,11 +29,39 @@ def means(runs):
     return tables.table(runs).loc["mean"]
 
 
+runs = cache(load_results)
+
+
+def months():
+    return runs("table2").groupby("dataset", sort=False)
+
+
+def on_paper_logs():
+    found = runs("transfer").query(f"target in {PAPER_LOGS} and variant != 'coral' and method != 'commonest class'")
+    return found[(found["source"] == POOL) | ~found["method"].isin(RULES)].sort_values(
+        "method", key=lambda names: names.map(found.groupby("method")["accuracy"].mean()), kind="stable"
+    )
+
+
+def pooled():
+    """The runs of models that were trained on a pool of sites, and the rules', with the tuning logs marked."""
+    found = runs("transfer").query("source == @POOL")
+    return found.assign(target=found["target"].mask(found["dataset"] == "used for tuning", found["target"] + "†"))
+
+
+def by_site():
+    """Each site's best rule."""
+    rules = pooled().query("method in @RULES").pivot_table("accuracy", "target", "method", sort=False)
+    best = {"best rule": rules.idxmax(axis=1), "its accuracy": rules.max(axis=1).map("{:.3f}".format)}
+    return pd.DataFrame(best).rename_axis("site")
+
+
 NAMES = {
     module.name: import_module(f"dcoral.study.{module.name}") for module in pkgutil.iter_modules(dcoral.study.__path__)
 }
 NAMES |= {"pd": pd, "tables": tables, "verdicts": verdicts, "published": published, "means": means}
-NAMES |= {"runs": cache(load_results), "csv": lambda name: pd.read_csv(COMMITTED / f"{name}.csv")}
+NAMES |= {part.__name__: part for part in (months, on_paper_logs, pooled, by_site)}
+NAMES |= {"runs": runs, "csv": lambda name: pd.read_csv(COMMITTED / f"{name}.csv")}
 
 
 def markdown(value):

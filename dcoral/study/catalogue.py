@@ -16,6 +16,7 @@ STUDIES: dict[str, Callable[[Experiment], pd.DataFrame]] = {
     "tuning": paper.tuning,
     "search": search.search,
     "table1": paper.table1,
+    "bound": search.bound,
     "gap": paper.domain_gap,
     "ablation": paper.ablation,
     "table2": paper.table2,

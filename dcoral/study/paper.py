@@ -15,6 +15,7 @@ from dcoral.study.engine.experiment import Experiment, both_ways
 from dcoral.study.engine.grid import METHODS, grid, method
 from dcoral.study.engine.runner import Task
 from dcoral.study.engine.weeks import WEEKS
+from dcoral.study.search import tuned
 
 DEFAULTS_CHOSEN_ON = ("CM5", "Ross", "LPC")  # tuning logs that Table 2, which uses the defaults, does not
 _RATES = ("learning_rate", (1e-3, 3e-3, 1e-2))
@@ -28,8 +29,8 @@ CANDIDATES: dict[str, tuple[str, tuple[float, ...]]] = {
 
 
 def table1(experiment: Experiment, methods: Sequence[str] = tuple(METHODS)) -> pd.DataFrame:
-    """The methods and the rules, between sites."""
-    models = {name: method(name, experiment.profile) for name in methods}
+    """The methods and the rules, between sites, with the settings that the search chose."""
+    models = {name: tuned(name, experiment.profile) for name in methods}
     return experiment.run(grid(experiment, "table1", models, experiment.domains()))
 
 
@@ -49,7 +50,7 @@ def table2(experiment: Experiment, methods: Sequence[str] = tuple(METHODS)) -> p
 def domain_gap(experiment: Experiment) -> pd.DataFrame:
     """XGB trained on each target's own first half, and scored on its second. It uses target labels."""
     tasks: list[Task] = []
-    domains, model = experiment.domains(), {"XGB, own first half": method("XGB", experiment.profile)}
+    domains, model = experiment.domains(), {"XGB, own first half": tuned("XGB", experiment.profile)}
     for name in experiment.targets:
         earlier, later = _halves(domains[name], experiment.profile.source_jobs, experiment.profile.target_jobs)
         if not earlier.X.empty:  # a log of one day has no past to learn from

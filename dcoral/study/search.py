@@ -1,16 +1,20 @@
 """The paper's best chance: an equal random search for each of its methods, on the tuning logs."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from itertools import chain
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.base import BaseEstimator
 
 from dcoral.features.paper import paper_features
+from dcoral.features.rules import VOTE_RULE
 from dcoral.study.engine.domains import Domain
 from dcoral.study.engine.experiment import Experiment
-from dcoral.study.engine.grid import METHODS, grid, method
+from dcoral.study.engine.grid import METHODS, grid, method, training_length
+from dcoral.study.engine.profiles import Profile
 
 N_DRAWS, N_FINALISTS = 20, 5
 # As in Table 1, a model is scored at another site. Every draw meets the first pair, and the finalists the rest too.
@@ -28,6 +32,10 @@ SPACES: dict[str, dict[str, Any]] = {
     "CNN": _NETWORK,
     "DCORAL": _NETWORK | {"weight": (0.1, 10_000.0)},
 }
+WINNERS = {"RF": 2, "XGB": 0, "FF": 8, "Bi-LSTM": 7, "CNN": 8, "DCORAL": 13}  # the draws that `search` ranks first
+
+BOUND_WEIGHTS = (0.1, 1.0, 10.0, 100.0, 1000.0, 10_000.0)
+BOUND, OWN_WINNER = "DCORAL (upper bound)", "CNN (own winner)"
 
 
 def draw(name: str, number: int) -> dict[str, Any]:
@@ -40,6 +48,18 @@ def draw(name: str, number: int) -> dict[str, Any]:
             low, high = choices
             settings[setting] = type(low)(float(f"{low * (high / low) ** rng.random():.2g}"))
     return settings
+
+
+def tuned(name: str, profile: Profile, number: int | None = None) -> BaseEstimator:
+    """A method with its winning draw. The CNN takes DCORAL's, since the two may differ in the weight alone.
+
+    The shorter profiles train it for no longer than they would the defaults.
+    """
+    settings = draw(name, WINNERS["DCORAL" if name == "CNN" else name] if number is None else number)
+    if profile.name != "paper":
+        length = training_length(name)
+        settings[length] = min(settings[length], getattr(METHODS[name], length))
+    return method(name, profile, **settings)
 
 
 def search(experiment: Experiment) -> pd.DataFrame:
@@ -55,6 +75,40 @@ def ranking(runs: pd.DataFrame, name: str) -> pd.Series:
     """The mean accuracy of each of a method's draws that met every pair, best first."""
     scores = runs[runs["method"] == name].pivot(index="variant", columns=["source", "target"], values="accuracy")
     return scores.dropna().mean(axis=1).rename(int).sort_values(ascending=False, kind="stable")
+
+
+def winners(runs: pd.DataFrame) -> pd.DataFrame:
+    """Each method's best draw, beside the worst of its finalists."""
+    rows = {}
+    for name in METHODS:
+        ranked = ranking(runs, name)
+        settings = ", ".join(f"{setting}={value}" for setting, value in draw(name, ranked.index[0]).items())
+        rows[name] = settings, f"{ranked.iloc[0]:.3f}", f"{ranked.iloc[-1]:.3f}"
+    return pd.DataFrame(rows, ["settings", "accuracy", "last finalist's"]).T.rename_axis("method")
+
+
+def bound(experiment: Experiment) -> pd.DataFrame:
+    """Table 1's DCORAL under each CORAL weight (`variant`), for `upper_bound`, and the CNN under its own winner."""
+    profile = experiment.profile
+    tasks = partial(grid, experiment, "bound", domains=experiment.domains(), seeds=experiment.seeds[:3], rules=False)
+    fits = list(tasks({OWN_WINNER: tuned("CNN", profile, WINNERS["CNN"])}))
+    for weight in sorted({*BOUND_WEIGHTS, draw("DCORAL", WINNERS["DCORAL"])["weight"]}):
+        fits += tasks({"DCORAL": tuned("DCORAL", profile).set_params(weight=weight)}, variant=f"{weight:g}")
+    return experiment.run(fits)
+
+
+def upper_bound(runs: pd.DataFrame) -> pd.DataFrame:
+    """Of `bound`'s runs, each pair's with its best weight. That takes the target's labels, so it is no method."""
+    runs = runs[runs["method"] == "DCORAL"]
+    means = runs.groupby(["source", "target", "variant"], as_index=False)["accuracy"].mean()
+    best = means.loc[means.groupby(["source", "target"])["accuracy"].idxmax()].drop(columns="accuracy")
+    return runs.merge(best).assign(method=BOUND, variant="target labels")
+
+
+def beside_bound(table1: pd.DataFrame, runs: pd.DataFrame) -> pd.DataFrame:
+    """The upper bound with what it has to beat."""
+    rivals = table1[table1["method"].isin([VOTE_RULE, "CNN", "DCORAL"])]
+    return pd.concat([rivals, upper_bound(runs), runs[runs["method"] == OWN_WINNER]], ignore_index=True)
 
 
 def _run(experiment: Experiment, draws: Mapping[str, Sequence[int]], pairs: list[tuple[str, str]]) -> pd.DataFrame:

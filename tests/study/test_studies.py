@@ -8,14 +8,15 @@ import dcoral
 from dcoral.features.rules import RULES
 from dcoral.labels import largest_class
 from dcoral.logs.sources import writers
+from dcoral.logs.sources.known import TUNING_LOGS
 from dcoral.scheduler.replay import ModelPolicy
-from dcoral.study import adaptation, boosted, head_starts, paper, scheduling
+from dcoral.study import adaptation, boosted, head_starts, paper, scheduling, search
 from dcoral.study.catalogue import STUDIES, run_studies
 from dcoral.study.engine import records
 from dcoral.study.engine.domains import Domain
 from dcoral.study.engine.experiment import Experiment
 from dcoral.study.engine.fits import fit_and_score
-from dcoral.study.engine.grid import grid, method
+from dcoral.study.engine.profiles import PROFILES
 from dcoral.study.engine.weeks import busiest_month, week_starts
 
 
@@ -88,7 +89,7 @@ def test_an_in_sample_score_is_refused(site):
 def test_committed_rules_and_a_cheap_fit_are_what_the_code_gives(real_log, tmp_path):
     real_log("KTH"), real_log("CTC")
     experiment = Experiment("paper", tmp_path, "KTH", "CTC", seeds=0, n_jobs=1)
-    ours = experiment.run(grid(experiment, "table1", {"XGB": method("XGB", experiment.profile)}, experiment.domains()))
+    ours = paper.table1(experiment, ["XGB"])
     both = ours.merge(records.load_results("table1"), on=records.LABELS).set_index("method")
     assert both.loc[list(RULES), "confusion_x"].tolist() == both.loc[list(RULES), "confusion_y"].tolist()
     assert both.loc["XGB", "accuracy_x"] == pytest.approx(both.loc["XGB", "accuracy_y"], abs=0.015)
@@ -116,6 +117,31 @@ def test_the_defaults_are_the_settings_that_tuning_chose():
     ranked, default = scheduling.rank_policies(pd.read_csv(records.COMMITTED / "policy.csv")), ModelPolicy()
     chosen = ranked.loc[default.quantile, default.patience / 3600, default.plan]
     assert not chosen["too_long"] and chosen["ratio"] < 1.05 * ranked["ratio"].iloc[0]  # closer is a replay's noise
+
+
+def test_the_winners_are_the_draws_that_an_equal_search_ranked_first():
+    runs = records.load_results("search")
+    assert {name: search.ranking(runs, name).index[0] for name in paper.METHODS} == search.WINNERS
+    assert set(runs.groupby("method").size()) == {20 + 5 * 3}
+    assert {*runs["source"], *runs["target"]} <= set(TUNING_LOGS)
+    for run in runs.itertuples():
+        assert search.draw(run.method, int(run.variant)).items() <= run.settings["model"].items()
+
+
+@pytest.mark.parametrize("profile", PROFILES.values(), ids=PROFILES)
+def test_table_1s_cnn_and_dcoral_differ_in_the_coral_term_alone(profile):
+    cnn, adapted = (search.tuned(name, profile).get_params() for name in ("CNN", "DCORAL"))
+    assert {name for name in cnn if cnn[name] != adapted[name]} <= {"weight", "alignment"}
+
+
+def test_the_upper_bound_takes_each_pairs_best_weight_over_the_mean_of_its_seeds():
+    cells = {("A", "1"): (0.9, 0.1), ("A", "10"): (0.6, 0.7), ("B", "1"): (0.5, 0.4), ("B", "10"): (0.2, 0.3)}
+    runs = pd.DataFrame(
+        {"source": "S", "target": target, "method": "DCORAL", "variant": weight, "seed": seed, "accuracy": accuracy}
+        for (target, weight), seeds in cells.items()
+        for seed, accuracy in enumerate(seeds)
+    )
+    assert search.upper_bound(runs)["accuracy"].tolist() == [0.6, 0.7, 0.5, 0.4]
 
 
 def test_newer_records_are_refused(tmp_path):
