@@ -48,9 +48,7 @@ def usable_jobs(
         tests = {OTHER_QUEUE: in_queue(jobs, queue) | np.all(list(tests.values()), axis=0)} | tests
     rows = np.flatnonzero(context.keep(len(jobs), tests))
     if count := context.dropped["impossible time"]:
-        context.note(
-            f"{count:,} jobs with an impossible time, at the epoch of 1970 or far in the future, were left out"
-        )
+        context.note(f"{count:,} jobs with an impossible time, such as 1970 or years from the rest, were left out")
     return _complete(jobs.take(rows[np.argsort(submit[rows], kind="stable")]).reset_index(drop=True), context)
 
 
@@ -59,8 +57,11 @@ def _possible(submit: np.ndarray, *others: np.ndarray) -> np.ndarray:
     dated = 2 * (submit > EARLIEST).sum() >= (submit > -LATEST).sum()
     earliest = EARLIEST if dated else -LATEST
     usual = submit[submit >= earliest]
-    latest = np.quantile(usual, 0.5, method="lower") + DECADE if len(usual) else 0
-    latest = min(max(latest, time.time() + DAY) if dated else latest, LATEST)
+    if not len(usual):
+        return np.zeros(len(submit), bool)
+    middle = np.quantile(usual, 0.5, method="lower")
+    earliest = max(earliest, min(middle - DECADE, np.quantile(usual, 0.01, method="higher")))  # a clock was reset
+    latest = min(max(middle + DECADE, time.time() + DAY) if dated else middle + DECADE, LATEST)
     return ~np.any([(times < earliest) | (times > latest) for times in (submit, *others)], axis=0)
 
 
@@ -78,6 +79,8 @@ def _complete(jobs: pd.DataFrame, context: ReadContext) -> pd.DataFrame:
         )
     if (early := start < submit).any():
         context.note(f"{early.sum():,} jobs start before they are submitted; their wait is taken as 0")
+    if (odd := done & ((end < start) | (runtime > end - start + DAY))).any():
+        context.note(f"{odd.sum():,} jobs have a runtime that does not fit between their start and end; it is kept")
     start = np.where(unknown | early, submit, start)
     if "eligible" in jobs:
         jobs["eligible"] = np.clip(jobs["eligible"].to_numpy(), submit, np.nan_to_num(start, nan=np.inf))

@@ -47,3 +47,19 @@ def test_missing_days(tmp_path, site):
     assert "an end: 3, with the longest gap from 2019-04-17 to 2019-04-18" in notes(tmp_path)
     assert not notes(tmp_path, since="2019-04-21")
     assert "an end: 1, " in notes(site[(site["submit"] + site["utc_offset"]) // DAY != 18_000])
+
+
+@pytest.mark.parametrize("reset", [["submit"], TIMES])
+def test_a_stamp_from_a_clock_that_was_reset_is_left_out(reset):
+    jobs = workload(0, 20)
+    jobs.loc[5, reset] -= jobs.loc[5, "submit"] - 946_684_800
+    with pytest.warns(dcoral.LogWarning, match="1 jobs with an impossible time"):
+        assert len(dcoral.read_log(jobs)) == 19
+
+
+@pytest.mark.parametrize(("column", "value"), [("runtime", 400 * DAY), ("end", 1_500_000_000)])
+def test_a_runtime_that_contradicts_its_ends_is_noted(column, value):
+    jobs = workload(0, 20)
+    jobs.loc[5, column] = value
+    with pytest.warns(dcoral.LogWarning, match="1 jobs have a runtime that does not fit"):
+        dcoral.read_log(jobs)

@@ -54,3 +54,27 @@ def test_swf_files(tmp_path):
     writers.write_swf(JOBS[:50], tmp_path / "a")
     writers.write_swf(JOBS[30:], tmp_path / "b")
     assert rows(dcoral.read_log(tmp_path)) == rows(JOBS)
+
+
+def test_one_preempted_attempt_does_not_turn_copies_into_tasks():
+    attempt = JOBS[5:6].assign(status="PREEMPTED", start=JOBS["submit"] - 1, runtime=1, end=JOBS["submit"])
+    assert rows(dcoral.read_log(pd.concat([attempt, JOBS[:50], JOBS[30:]]))) == rows(JOBS)
+
+
+def test_a_few_tasks_among_copies_are_kept_with_a_warning():
+    task = JOBS[5:6].assign(runtime=JOBS["runtime"] + 99, end=JOBS["end"] + 99)
+    with pytest.warns(dcoral.LogWarning, match="1 rows have the id and user of another"):
+        assert rows(dcoral.read_log(pd.concat([task, JOBS[:50], JOBS[30:]]))) == rows(pd.concat([task, JOBS]))
+
+
+def test_an_export_that_lost_its_seconds(tmp_path):
+    JOBS[:50].to_csv(tmp_path / "a", index=False)
+    JOBS[30:].assign(**JOBS[["submit", "start", "end"]] // 60 * 60).to_csv(tmp_path / "b", index=False)
+    assert sorted(dcoral.read_log(tmp_path)["job_id"]) == sorted(JOBS["job_id"].astype(str))
+
+
+def test_exports_on_two_clocks_are_noticed(tmp_path):
+    JOBS[:50].to_csv(tmp_path / "a", index=False)
+    JOBS[30:].assign(**JOBS[["submit", "start", "end"]] - 11 * 3600 - 1800).to_csv(tmp_path / "b", index=False)
+    with pytest.warns(dcoral.LogWarning, match="20 rows have the id and user of another.*--timezone"):
+        dcoral.read_log(tmp_path)

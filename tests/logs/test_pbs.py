@@ -154,3 +154,16 @@ def test_an_array_is_its_parent_until_it_starts(read_text):
     text = record("8[].srv", "Q") + record("9[].srv", "Q") + record("9[].srv", "S") + record("9[1].srv", "S")
     jobs = read_text(text, unfinished=True)
     assert jobs["job_id"].tolist() == ["8[].srv", "9[1].srv"] and jobs["array"].all()
+
+
+def test_torques_procs_outweigh_a_leftover_ncpus(read_text):
+    assert read_text(record(asks=ASKS + " Resource_List.procs=32"))["procs"].tolist() == [32]
+
+
+def test_a_further_q_record_loses_nothing(read_text):
+    routed = record(kind="Q") + "04/01/2019 04:00:01;Q;1.srv;queue=long\n"
+    jobs = read_text(routed + record("2.srv", "S") + record("2.srv", "Q"), unfinished=True)
+    assert jobs[["status", "queue", "requested"]].to_numpy().tolist() == [
+        ["queued", "long", 7200],
+        ["running", "q", 7200],
+    ]

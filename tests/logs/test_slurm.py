@@ -216,3 +216,13 @@ def test_json_flags_typed_gpus_and_suspension(read_text):
         [T + 10, "completed", 2, 200, 64],
         [T, "cancelled", 2, 200, 64],
     ]
+
+
+def test_a_job_that_is_requeued_as_it_times_out_is_one_job(read_text):
+    again = {"JobID": 1, "Submit": T + 3605, "Start": T + 4000, "End": T + 7600}
+    assert read_text(export({"State": "TIMEOUT"}, again))["start"].tolist() == [T + 4000]
+
+
+def test_older_spellings_of_gpus(read_text):
+    text = export({"ReqGRES": "gpu"}, {"ReqGRES": "PER_NODE:gpu:4"}, order=(*JOB, "ReqGRES"))
+    assert read_text(text)["gpus"].tolist() == [1, 4]

@@ -155,3 +155,13 @@ def test_a_column_named_as_the_request_is_not_also_the_runtime(read_text):
 def test_a_refusal_passes_on_no_control_characters(read_text):
     with pytest.raises(dcoral.LogError, match=r"among job_id, \?\[2Jwho"):
         read_text(CLEAN.replace("user", "\x1b[2Jwho"))
+
+
+def test_a_bare_wait_beside_minutes_is_asked_about(read_text):
+    with pytest.raises(dcoral.LogError, match="wait '90' has no unit"):
+        read_text("user,submit,wait,runtime_min,timelimit_min,procs\na,2024-05-06 08:00:00,90,30,60,4\n")
+
+
+def test_time_spent_suspended_is_no_runtime(read_text):
+    header = "id_job,id_user,cpus_req,requested,time_submit,time_start,time_end,time_suspended\n"
+    assert read_text(header + "1,7,4,7200,1614556800,1614556860,1614560460,1000\n")["runtime"].tolist() == [2600]

@@ -91,9 +91,9 @@ def _batches(paths: Sequence[Path], context: ReadContext, clock: list[tuple[int,
                 if kind == "E":
                     batch.append((job, "ended", body.strip(), path, number))
                     open_jobs.pop(job, None)
-                elif kind in "QS":
+                elif kind == "S" or (kind == "Q" and job not in open_jobs):
                     open_jobs[job] = job, "queued" if kind == "Q" else "running", body.strip(), path, number
-                elif kind in "aRDAM" and job in open_jobs:
+                elif kind in "aQRDAM" and job in open_jobs:
                     open_jobs[job] = _after(kind, body.strip(), open_jobs[job])
             if len(batch) >= _BATCH:
                 yield batch
@@ -102,9 +102,10 @@ def _batches(paths: Sequence[Path], context: ReadContext, clock: list[tuple[int,
 
 
 def _after(kind: str, change: str, record: Record) -> Record:
-    """A job that has no end record yet, after it is altered, requeued, or deleted, aborted or moved."""
+    """A job that has no end record yet, after it is altered, routed, requeued, deleted, aborted or moved."""
     job, state, body, path, line = record
-    if kind == "a":  # of two values for a key, the later counts
+    if kind in "aQ":  # of two values for a key, the later counts
+        state = state if state == "running" or kind == "a" else "queued"
         body = f"{_TOTALS.sub('', body) if _ASKED + 'select=' in change else body} {change}"
     else:
         state = "queued" if kind == "R" else {"queued": "cancelled", "running": "killed"}.get(state, state)
@@ -165,7 +166,7 @@ def _resources(raw: RawRecords) -> dict[str, object]:
         return asked(statement, partial(scalars.chunk_total, resource=resource))
 
     # In Torque ncpus is a leftover default, while PBS's total is the authority.
-    torque = np.where(raw.text(_ASKED + "select").isna(), total("nodes", "ppn"), np.nan)
+    torque = np.where(raw.text(_ASKED + "select").isna(), np.fmax(total("nodes", "ppn"), asked("procs")), np.nan)
     procs = first_known(np.fmax(torque, asked("ncpus")), total("select", "ncpus"), asked("procs"))
     allocated = raw.parse("total_execution_slots", needed=False)
     if np.isnan(allocated).any():

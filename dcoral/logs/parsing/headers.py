@@ -27,6 +27,7 @@ ALIASES = {
     "start": _moment("(start|started|begin)"),
     "end": _moment("(end|ended|finish|finished)"),
     "wait": "wait waittime",
+    "suspended": "timesuspended",
     "requested": f"requested requestedtime wallclockreq timelimitraw timelimit {_ASKED}(wall)?time "
     f"wall(time|clock)({_ASKED}|limit)",
     "runtime": "runtime elapsedraw elapsed elapsedtime duration wall(clock|time)used usedwalltime runtimes",

@@ -43,7 +43,7 @@ def parse_jobs(raw: RawRecords, units: Units, comma_decimals: bool = False, sacc
         waiting = np.isnan(end) & ~np.isnan(submit) & (status == "unknown") & (np.isnan(runtime) | ~np.isnan(start))
         status = np.where(waiting, np.where(np.isnan(start), "queued", "running"), status)
     start = np.where(status == "queued", np.nan, start)  # sacct may show an expected start
-    runtime = first_known(runtime, end - start)
+    runtime = first_known(runtime, end - start - np.nan_to_num(raw.parse("suspended", needed=False)))
     if "start" in raw:
         runtime = np.where(np.isnan(start) & ~(runtime > 0), np.nan, runtime)
 
@@ -78,6 +78,8 @@ def _check_units(raw: RawRecords, units: Units, requested: np.ndarray, runtime: 
         larger = max(SECONDS[units.get("requested") or "seconds"], 3600 if (runtime % 1 > 0).any() else 1)
         if larger > 1 and np.isnan(span).all() and np.mean(runtime[ran] * larger < 1.1 * requested[ran]) > 0.9:
             raise unclear("runtime", "is far below the requests, so it may not be in seconds")
+    if bare("wait") and not units.get("wait") and "start" not in raw and SECONDS[units.get("runtime") or "seconds"] > 1:
+        raise unclear("wait", "has no unit, and the runtime is not in seconds")
     assumed = bare("requested") and ":" not in raw.context.columns.get("requested", "")
     if assumed and ran.sum() >= 5 and np.mean(runtime[ran] > 3 * requested[ran] + 300) > 0.25:
         raise unclear("requested", "is far below the runtimes, so it may not be in the unit assumed")

@@ -3,9 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from dcoral.common.units import DAY
+from dcoral.common.units import DAY, MINUTE
 from dcoral.logs.context import REPEATED, ReadContext
 from dcoral.logs.table import UNFINISHED
+
+FEW = 0.1  # of the repeated ids: if no more have runs that differ, the others are copies and not tasks
 
 
 def one_per_job(exports: list[pd.DataFrame], context: ReadContext) -> pd.DataFrame:
@@ -27,25 +29,39 @@ def _without_repeats(jobs: pd.DataFrame, exports: list[pd.DataFrame], context: R
         id=jobs["job_id"].mask(jobs["job_id"].str.endswith("+"), keys["raw_id"]),
         **{name: keys[name].astype(float) // 1 for name in ("submit", "start", "runtime")},
     )
+    # A spreadsheet drops the seconds, and its copy of a job must still match another export's.
+    in_minutes = (keys["submit"].fillna(0) % MINUTE == 0).groupby(keys["export"]).all()
+    tick = MINUTE if in_minutes.nunique() > 1 else 1
     # A scheduler's own log marks arrays and gives each task an id. In other tables, tasks may share one.
-    ids_differ = all("array" in export for export in exports) or not _ids_are_shared(keys)
-    named = keys["id"].notna() & ids_differ
+    named, copies = keys["id"].notna(), keys.assign(submit=keys["submit"] // tick)
+    if not all("array" in export for export in exports):
+        named &= ~_are_tasks(copies, jobs["status"] == "interrupted", tick)
     stale = pd.Series(False, jobs.index)
-    stale.update(_superseded(keys[named]))
+    stale.update(_superseded(copies[named]))
     if len(exports) > 1:
         stale.update(_copied(keys[~named]))
     context.drop(REPEATED, stale.sum())
-    return _last_attempts(jobs[~stale], keys[named & ~stale], context)
+    jobs = _last_attempts(jobs[~stale], keys[named & ~stale], context)
+    kept = keys.loc[jobs.index].dropna(subset="id").sort_values("submit", kind="stable")
+    if count := (kept.groupby(["cluster", "id", "user"])["submit"].diff() < DAY).sum():
+        context.note(
+            f"{count:,} rows have the id and user of another from the same day, and are kept as separate jobs, as an "
+            "array's tasks would be; if they are copies, export the log in one piece, or give --timezone"
+        )
+    return jobs
 
 
-def _ids_are_shared(keys: pd.DataFrame) -> bool:
-    done = keys[keys["progress"] == 2].dropna(subset="id")
-    runs = done[done.duplicated(["cluster", "id", "submit"], keep=False)]
-    if runs.empty:
-        return False
-    spread = runs.groupby(["cluster", "id", "submit"])[["start", "runtime"]]
-    doubled = runs[runs.duplicated(["export", "id", "submit"])]["id"]
-    return (spread.max() - spread.min() > 1).any(axis=None) or doubled.nunique() == 1  # one pair may be chance
+def _are_tasks(keys: pd.DataFrame, interrupted: pd.Series, tick: float) -> pd.Series:
+    """Which rows are different runs under one id and submit time: a few of them, or else any row may be."""
+    job = ["cluster", "id", "submit"]
+    done = keys[(keys["progress"] == 2) & ~interrupted].dropna(subset=job)
+    runs = done[done.duplicated(job, keep=False)]
+    spread = runs.groupby(job)[["start", "runtime"]]
+    differs = (spread.max() - spread.min() > tick).any(axis=1)
+    doubled = runs[runs.duplicated(["export", *job])]["id"]
+    if differs.mean() > FEW or doubled.nunique() == 1:  # one pair may be chance
+        return pd.Series(True, keys.index)
+    return keys["id"].isin(differs[differs].index.get_level_values("id"))
 
 
 def _superseded(keys: pd.DataFrame) -> pd.Series:
@@ -83,8 +99,9 @@ def _last_attempts(jobs: pd.DataFrame, keys: pd.DataFrame, context: ReadContext)
     whole.index = records.index[~resumed]
     jobs.update(whole[records["status"][~resumed] == "resizing"])
     # Ids come round again, but not within months for the same user.
-    resubmitted = (whole["submit"].groupby(job).shift(-1) - whole["submit"]).between(1, 180 * DAY)
-    requeued = resubmitted & whole["status"].isin(["interrupted", *UNFINISHED])
+    again = whole["submit"].groupby(job).shift(-1)
+    cut_short = whole["status"].isin(["interrupted", *UNFINISHED]) | (again - whole["end"]).between(0, MINUTE)
+    requeued = (again - whole["submit"]).between(1, 180 * DAY) & cut_short
     context.drop("later part of a resized job", resumed.sum())
     context.drop("requeued attempt", requeued.sum())
     return jobs.drop([*records.index[resumed], *whole.index[requeued]])

@@ -48,6 +48,7 @@ def resources(raw: RawRecords, memory_unit: str | None, comma_decimals: bool) ->
 
 def _tres(text: str, resource: str) -> float:
     """One resource of cpu=8,mem=32G,gres/gpu:a100=2, or of the older gpu:a100:2."""
+    text = re.sub(r"\bgpu(?=,|$)", "gpu:1", text.replace("PER_NODE:", ""))
     amounts = dict(re.findall(r"([^,=]+)[=:]([\d.]+[A-Z]?)(?=,|$)", text))
     if resource != "gpu":
         amount = amounts.get(resource) or amounts.get(_TRES_IDS[resource], "")
