@@ -44,14 +44,16 @@ def ledger_of(jobs: pd.DataFrame) -> Ledger:
     return dict(zip(ours["family"].tolist(), map(Given, ours["has"].tolist(), ours["given_in"].tolist())))
 
 
-def check_ownership(jobs: pd.DataFrame, chosen: Collection[str] | None) -> None:
-    if len(foreign := jobs[jobs["foreign"] & within(jobs["queue"], chosen)]):
-        job, points = foreign[["job_id", "has"]].iloc[0]
-        raise ValueError(
-            f"something else owns the site factor: job {job} has {points}, which dcoral did not set ({len(foreign):,} "
-            "such jobs). Stop whatever sets it, and clear each with `scontrol update JobId=N SiteFactor=0` or let them "
-            "start; or steer other partitions with --queue"
-        )
+def other_owner(jobs: pd.DataFrame, chosen: Collection[str] | None) -> str | None:
+    """Why no new head start may be given, if anyone else has set a site factor."""
+    if (foreign := jobs[jobs["foreign"] & within(jobs["queue"], chosen)]).empty:
+        return None
+    job, points = foreign[["job_id", "has"]].iloc[0]
+    return (
+        f"something else owns the site factor: job {job} has {points}, which dcoral did not set ({len(foreign):,} "
+        "such jobs). Stop whatever sets it, and clear each with `scontrol update JobId=N SiteFactor=0` or let them "
+        "start; or steer other partitions with --queue. Until then, --apply only cuts the head starts that it gave"
+    )
 
 
 def head_starts(

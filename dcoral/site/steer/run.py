@@ -33,11 +33,14 @@ def steer(
             hours = scale.max_age / HOUR
         scale.check(hours)
         jobs = _survey(folder, scale)  # after the history, which can be slow, so that it is fresh
-        plan.check_ownership(jobs, chosen)
         waiting, passed_over = plan.head_starts(jobs, past, scale, predictor, hours, chosen, time.time())
+        changes = plan.changes(waiting)
+        if refusal := plan.other_owner(jobs, chosen):
+            if apply:  # the head starts already given must stay valid
+                _send(changes[changes["wants"] < changes["has"]], plan.ledger_of(jobs), folder, scale, say)
+            raise ValueError(refusal)
         if reach := scale.reach(hours, waiting):
             warnings.warn(reach, stacklevel=2)
-        changes = plan.changes(waiting)
         if apply:
             _send(changes, plan.ledger_of(jobs), folder, scale, say)
         elif len(changes):

@@ -60,10 +60,11 @@ class Scale:
             raise ValueError("PriorityMaxAge is under 5 minutes, which leaves no room for a head start; raise it")
         if hours and self.worth(hours) < FEWEST_POINTS:
             enough = 10 ** np.ceil(np.log10(FEWEST_POINTS * self.max_age / (hours * HOUR)))
+            ways = "; raising the other weights in proportion keeps today's order. Or give more hours"
             raise ValueError(
                 f"PriorityWeightAge is {self.weight}, too small to carry a head start: {hours:g} h would be "
                 f"{self.worth(hours):.0f} points, and {FEWEST_POINTS} are needed. Raise it to {enough:.0f} or more in "
-                "slurm.conf; raising the other weights in proportion keeps today's order. Or give more hours"
+                f"slurm.conf{ways if self.weight else ''}"
             )
 
     def points(self, seconds: np.ndarray, age: np.ndarray) -> np.ndarray:

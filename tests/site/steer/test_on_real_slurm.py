@@ -204,6 +204,10 @@ def test_another_owner_is_left_alone(slurm, steer):
     steer("--apply", *DAY)
     slurm.run("scontrol", "update", f"JobId={theirs}", "SiteFactor=5000")
     assert f"something else owns the site factor: job {theirs} has 5000" in steer("--apply", *DAY, status=2)
+    before = factors(slurm)[ours]
+    slurm.run("scontrol", "update", f"JobId={ours}", "TimeLimit=600")
+    steer("--apply", *DAY, status=2)
+    assert 0 < factors(slurm)[ours] < before  # a head start that is no longer earned is still cut
     steer("--undo")
     assert factors(slurm) == {ours: 0, theirs: 5000}
 
