@@ -32,6 +32,11 @@ class View(NamedTuple):
     def usable(self) -> float:
         return self.baseline.attrs["usable"]
 
+    @property
+    def machine(self) -> float:
+        """The whole machine's processors, to within the rounding of the share."""
+        return self.baseline.attrs["machine_procs"] / self.usable
+
 
 def silent(stage: str) -> None:
     """Show no progress."""

@@ -15,6 +15,7 @@ from dcoral.scheduler.fitting import View, silent, views
 from dcoral.scheduler.machine import machine_size, peak_use, recorded_waits, utilisation
 from dcoral.scheduler.replay import own_correction
 from dcoral.site.accuracy import accuracies
+from dcoral.site.cautions import cautions
 from dcoral.site.verdict import Verdict, judge, too_short
 from dcoral.site.wording import Answer, answer
 
@@ -83,11 +84,12 @@ def examine(
     predictions = predict(jobs, HistoryNetwork.pretrained(unseen=jobs))
     found = views(jobs, predictions, machine, _policies(jobs), reservations, progress)
     verdict, soft = judge(jobs, found), predictions["soft_walltime"]
+    doubts = cautions(verdict, jobs[done], found, guessed, progress)
     progress("comparing predictors")
     return Findings(
         jobs[done],
         int((~done).sum()),
-        answer(verdict, jobs[done], found, queues),
+        answer(verdict, jobs[done], found, queues, doubts),
         None if too_short(jobs[done]) else accuracies(jobs, predictions, steps, trees),
         soft[done],
         score_soft_walltime(jobs, soft.to_numpy()),

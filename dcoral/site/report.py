@@ -15,6 +15,7 @@ from dcoral.logs.table import job_hashes
 from dcoral.scheduler import plots, waits
 from dcoral.scheduler.comparison import BY_RULE
 from dcoral.scheduler.fitting import weekly_waits
+from dcoral.scheduler.machine import recorded_waits
 from dcoral.site import habits, recorded, tables, workload_plots
 from dcoral.site.findings import Findings
 from dcoral.site.verdict import too_short
@@ -52,6 +53,7 @@ def write_report(findings: Findings, path: str | Path, title: str, show_users: b
     )
     environment.filters |= {"time": say_time, "percent": habits.percent, "count": "{:,}".format}
     notes = jobs.attrs["notes"]
+    logged = waits.who_pays(view.baseline.assign(wait=recorded_waits(jobs)), view.baseline)
     page = environment.get_template("report.html").render(
         title=title,
         version=__version__,
@@ -62,7 +64,7 @@ def write_report(findings: Findings, path: str | Path, title: str, show_users: b
         queues=tables.queues(recorded.by_queue(jobs)),
         settings=view.replayed[BY_RULE].attrs,
         policies=[tables.policies(one.table) for one in findings.views],
-        who_pays=tables.who_pays(waits.who_pays(view.replayed[BY_RULE], view.baseline)),
+        who_pays=tables.who_pays(waits.who_pays(view.replayed[BY_RULE], view.baseline), logged["after"]),
         worst_hit=tables.worst_hit(waits.user_waits(view.replayed[BY_RULE], view.baseline, jobs), show_users),
         overview=habits.overview(jobs),
         users=habits.top_requesters(jobs, show_users),

@@ -38,9 +38,10 @@ def queues(table: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame({"jobs": shown["jobs"].map("{:,}".format), **columns}).rename_axis(title)
 
 
-def who_pays(bands: pd.DataFrame) -> list[pd.DataFrame]:
-    titles = {"length": "runtime", "width": "share of the machine"}
-    return [_before_and_after(bands.loc[by]).rename_axis(title) for by, title in titles.items()]
+def who_pays(bands: pd.DataFrame, recorded: pd.Series) -> list[pd.DataFrame]:
+    text, titles = _before_and_after(bands), {"length": "runtime", "width": "share of the machine"}
+    text.insert(1, "in the log", recorded.map(say_time))
+    return [text.loc[by].rename_axis(title) for by, title in titles.items()]
 
 
 def worst_hit(users: pd.DataFrame, show_names: bool) -> pd.DataFrame:
@@ -51,7 +52,7 @@ def worst_hit(users: pd.DataFrame, show_names: bool) -> pd.DataFrame:
 
 def _before_and_after(table: pd.DataFrame) -> pd.DataFrame:
     before, after = table["before"].map(say_time), table["after"].map(say_time)
-    columns = {"average wait": before, "with head starts": after.mask(after == before, "the same")}
+    columns = {"in the replay": before, "with head starts": after.mask(after == before, "the same")}
     return pd.DataFrame({"jobs": table["jobs"].map("{:,}".format), **columns})
 
 

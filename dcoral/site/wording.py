@@ -27,6 +27,7 @@ HEADLINES = {
 }
 FAIR_SHARE = "The replay models no fair share. If fair share or job priorities order your queue, expect less change."
 REPORT = "dcoral report LOG -o report.html"
+SHORT = 10 * MINUTE
 
 
 class Answer(NamedTuple):
@@ -39,7 +40,9 @@ class Answer(NamedTuple):
         return [*(f"{title}: {text}" for title, text in self.points.items()), *filter(None, [self.command]), FAIR_SHARE]
 
 
-def answer(found: Verdict, jobs: pd.DataFrame, views: list[View], queues: Sequence[str] = ()) -> Answer:
+def answer(
+    found: Verdict, jobs: pd.DataFrame, views: list[View], queues: Sequence[str] = (), cautions: Sequence[str] = ()
+) -> Answer:
     """`jobs` are the finished ones, and `queues` those that they were selected from."""
     view, headline = views[-1], HEADLINES[found.cause]
     if found.name == "cannot-tell":
@@ -50,13 +53,14 @@ def answer(found: Verdict, jobs: pd.DataFrame, views: list[View], queues: Sequen
     if found.cause == "no-queue":
         why = f"The average job waits {say_time(recorded_waits(jobs).mean())}, so there is little to shorten."
         return Answer(headline, {"Why": why, "Next": "Nothing to switch on. Run this again if a queue builds up."}, "")
-    points = {"Gain" if found.name == "try" else "Effect": _effect(jobs, view)}
+    points = {"Gain" if found.name == "try" else "Effect": _effect(found, jobs, view)}
     if found.name == "try":
         advice, command = _how_to_try(jobs, view, queues)
     else:
         points["Why"] = _doubt(found, views)
-        advice, command = _one_queue(jobs, queues) or ("Nothing to switch on.", "")
-    return Answer(headline, points | {"Risk": _risk(views), "Who loses": _losers(jobs, view), "Next": advice}, command)
+        advice, command = _one_queue(jobs, views[0], queues) or ("Nothing to switch on.", "")
+    points |= {"Risk": _risk(views), "Who loses": _losers(jobs, view), "Caution": " ".join(cautions), "Next": advice}
+    return Answer(headline, {title: text for title, text in points.items() if text}, command)
 
 
 def instead(before: float, after: float) -> str:
@@ -64,13 +68,13 @@ def instead(before: float, after: float) -> str:
     return f"about the same {old}" if old == new else f"{new} instead of {old}"
 
 
-def _effect(jobs: pd.DataFrame, view: View) -> str:
+def _effect(found: Verdict, jobs: pd.DataFrame, view: View) -> str:
     before, after = view.baseline["wait"], view.replayed[BY_RULE]["wait"]
     text = f"In a replay as busy as this site, the average job waits {instead(before.mean(), after.mean())}"
     weekly = (before.sum() - after.sum()) / HOUR / (verdict.days_covered(jobs) / 7)
-    if weekly >= 1 and say_time(before.mean()) != say_time(after.mean()):
+    if weekly >= 1 and found.name == "try" and say_time(before.mean()) != say_time(after.mean()):
         text += f", which saves about {float(f'{weekly:.2g}'):,.0f} hours of waiting a week over all jobs"
-    short = view.baseline["runtime"] <= 10 * MINUTE
+    short = view.baseline["runtime"] <= SHORT
     if 0 < short.mean() < 1:
         change = instead(before[short].mean(), after[short].mean())
         text += f". Jobs of up to 10 minutes ({percent(short.mean())} of all) wait {change}"
@@ -90,8 +94,8 @@ def _doubt(found: Verdict, views: list[View]) -> str:
 def _risk(views: list[View]) -> str:
     view, after = views[-1], views[-1].replayed[BY_RULE]
     text = (
-        f"The longest wait is {instead(view.baseline['wait'].max(), after['wait'].max())}. No job is killed, and none "
-        f"is moved behind a job submitted over {after.attrs['head_start_hours']:g} h later."
+        f"The replay's longest wait is {instead(view.baseline['wait'].max(), after['wait'].max())}. No job is killed, "
+        f"and none is moved behind a job submitted over {after.attrs['head_start_hours']:g} h later."
     )
     if verdict.clearly_better(view) and not verdict.clearly_better(views[0]):
         text += f" The gain is clear only when the replay is cut to {percent(view.usable)} of the machine."
@@ -124,8 +128,6 @@ def _how_to_try(jobs: pd.DataFrame, view: View, queues: Sequence[str]) -> tuple[
     if "pbs" in jobs.attrs.get("format", "").lower():
         return "This prints the commands for PBS, and changes nothing:", f"dcoral steer LOG {options}"
     advice = "On Slurm, this shows the head starts, and changes nothing until you add --apply:"
-    if "sacct" in jobs.attrs.get("format", "") and view.baseline.attrs["reservations"] == 1:
-        advice = f"A slower report with --reservations 500 is closer to Slurm's defaults. {advice}"
     return advice, f"dcoral steer {options}"
 
 
@@ -141,7 +143,7 @@ def _declined(found: Verdict, jobs: pd.DataFrame, view: View, queues: Sequence[s
     if found.cause == "no-recorded-waits":
         why = "Its jobs seem to start as they are submitted, so a replay cannot be checked against the real queue."
         return why, "Export the log again with both submit and start times:", again
-    machine, peak = view.baseline.attrs["machine_procs"] / view.usable, peak_use(jobs)
+    machine, peak = view.machine, peak_use(jobs)
     why = (
         f"The average wait is {say_time(recorded_waits(jobs).mean())} in the log, and "
         f"{say_time(view.baseline['wait'].mean())} in a replay on {view.baseline.attrs['machine_procs']:,} processors."
@@ -154,15 +156,15 @@ def _declined(found: Verdict, jobs: pd.DataFrame, view: View, queues: Sequence[s
     if utilisation(jobs, round(machine)) < 0.5 and view.misfit < 1:
         why += " Jobs here wait for something other than processors, such as limits, GPUs or a partition."
     advice = "If the log holds only some of the machine's jobs, export them all. Give its true size with --procs:"
-    return why, *(_one_queue(jobs, queues) or (advice, f"{again} --procs N"))
+    return why, *(_one_queue(jobs, view, queues) or (advice, f"{again} --procs N"))
 
 
-def _one_queue(jobs: pd.DataFrame, queues: Sequence[str]) -> tuple[str, str] | None:
+def _one_queue(jobs: pd.DataFrame, view: View, queues: Sequence[str]) -> tuple[str, str] | None:
     table = recorded.by_queue(jobs)
     table = table[table["jobs"] >= FEWEST_JOBS]
     if len(queues) == 1 or table.empty or table["jobs"].iloc[0] == len(jobs):
         return None
-    peak = peak_use(jobs[queue_names(jobs) == table.index[0]])
+    peak = min(peak_use(jobs[queue_names(jobs) == table.index[0]]), round(view.machine))
     advice = (
         "If queues have their own nodes, look at one at a time with --queue and --procs. This has the most waiting:"
     )

@@ -8,6 +8,7 @@ import pytest
 import dcoral
 from dcoral.scheduler.comparison import BY_RULE, HEAD_STARTS, NO_HEAD_START
 from dcoral.scheduler.fitting import View, views, weekly_waits
+from dcoral.site.cautions import cautions
 from dcoral.site.verdict import days_covered, judge
 from dcoral.site.wording import answer, instead
 
@@ -116,3 +117,30 @@ def test_a_queue_is_named_safely_in_commands():
 
 def test_a_change_too_small_to_print_is_not_shown_as_one():
     assert instead(6840, 6850) == "about the same 1.9 h"
+
+
+def cautions_on(jobs, procs=1, guessed=False):
+    verdict, _, found = verdict_on(jobs, procs)
+    return " ".join(cautions(verdict, jobs, found, guessed))
+
+
+def test_a_site_that_has_the_gain_already_is_told_so():
+    jobs = mornings([2000] * 18 + [20] * 2, [2000] * 18 + [60] * 2)
+    assert cautions_on(jobs) == ""
+    steered = started(jobs, dcoral.replay(jobs, procs=1, head_start="rule")["start"])
+    # The short jobs wait 1,991 s, behind the first job alone, and the average job 15,525 s.
+    assert "wait 13% as long as the average job" in cautions_on(steered)
+
+
+def test_a_doubtful_machine_size_is_named():
+    assert "size is a guess: 1 processors" in cautions_on(SHORT_BEHIND_LONG, guessed=True)
+    assert "20 processors in use at once" in cautions_on(started(ALL_ALIKE, ALL_ALIKE["submit"]), 10)
+
+
+def test_a_slurm_logs_latest_jobs_are_checked_under_slurms_reservations(monkeypatch):
+    monkeypatch.setattr("dcoral.site.cautions.MOST_JOBS", 600)
+    for latest, doubted in (SHORT_BEHIND_LONG, False), (ALL_ALIKE, True):
+        later = latest.assign(**latest[["submit", "start", "end"]] + 30 * DAY)
+        jobs = pd.concat([SHORT_BEHIND_LONG, later], ignore_index=True)
+        jobs.attrs["format"] = "sacct"
+        assert ("the average job then waits about the same 2.6 h" in cautions_on(jobs)) == doubted
