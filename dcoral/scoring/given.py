@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from pathlib import Path
 from typing import Any
 
@@ -19,15 +20,16 @@ Faults = dict[str, list[str]]  # for each kind of fault, the ids that have it
 def read_predictions(path: Path) -> pd.DataFrame:
     """A CSV file with `job_id`, and `predicted_runtime` in seconds or `predicted_class` or both."""
     content = "".join(block for _, block in text.blocks(path))
-    delimiter = max(",;\t", key=content.lstrip().partition("\n")[0].count)
+    names = re.search(r"(?im)^.*\bjob[ _]id\b.*$", content)  # a title may stand above the header
+    first = content.count("\n", 0, names.start()) + 1 if names else 1
+    delimiter = max(",;\t", key=(names[0] if names else "").count)
     reader = csv.reader(io.StringIO(content), delimiter=delimiter, skipinitialspace=True, strict=True)
     try:
         numbered = [(reader.line_num, [cell.strip() for cell in row]) for row in reader]
     except csv.Error as error:
         raise ValueError(f"{path}, line {reader.line_num}: not CSV ({error})") from None
-    rows = {line: row for line, row in numbered if any(row)}
-    first = min(rows, default=1)
-    header = [name.lower() for name in rows.pop(first, [])]
+    rows = {line: row for line, row in numbered if any(row) and line >= first}
+    header = [name.lower().replace(" ", "_") for name in rows.pop(first, [])]
     wanted = [name for name in header if name in ("job_id", *COLUMNS)]
     if "job_id" not in wanted or not 1 < len(wanted) == len(set(wanted)):
         raise ValueError(f"{path}, line {first}: the header needs job_id, and {' or '.join(COLUMNS)}, once each")

@@ -131,6 +131,7 @@ def test_what_cannot_be_scored_is_refused(site, predictors, message):
         ('\r\n,"Job_ID", predicted_runtime\r\n0,"007",12.5\r\n,,\r\n', "utf-8-sig"),
         ("job_id;predicted_runtime;note\n007;12,5;é\n", "cp1252"),
         ("job_id\tpredicted_runtime\n007\t12.5\n", "utf-16"),
+        ("sep=;\nApril, by my model\n\nJob ID;Predicted runtime\n007;12,5\n", "utf-8"),
     ],
 )
 def test_files_as_people_save_them(tmp_path, text, encoding):
