@@ -15,6 +15,7 @@ from dcoral.study.engine.domains import Domain
 from dcoral.study.engine.experiment import Experiment
 from dcoral.study.engine.grid import METHODS, grid, method, training_length
 from dcoral.study.engine.profiles import Profile
+from dcoral.study.engine.runner import Task
 
 N_DRAWS, N_FINALISTS = 20, 5
 # As in Table 1, a model is scored at another site. Every draw meets the first pair, and the finalists the rest too.
@@ -32,10 +33,10 @@ SPACES: dict[str, dict[str, Any]] = {
     "CNN": _NETWORK,
     "DCORAL": _NETWORK | {"weight": (0.1, 10_000.0)},
 }
-WINNERS = {"RF": 2, "XGB": 0, "FF": 8, "Bi-LSTM": 7, "CNN": 8, "DCORAL": 13}  # the draws that `search` ranks first
+WINNERS = {"RF": 2, "XGB": 0, "FF": 5, "Bi-LSTM": 1, "CNN": 15, "DCORAL": 15}  # the draws that `search` ranks first
 
 BOUND_WEIGHTS = (0.1, 1.0, 10.0, 100.0, 1000.0, 10_000.0)
-BOUND, OWN_WINNER = "DCORAL (upper bound)", "CNN (own winner)"
+BOUND = "DCORAL (upper bound)"
 
 
 def draw(name: str, number: int) -> dict[str, Any]:
@@ -50,12 +51,9 @@ def draw(name: str, number: int) -> dict[str, Any]:
     return settings
 
 
-def tuned(name: str, profile: Profile, number: int | None = None) -> BaseEstimator:
-    """A method with its winning draw. The CNN takes DCORAL's, since the two may differ in the weight alone.
-
-    The shorter profiles train it for no longer than they would the defaults.
-    """
-    settings = draw(name, WINNERS["DCORAL" if name == "CNN" else name] if number is None else number)
+def tuned(name: str, profile: Profile) -> BaseEstimator:
+    """A method with its winning draw. The shorter profiles train it for no longer than they would the defaults."""
+    settings = draw(name, WINNERS[name])
     if profile.name != "paper":
         length = training_length(name)
         settings[length] = min(settings[length], getattr(METHODS[name], length))
@@ -88,10 +86,10 @@ def winners(runs: pd.DataFrame) -> pd.DataFrame:
 
 
 def bound(experiment: Experiment) -> pd.DataFrame:
-    """Table 1's DCORAL under each CORAL weight (`variant`), for `upper_bound`, and the CNN under its own winner."""
+    """Table 1's DCORAL under each CORAL weight (`variant`), for `upper_bound`."""
     profile = experiment.profile
     tasks = partial(grid, experiment, "bound", domains=experiment.domains(), seeds=experiment.seeds[:3], rules=False)
-    fits = list(tasks({OWN_WINNER: tuned("CNN", profile, WINNERS["CNN"])}))
+    fits: list[Task] = []
     for weight in sorted({*BOUND_WEIGHTS, draw("DCORAL", WINNERS["DCORAL"])["weight"]}):
         fits += tasks({"DCORAL": tuned("DCORAL", profile).set_params(weight=weight)}, variant=f"{weight:g}")
     return experiment.run(fits)
@@ -99,7 +97,6 @@ def bound(experiment: Experiment) -> pd.DataFrame:
 
 def upper_bound(runs: pd.DataFrame) -> pd.DataFrame:
     """Of `bound`'s runs, each pair's with its best weight. That takes the target's labels, so it is no method."""
-    runs = runs[runs["method"] == "DCORAL"]
     means = runs.groupby(["source", "target", "variant"], as_index=False)["accuracy"].mean()
     best = means.loc[means.groupby(["source", "target"])["accuracy"].idxmax()].drop(columns="accuracy")
     return runs.merge(best).assign(method=BOUND, variant="target labels")
@@ -108,7 +105,7 @@ def upper_bound(runs: pd.DataFrame) -> pd.DataFrame:
 def beside_bound(table1: pd.DataFrame, runs: pd.DataFrame) -> pd.DataFrame:
     """The upper bound with what it has to beat."""
     rivals = table1[table1["method"].isin([VOTE_RULE, "CNN", "DCORAL"])]
-    return pd.concat([rivals, upper_bound(runs), runs[runs["method"] == OWN_WINNER]], ignore_index=True)
+    return pd.concat([rivals, upper_bound(runs)], ignore_index=True)
 
 
 def _run(experiment: Experiment, draws: Mapping[str, Sequence[int]], pairs: list[tuple[str, str]]) -> pd.DataFrame:
