@@ -29,7 +29,7 @@ CANDIDATES: dict[str, tuple[str, tuple[float, ...]]] = {
 
 
 def table1(experiment: Experiment, methods: Sequence[str] = tuple(METHODS)) -> pd.DataFrame:
-    """The methods and the rules, between sites, with the settings that the search chose."""
+    """The methods and the rules, between sites. The `paper` profile has the settings that the search chose."""
     models = {name: tuned(name, experiment.profile) for name in methods}
     return experiment.run(grid(experiment, "table1", models, experiment.domains()))
 

@@ -13,7 +13,7 @@ from dcoral.features.paper import paper_features
 from dcoral.features.rules import VOTE_RULE
 from dcoral.study.engine.domains import Domain
 from dcoral.study.engine.experiment import Experiment
-from dcoral.study.engine.grid import METHODS, grid, method, training_length
+from dcoral.study.engine.grid import METHODS, grid, method
 from dcoral.study.engine.profiles import Profile
 from dcoral.study.engine.runner import Task
 
@@ -52,12 +52,8 @@ def draw(name: str, number: int) -> dict[str, Any]:
 
 
 def tuned(name: str, profile: Profile) -> BaseEstimator:
-    """A method with its winning draw. The shorter profiles train it for no longer than they would the defaults."""
-    settings = draw(name, WINNERS[name])
-    if profile.name != "paper":
-        length = training_length(name)
-        settings[length] = min(settings[length], getattr(METHODS[name], length))
-    return method(name, profile, **settings)
+    """A method with its winning draw. The shorter profiles keep the defaults, which one seed can speak for."""
+    return method(name, profile, **draw(name, WINNERS[name]) if profile.name == "paper" else {})
 
 
 def search(experiment: Experiment) -> pd.DataFrame:

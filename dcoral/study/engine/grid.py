@@ -23,13 +23,8 @@ PARTS: dict[str, dict[str, Any]] = {"backbone": BACKBONES, "alignment": ALIGNMEN
 
 def method(name: str, profile: Profile, **settings: Any) -> BaseEstimator:
     """One of the paper's methods, with as much training as the profile allows."""
-    model, length = METHODS[name](**settings), training_length(name)
+    model, length = METHODS[name](**settings), "n_estimators" if name in ("RF", "XGB") else "steps"
     return model.set_params(**{length: profile.scale(getattr(model, length))})
-
-
-def training_length(name: str) -> str:
-    """The setting that says how long a method trains."""
-    return "n_estimators" if name in ("RF", "XGB") else "steps"
 
 
 def grid(
