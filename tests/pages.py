@@ -15,6 +15,7 @@ import pandas as pd
 import dcoral.study
 from dcoral.common.files import PROJECT, write_text
 from dcoral.features.rules import RULES
+from dcoral.logs.sources.known import TUNING_LOGS
 from dcoral.study.engine import tables, verdicts
 from dcoral.study.engine.experiment import PAPER_LOGS
 from dcoral.study.engine.records import COMMITTED, load_results, published
@@ -44,23 +45,27 @@ def on_paper_logs():
 
 
 def pooled():
-    """The runs of models that were trained on a pool of sites, and the rules', with the tuning logs marked."""
-    found = runs("transfer").query("source == @POOL")
-    return found.assign(target=found["target"].mask(found["dataset"] == "used for tuning", found["target"] + "†"))
+    """The runs of models that were trained on a pool of sites, and the rules'."""
+    return runs("transfer").query("source == @POOL")
+
+
+def marked(table):
+    """With a dagger after each log that was used for tuning."""
+    return table.rename(lambda log: log + "†" * (log in TUNING_LOGS)).rename_axis("site")
 
 
 def by_site():
     """Each site's best rule."""
     rules = pooled().query("method in @RULES").pivot_table("accuracy", "target", "method", sort=False)
     best = {"best rule": rules.idxmax(axis=1), "its accuracy": rules.max(axis=1).map("{:.3f}".format)}
-    return pd.DataFrame(best).rename_axis("site")
+    return pd.DataFrame(best)
 
 
 NAMES = {
     module.name: import_module(f"dcoral.study.{module.name}") for module in pkgutil.iter_modules(dcoral.study.__path__)
 }
 NAMES |= {"pd": pd, "tables": tables, "verdicts": verdicts, "published": published, "means": means}
-NAMES |= {part.__name__: part for part in (months, on_paper_logs, pooled, by_site)}
+NAMES |= {part.__name__: part for part in (months, on_paper_logs, pooled, marked, by_site)}
 NAMES |= {"runs": runs, "csv": lambda name: pd.read_csv(COMMITTED / f"{name}.csv")}
 
 

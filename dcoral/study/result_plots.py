@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import seaborn as sns
 from matplotlib.figure import Figure
+from matplotlib.patches import Patch
 
 from dcoral.common.style import BLUE, GREEN, GREY, ORANGE, error_bars, panels
 from dcoral.features.rules import LAST_JOB_RULE, REQUEST_RULE, RULES, VOTE_RULE
@@ -27,9 +28,11 @@ def methods(tables: Mapping[str, pd.DataFrame], published: pd.DataFrame | None =
         if published is not None:
             theirs = published.groupby("method")["accuracy"].mean()
             ax.plot(theirs, theirs.index, "D", ms=8, color=ORANGE, mec="black", label="published mean")
-        ax.set(title=title, xlim=(0, 1), xlabel="accuracy on the target (bar: mean; grey: rules)")
+        ax.set(title=title, xlim=(0, 1), xlabel="accuracy on the target")
     axes[0].invert_yaxis()
-    figure.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=2, frameon=False)
+    bars = [Patch(color=color, alpha=0.55, label=f"{kind}'s mean") for color, kind in [(GREY, "rule"), (BLUE, "model")]]
+    dots, _ = axes[0].get_legend_handles_labels()
+    figure.legend(handles=bars + dots, loc="outside lower center", ncols=4, frameon=False)
     return figure
 
 
