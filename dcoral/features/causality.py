@@ -18,7 +18,8 @@ def check_causal(
 
     `features` maps a job table to a Series, DataFrame or array with a row per job. Each trial picks one of the log's
     first `most` jobs, drops the later submissions, and gives every job not yet over another fate. A pass is evidence,
-    not proof: a leak that touches few jobs needs more trials.
+    not proof: a leak that touches few jobs needs more trials, and one that comes from anywhere but the function's
+    argument, such as a table of means over the whole log, is not seen.
     """
     if not callable(features):
         raise ValueError("features must be the function that makes them, since they have to be computed again")
@@ -31,7 +32,21 @@ def check_causal(
         if leaks := [str(name) for name in before.index if name in after and not _same(before[name], after[name])]:
             job = jobs["job_id"].iloc[position]
             raise ValueError(f"{', '.join(leaks)}: for job {job!r}, this depends on what happened after its submission")
+    if leak := own_outcome(actual, jobs):
+        raise ValueError(leak)
     return f"No leak found in {actual.shape[1]} features, at {len(positions)} jobs."
+
+
+def own_outcome(features: pd.DataFrame, jobs: pd.DataFrame) -> str | None:
+    """The plainest leak, in words: a feature that is a copy of each job's runtime or end."""
+    done = jobs["runtime"].notna().to_numpy()
+    if (jobs["runtime"] == jobs["requested"])[done].all():
+        return None
+    for name, values in features.select_dtypes("number")[done].items():
+        for outcome in "runtime", "end":
+            if np.array_equal(values.to_numpy(float, na_value=np.nan), jobs[outcome][done]):
+                return f"{name}: this is each job's own {outcome}, which depends on what happened after its submission"
+    return None
 
 
 def another_future(jobs: pd.DataFrame, position: int, rng: np.random.Generator) -> pd.DataFrame:

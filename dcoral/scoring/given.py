@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -10,10 +11,13 @@ import numpy as np
 import pandas as pd
 
 from dcoral.labels import class_names
+from dcoral.logs import LogWarning
 from dcoral.logs.parsing import text
+from dcoral.logs.parsing.headers import plain
 from dcoral.logs.table import aligned, finished
 
 COLUMNS = ["predicted_runtime", "predicted_class"]
+PROBABILITY = r"p\d+"  # the columns in which `predict` gives each class's
 Faults = dict[str, list[str]]  # for each kind of fault, the ids that have it
 
 
@@ -36,7 +40,8 @@ def read_predictions(path: Path) -> pd.DataFrame:
     for line, row in rows.items():
         if len(row) != len(header):
             raise ValueError(f"{path}, line {line}: {len(row)} fields where the header has {len(header)}")
-    table = pd.DataFrame(rows.values(), columns=header, dtype="str")[wanted]
+    table = pd.DataFrame(rows.values(), columns=header, dtype="str")
+    table = table.loc[:, table.columns.isin(wanted) | table.columns.str.fullmatch(PROBABILITY)]
     if delimiter != "," and "predicted_runtime" in table:
         table["predicted_runtime"] = _with_decimal_points(table["predicted_runtime"].set_axis(list(rows)), path)
     return table.assign(job_id=table["job_id"].str.removeprefix("'"))  # as `dcoral predict` guards a formula
@@ -60,7 +65,13 @@ def match(name: str, given: Any, jobs: pd.DataFrame, edges: np.ndarray) -> tuple
         given = given.to_frame(given.name if given.name in COLUMNS else "predicted_runtime")
     if not (columns := [column for column in COLUMNS if column in given]):
         raise ValueError(f"{name} has no column {' or '.join(COLUMNS)}")
-    theirs, ours = _labels(given, jobs)
+    n_classes = given.columns.astype("str").str.fullmatch(PROBABILITY).sum()
+    if "predicted_class" in given and "p0" in given and n_classes != len(class_names(edges)):
+        raise ValueError(
+            f"{name} has {n_classes} classes, and these edges make {len(class_names(edges))}; predict with the same "
+            "edges, or drop predicted_class so that the classes follow from the seconds"
+        )
+    theirs, ours = _labels(name, given, jobs)
     repeated = theirs.duplicated(keep=False) | theirs.isin(ours[ours.duplicated()])
     if theirs.equals(ours):  # row for row, so even repeated labels are clear
         table, repeated = given[columns].set_axis(jobs.index), np.zeros(len(theirs), bool)
@@ -78,13 +89,18 @@ def match(name: str, given: Any, jobs: pd.DataFrame, edges: np.ndarray) -> tuple
     return numbers, {kind: list(map(str, found)) for kind, found in faults.items() if len(found)}
 
 
-def _labels(given: pd.DataFrame, jobs: pd.DataFrame) -> tuple[pd.Index, pd.Index]:
+def _labels(name: str, given: pd.DataFrame, jobs: pd.DataFrame) -> tuple[pd.Index, pd.Index]:
     """What the predictions' rows are known by, and the jobs' likewise: ids, or else the jobs' own index."""
     ours = pd.Index(jobs["job_id"].astype("str"))
     theirs = pd.Index(given.get("job_id", given.index.to_flat_index())).astype("str")
     theirs = theirs.where(theirs.isin(ours), theirs.str.removesuffix(".0"))  # ids that passed through floats
-    by_id = "job_id" in (*given, given.index.name) or theirs.isin(ours).sum() > given.index.isin(jobs.index).sum()
-    return (theirs, ours) if by_id else (given.index, jobs.index)
+    as_ids, as_rows = theirs.isin(ours).sum(), given.index.isin(jobs.index).sum()
+    if "job_id" in given or plain(given.index.name) == "jobid" or as_ids > as_rows:
+        return theirs, ours
+    if as_ids == as_rows and not ours.equals(jobs.index.astype("str")):
+        message = f"{name}: its index is read as the job table's, though it could hold ids; if so, name it job_id"
+        warnings.warn(message, LogWarning, 5)
+    return given.index, jobs.index
 
 
 def _possible(values: pd.Series, edges: np.ndarray) -> pd.Series:

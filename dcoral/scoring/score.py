@@ -12,6 +12,7 @@ from sklearn.base import is_classifier, is_regressor
 
 from dcoral.common.checks import check_choice
 from dcoral.common.resampling import interval, mean_draws, time_blocks
+from dcoral.features.causality import own_outcome
 from dcoral.labels import EDGES, checked_edges, error_class, label
 from dcoral.logs import LogWarning
 from dcoral.logs.clock import local_time
@@ -60,6 +61,9 @@ def score(
         `jobs`, and as `faults` the ids that were missing, repeated, unknown or impossible, by predictor and kind.
     """
     check_history(jobs)
+    if not isinstance(predictors, Mapping | None):
+        raise ValueError('predictors need names: give them as {"mine": ...}')
+    built_in = [built_in] if isinstance(built_in, str) else built_in
     predictors, rolling = dict(predictors or {}), Rolling(jobs, checked_edges(edges), window, refit_every)
     for name in built_in:
         check_choice("a built-in method", name, rivals.RIVALS)
@@ -91,7 +95,10 @@ def score(
 
 def _feature_table(features: Any, jobs: pd.DataFrame) -> pd.DataFrame:
     table = aligned(features(jobs) if callable(features) else features, jobs, "features")
-    return pd.DataFrame(table).set_axis(jobs.index)
+    table = pd.DataFrame(table).set_axis(jobs.index)
+    if leak := own_outcome(table, jobs):
+        warnings.warn(f"{leak}, so these scores mean nothing; see check_causal", LogWarning, 3)
+    return table
 
 
 def _as_numbers(X: pd.DataFrame) -> pd.DataFrame:
@@ -106,6 +113,8 @@ def _predictions(
     jobs, raised = rolling.jobs, {}
     if isinstance(predictor, str | Path):
         predictor = given.read_predictions(Path(predictor).expanduser())
+        if "predicted_class" in predictor and not np.array_equal(rolling.edges, EDGES):
+            warnings.warn(f"{name}: its classes are taken to have these edges, and not the paper's", LogWarning, 3)
     elif hasattr(predictor, "forecast_online"):
         if not hasattr(predictor, "trained_on_"):
             raise ValueError(f"{name} is not trained; fit it on another log first")

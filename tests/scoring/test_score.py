@@ -92,10 +92,11 @@ def test_an_estimator_learns_only_from_a_window_of_finished_jobs(site):
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 def test_regressors_and_classifiers_beat_a_dummy(site):
-    models = {"tree": DecisionTreeRegressor(min_samples_leaf=10), "dummy": DummyRegressor()}
+    models = {"tree": DecisionTreeRegressor(min_samples_leaf=10, random_state=0), "dummy": DummyRegressor()}
     models["logistic"] = make_pipeline(Scaler(), LogisticRegression(max_iter=20))
     found = dcoral.score(site, models, built_in=[])
-    assert found["mae"]["tree"] < found["mae"]["dummy"] and np.isnan(found["mae"]["logistic"])
+    assert found["min_max_accuracy"]["tree"] > found["min_max_accuracy"]["dummy"] + 0.05
+    assert np.isnan(found["mae"]["logistic"])
     assert found["accuracy"]["logistic"] > found["accuracy"]["dummy"] + 0.05
 
 
@@ -173,3 +174,30 @@ def test_intervals_cover_the_truth_with_few_blocks_too(n_blocks):
     rng, blocks = np.random.default_rng(0), np.arange(n_blocks).repeat(5)
     ends = np.array([interval(mean_draws(rng.normal(size=n_blocks)[blocks], blocks)) for _ in range(400)])
     assert 0.9 < ((ends[:, 0] < 0) & (ends[:, 1] > 0)).mean() < 0.985
+
+
+def test_whole_numbers_that_could_be_ids_are_not_taken_for_rows_silently(site):
+    jobs = site[:60].assign(job_id=[str(n + 1) for n in range(60)])
+    by_id = pd.Series(jobs["runtime"][20:40].to_numpy(), range(21, 41))
+    with pytest.warns(dcoral.LogWarning) as said:
+        dcoral.score(jobs, {"mine": by_id}, built_in="vote rule")
+        named = dcoral.score(jobs, {"named": by_id.rename_axis("JobID")}, built_in=[])
+    assert [str(one.message).split(":")[0] for one in said if "could hold ids" in str(one.message)] == ["mine"]
+    assert named.loc["named", "accuracy"] == 1
+
+
+def test_classes_of_other_edges_are_not_scored_silently(site, tmp_path):
+    predicted = dcoral.predict(jobs := site[:60])
+    predicted.to_csv(tmp_path / "mine.csv")
+    with pytest.raises(ValueError, match="has 6 classes, and these edges make 3"):
+        dcoral.score(jobs, {"mine": predicted}, edges=[600], built_in=[])
+    with pytest.warns(dcoral.LogWarning, match="taken to have these edges"):
+        dcoral.score(jobs, {"mine": tmp_path / "mine.csv"}, edges=[1, 2, 3, 4], built_in=[])
+
+
+def test_a_jobs_own_runtime_is_no_feature(site):
+    jobs = site[:60]
+    with pytest.warns(dcoral.LogWarning, match="runtime: this is each job's own runtime"):
+        dcoral.score(jobs, features=jobs[["requested", "runtime"]], built_in="vote rule")
+    with pytest.raises(ValueError, match="own runtime"):
+        dcoral.check_causal(lambda table: jobs["runtime"].loc[table.index], jobs, trials=2)
