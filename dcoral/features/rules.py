@@ -31,21 +31,23 @@ def last_two_runtime(jobs: pd.DataFrame) -> np.ndarray:
     return np.fmin(np.ceil((past.latest(runtime) + past.latest(runtime, 2)) / 2), requested)
 
 
-def _voters(jobs: pd.DataFrame) -> Iterator[tuple[np.ndarray, float]]:
+def _voters(jobs: pd.DataFrame, fading: float = FADING) -> Iterator[tuple[np.ndarray, float]]:
     """Runtimes (or NaN) and weights of the user's last jobs with this request, and again with this width too."""
     ends, runtime = Events(jobs, "end"), jobs["runtime"].to_numpy(float)
     for group in ("user", "requested"), ("user", "requested", "procs"):
         past = ends.by(group_codes(jobs, *group))
         for age in range(VOTERS):
-            yield past.latest(runtime, age + 1), FADING**age
+            yield past.latest(runtime, age + 1), fading**age
 
 
-def vote_class(jobs: pd.DataFrame, edges: ArrayLike = EDGES) -> np.ndarray:
+def vote_class(
+    jobs: pd.DataFrame, edges: ArrayLike = EDGES, fading: float = FADING, request_vote: float = REQUEST_VOTE
+) -> np.ndarray:
     """Each of those jobs votes for the class that its runtime would give this one."""
     requested, rows = jobs["requested"].to_numpy(float), np.arange(len(jobs))
     votes = np.zeros((len(jobs), len(checked_edges(edges)) + 2))
-    votes[rows, largest_class(requested, edges)] = REQUEST_VOTE
-    for runtime, weight in _voters(jobs):
+    votes[rows, largest_class(requested, edges)] = request_vote
+    for runtime, weight in _voters(jobs, fading):
         votes[rows, error_class(requested, runtime, edges)] += weight * np.isfinite(runtime)
     return votes.argmax(1)
 

@@ -8,7 +8,7 @@ import pandas as pd
 from dcoral.common.checks import check_choice
 from dcoral.common.files import IN_CHECKOUT, write_text
 from dcoral.logs.sources.download import PUBLIC_LOGS
-from dcoral.study import adaptation, head_starts, paper, scheduling, search, transfer
+from dcoral.study import adaptation, head_starts, paper, scheduling, search, transfer, votes
 from dcoral.study.engine.experiment import Experiment
 from dcoral.study.engine.records import COMMITTED, save_results
 
@@ -26,7 +26,8 @@ STUDIES: dict[str, Callable[[Experiment], pd.DataFrame]] = {
     "shares": adaptation.class_shares,
     "transfer": transfer.transfer,
     "days": transfer.history_length,
-    # These score schedules, not classes, so each is a CSV file of its own.
+    # These are summaries and not runs, so each is a CSV file of its own.
+    "votes": votes.votes,
     **scheduling.STUDIES,
     **head_starts.STUDIES,
 }

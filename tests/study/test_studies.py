@@ -10,7 +10,7 @@ from dcoral.labels import largest_class
 from dcoral.logs.sources import writers
 from dcoral.logs.sources.known import TUNING_LOGS
 from dcoral.scheduler.replay import ModelPolicy
-from dcoral.study import adaptation, boosted, head_starts, paper, scheduling, search
+from dcoral.study import adaptation, boosted, head_starts, paper, scheduling, search, votes
 from dcoral.study.catalogue import STUDIES, run_studies
 from dcoral.study.engine import records
 from dcoral.study.engine.domains import Domain
@@ -148,3 +148,15 @@ def test_newer_records_are_refused(tmp_path):
     (tmp_path / "a.json.gz").write_bytes(gzip.compress(b'{"format": 2, "runs": []}'))
     with pytest.raises(ValueError, match="upgrade"):
         records.load_results("a", tmp_path)
+
+
+def test_the_vote_is_tuned_on_the_tuning_logs_alone():
+    rows = [("Ross", 0.7, 1, 0.5), ("Ross", 0.9, 1, 0.6), ("KTH", 0.7, 1, 0.99), ("KTH", 0.9, 1, 0.1)]
+    table = pd.DataFrame(rows, columns=["log", *votes.SETTINGS, "accuracy"])
+    assert votes.tuned(table)["accuracy"].to_dict() == {"Ross": 0.6, "KTH": 0.1}
+
+
+def test_the_votes_study_has_the_rule_that_the_tables_show():
+    usual = pd.read_csv(records.COMMITTED / "votes.csv").query("fading == 0.7 and request_vote == 0.3")
+    shown = records.load_results("transfer").query("method == 'vote rule'").groupby("target")["accuracy"].first()
+    assert dict(zip(usual["log"], usual["accuracy"])) == pytest.approx(shown.to_dict(), abs=1e-4)

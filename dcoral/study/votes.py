@@ -1,0 +1,32 @@
+"""How much better the vote does when its two constants are tuned, as the network's settings were."""
+
+from itertools import product
+
+import pandas as pd
+
+from dcoral.features.rules import vote_class
+from dcoral.labels import label
+from dcoral.logs.sources.download import PUBLIC_LOGS
+from dcoral.logs.sources.known import TUNING_LOGS
+from dcoral.logs.table import finished
+from dcoral.study.engine.experiment import Experiment
+
+FADINGS, REQUEST_VOTES = (0.6, 0.7, 0.8, 0.9, 0.95), (0.3, 1.0, 2.0, 4.0, 8.0)
+SETTINGS = ["fading", "request_vote"]
+
+
+def votes(experiment: Experiment) -> pd.DataFrame:
+    """The vote's accuracy on each log, under each setting."""
+    rows = []
+    for name in PUBLIC_LOGS if experiment.have(*PUBLIC_LOGS) else experiment.targets:
+        jobs = experiment.log(name)
+        for fading, request_vote in product(FADINGS, REQUEST_VOTES):
+            right = vote_class(jobs, fading=fading, request_vote=request_vote) == label(jobs)
+            rows.append((name, fading, request_vote, right[finished(jobs)].mean()))
+    return pd.DataFrame(rows, columns=["log", *SETTINGS, "accuracy"])
+
+
+def tuned(table: pd.DataFrame) -> pd.DataFrame:
+    """Each log's row for the setting that does best on the tuning logs."""
+    best = table[table["log"].isin(TUNING_LOGS)].groupby(SETTINGS)["accuracy"].mean().idxmax()
+    return table[(table[SETTINGS] == best).all(axis=1)].set_index("log")
