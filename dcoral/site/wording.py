@@ -59,6 +59,8 @@ def answer(
     else:
         points["Why"] = _doubt(found, views)
         advice, command = _one_queue(jobs, views[0], queues) or ("Nothing to switch on.", "")
+        if found.name == "no-gain" and view.table.loc[BY_RULE, "ratio"] < 1 / verdict.MATERIAL:
+            advice = f"A gain is likelier than not, and a longer log might show it. {advice}"
     points |= {"Risk": _risk(views), "Who loses": _losers(jobs, view), "Caution": " ".join(cautions), "Next": advice}
     return Answer(headline, {title: text for title, text in points.items() if text}, command)
 

@@ -96,7 +96,9 @@ def effects(models: Mapping[str, NeuralClassifier], source: Domain, target: Doma
             "accuracy": np.mean(predicted == target.y),
             "collapsed": len(set(predicted)) == 1,
         }
-    return pd.DataFrame.from_dict(rows, "index")
+    table = pd.DataFrame.from_dict(rows, "index")
+    size = table["size of the features"]
+    return table.assign(collapsed=table["collapsed"] | (size < size.max() / 100))
 
 
 def _embedded(model: NeuralClassifier, *domains: Domain) -> list[np.ndarray]:

@@ -40,7 +40,12 @@ def start(notebook: dict[str, Any]) -> Experiment:
             check_count("procs", notebook["procs"])
         if "show_users" in own:
             check_choice("show_users", notebook["show_users"], [True, False])
-        experiment = Experiment(**{name: notebook[name] for name in shared if name in notebook})
+        if "reservations" in own and notebook["reservations"] != "all":
+            check_count('reservations, unless it is "all",', notebook["reservations"])
+        settings = {name: notebook[name] for name in shared if name in notebook}
+        if "log" in own and "targets" in own:  # notebook 08's name for it
+            settings["targets"] = settings["targets"] or notebook["log"]
+        experiment = Experiment(**settings)
         if "log" in own and notebook["log"] is not None:
             experiment.name(notebook["log"], "log")
         experiment.shelf.read_named()

@@ -2,6 +2,7 @@
 
 import ast
 import difflib
+import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 
@@ -32,10 +33,12 @@ def check_names(cells: Sequence[str], shared: Sequence[str]) -> list[str]:
         raise ValueError(f"unknown parameter {', '.join(unknown)}; this notebook's are {', '.join(own)}")
     # A reader may add names of their own to the cell, so only a near miss of an absent one is refused.
     known = [*shared, "log", "procs", "show_users"]
-    absent = [name for name in known if name not in own]
     for name in own:
-        if name not in known and (meant := difflib.get_close_matches(name, absent, 1, 0.8)):
-            raise ValueError(f"unknown parameter {name}; did you mean {meant[0]}?")
+        if name not in known and (meant := difflib.get_close_matches(name, known, 1, 0.8)):
+            problem = f"unknown parameter {name}; did you mean {meant[0]}?"
+            if meant[0] not in own:
+                raise ValueError(problem)
+            warnings.warn(problem, stacklevel=2)
     return own
 
 
