@@ -56,7 +56,8 @@ def backlog():
 
 
 LONG_REPLAY = """
-import dcoral
+import signal, dcoral
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background jobs ignore it
 jobs = dcoral.load_log("synthetic-A", synthetic_jobs=200_000)
 dcoral.replay(jobs[:100])
 print(flush=True)

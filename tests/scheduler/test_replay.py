@@ -1,4 +1,5 @@
 import _thread
+import signal
 import threading
 
 import numpy as np
@@ -171,6 +172,7 @@ def test_who_pays_by_hand():
 def test_an_interrupt_stops_the_compiled_loop():
     jobs = synthetic.generate("synthetic-A", 60_000)
     dcoral.replay(jobs[:9])
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background jobs ignore it
     others = set(threading.enumerate())
     threading.Timer(0.5, _thread.interrupt_main).start()
     with pytest.raises(KeyboardInterrupt):

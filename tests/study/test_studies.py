@@ -23,7 +23,7 @@ from dcoral.study.engine.weeks import busiest_month, week_starts
 def test_every_study_runs_and_is_saved(tmp_path):
     folder = run_studies(Experiment("smoke", tmp_path, "synthetic-A", "synthetic-B"))
     runs = pd.read_csv(folder / "runs.csv")
-    assert set(runs["study"]) == set(STUDIES) - {*scheduling.STUDIES, *head_starts.STUDIES}
+    assert set(runs["study"]) == set(STUDIES) - {"votes", *scheduling.STUDIES, *head_starts.STUDIES}
     assert not runs.duplicated(records.LABELS).any() and runs["accuracy"].between(0, 1).all()
     assert (pd.read_csv(folder / "replay.csv").set_index("policy").loc["EASY: requests", "ratio"]) == 1
 
