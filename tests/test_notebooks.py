@@ -20,7 +20,7 @@ from dcoral.study import reference
 from dcoral.study.engine.experiment import Experiment
 from dcoral.study.engine.records import read_records
 from dcoral.study.notebook import start
-from dcoral.study.parameters import ParameterError
+from dcoral.study.parameters import ParameterError, check_names
 from dcoral.study.reproduce import NOTEBOOKS
 
 every_notebook = pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
@@ -194,3 +194,16 @@ def test_committed_notebooks_were_run_and_show_no_path_or_login(path):
     assert cells[0].metadata.tags == ["parameters"]
     text = re.sub(r'"image/png": "[^"]*"', "", path.read_text())
     assert not re.search(r"vsc\d{5}|/(home|root|tmp|Users)/|site-packages", text)
+
+
+def test_a_log_is_taken_under_either_name(desk):
+    names = run_notebook(NOTEBOOKS[8], desk, until="## The answer", targets="jobs.txt")
+    assert set(names["experiment"].shelf.logs) == {"jobs"}
+    cell = 'profile = "smoke"\ntargets = None\nlog = "jobs.txt"'
+    given = {"In": [cell, "start(globals())"], "profile": "smoke", "targets": None, "log": desk / "jobs.txt"}
+    assert start(given).targets == ["jobs"]
+
+
+def test_a_near_miss_beside_the_parameter_itself_is_a_warning():
+    with pytest.warns(UserWarning, match="target; did you mean targets"):
+        check_names(["out = None\ntargets = None\ntarget = 'KTH'"], ["out", "targets"])
