@@ -40,7 +40,7 @@ def queues(table: pd.DataFrame) -> pd.DataFrame:
 
 def who_pays(bands: pd.DataFrame, recorded: pd.Series) -> list[pd.DataFrame]:
     text, titles = _before_and_after(bands), {"length": "runtime", "width": "share of the machine"}
-    text.insert(1, "in the log", recorded.map(say_time))
+    text.insert(1, "recorded", recorded.map(say_time))
     return [text.loc[by].rename_axis(title) for by, title in titles.items()]
 
 
