@@ -92,11 +92,12 @@ def test_an_estimator_learns_only_from_a_window_of_finished_jobs(site):
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 def test_regressors_and_classifiers_beat_a_dummy(site):
-    models = {"tree": DecisionTreeRegressor(min_samples_leaf=10, random_state=0), "dummy": DummyRegressor()}
+    tree = DecisionTreeRegressor(criterion="absolute_error", min_samples_leaf=10, random_state=0)
+    models = {"tree": tree, "dummy": DummyRegressor()}
     models["logistic"] = make_pipeline(Scaler(), LogisticRegression(max_iter=20))
     found = dcoral.score(site, models, built_in=[])
     assert found["min_max_accuracy"]["tree"] > found["min_max_accuracy"]["dummy"]
-    assert np.isnan(found["mae"]["logistic"])
+    assert found["mae"]["tree"] < found["mae"]["dummy"] and np.isnan(found["mae"]["logistic"])
     assert found["accuracy"]["logistic"] > found["accuracy"]["dummy"] + 0.05
 
 
