@@ -9,6 +9,8 @@ import pandas as pd
 from dcoral.common.units import DAY
 from dcoral.logs.clock import EARLIEST
 
+OVERFULL = 1.05  # times the machine's size: jobs overlap a little at handover
+
 
 def doubts(jobs: pd.DataFrame, machine_procs: int | None) -> Iterator[str]:
     submit, start, end = (jobs[name].to_numpy() for name in ("submit", "start", "end"))
@@ -32,7 +34,7 @@ def _overfull(start: np.ndarray, end: np.ndarray, width: np.ndarray, machine_pro
     order = times.argsort(kind="stable")
     in_use, lasts = np.concatenate([-width, width])[order].cumsum()[:-1], np.diff(times[order])
     over = lasts[in_use > machine_procs].sum()
-    if in_use.max(initial=0) > 1.05 * machine_procs or over > 0.01 * lasts.sum():  # jobs overlap a little at handover
+    if in_use.max(initial=0) > OVERFULL * machine_procs or over > 0.01 * lasts.sum():
         yield (
             f"up to {in_use.max():,.0f} processors are in use at once, but the machine has {machine_procs:,}; "
             f"it is overfull for {over / 3600:,.2f} of {lasts.sum() / 3600:,.0f} hours"

@@ -47,6 +47,7 @@ HEAD_STARTS = {
     BY_NETWORK: Policy(TODAY, "request", "fcfs", head_start="model"),
     BY_TRUTH: Policy(BOUND, "request", "fcfs", head_start="actual"),
 }
+JUDGED = {name: HEAD_STARTS[name] for name in (NO_HEAD_START, BY_RULE)}  # all that a verdict needs
 
 
 def class_runtime(requested: pd.Series, classes: np.ndarray) -> np.ndarray:

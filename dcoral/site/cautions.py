@@ -5,8 +5,9 @@ from collections.abc import Callable
 
 import pandas as pd
 
+from dcoral.logs.doubts import OVERFULL
 from dcoral.scheduler import fitting
-from dcoral.scheduler.comparison import BY_RULE, HEAD_STARTS, NO_HEAD_START
+from dcoral.scheduler.comparison import BY_RULE, JUDGED
 from dcoral.scheduler.fitting import View, silent
 from dcoral.scheduler.machine import peak_use, recorded_waits
 from dcoral.site.habits import percent
@@ -34,7 +35,7 @@ def cautions(
 def _size(jobs: pd.DataFrame, machine: int, guessed: bool) -> str | None:
     if guessed:
         return f"The machine's size is a guess: {machine:,} processors, the most seen in use. Give it with --procs."
-    if (peak := peak_use(jobs)) > 1.05 * machine:
+    if (peak := peak_use(jobs)) > OVERFULL * machine:
         return f"The log has {peak:,} processors in use at once, though the machine is said to have {machine:,}."
     return None
 
@@ -53,9 +54,8 @@ def _already_ahead(jobs: pd.DataFrame, view: View) -> str | None:
 
 
 def _under_slurm(jobs: pd.DataFrame, machine: int) -> str | None:
-    policies = {name: HEAD_STARTS[name] for name in (NO_HEAD_START, BY_RULE)}
     with warnings.catch_warnings(action="ignore"):  # the first replay has given them all
-        strict = fitting.views(jobs, None, machine, policies, SLURM_RESERVATIONS)
+        strict = fitting.views(jobs, None, machine, JUDGED, SLURM_RESERVATIONS)
     if judge(jobs, strict).name not in ("no-gain", "harm"):
         return None
     return (

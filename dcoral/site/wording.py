@@ -7,6 +7,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from dcoral.common.units import HOUR, MINUTE, say_time
+from dcoral.logs.doubts import OVERFULL
 from dcoral.logs.selection import queue_names
 from dcoral.scheduler import waits
 from dcoral.scheduler.comparison import BY_RULE
@@ -152,7 +153,7 @@ def _declined(found: Verdict, jobs: pd.DataFrame, view: View, queues: Sequence[s
     )
     if (left_out := verdict.share_left_out(jobs, view)) > MOST_LEFT_OUT:
         why = f"Jobs with {percent(left_out)} of the work are wider than the machine that was replayed."
-    if left_out > MOST_LEFT_OUT or not 0.5 * machine < peak < 1.05 * machine:
+    if left_out > MOST_LEFT_OUT or not 0.5 * machine < peak < OVERFULL * machine:
         advice = f"The log has at most {peak:,} processors in use at once. Give the machine's size with --procs:"
         return why, advice, f"{again} --procs {peak}"
     if utilisation(jobs, round(machine)) < 0.5 and view.misfit < 1:

@@ -11,7 +11,7 @@ from dcoral.history.network import HistoryNetwork
 from dcoral.logs.sources.download import PUBLIC_LOGS
 from dcoral.logs.sources.known import TEST_ONLY_LOGS, TUNING_LOGS
 from dcoral.logs.table import finished
-from dcoral.scheduler.comparison import BY_RULE, HEAD_STARTS, NO_HEAD_START, compare, schedules
+from dcoral.scheduler.comparison import BY_RULE, HEAD_STARTS, JUDGED, NO_HEAD_START, compare, schedules
 from dcoral.scheduler.fitting import fit_usable, views, weekly_waits
 from dcoral.scheduler.head_starts import RAMP, default_hours
 from dcoral.scheduler.machine import machine_size, recorded_waits
@@ -85,8 +85,7 @@ def verdicts(experiment: Experiment) -> pd.DataFrame:
     logs, rows = [log for log in PUBLIC_LOGS if log != SAMPLED], []
     for name in logs if experiment.have(*logs) else experiment.targets:
         jobs = experiment.log(name)
-        policies = {policy: HEAD_STARTS[policy] for policy in (NO_HEAD_START, BY_RULE)}
-        found = views(jobs, None, machine_size(jobs, held=True), policies)
+        found = views(jobs, None, machine_size(jobs, held=True), JUDGED)
         verdict, weekly = judge(jobs, found), weekly_waits(jobs, found).corr("spearman")["recorded"]
         for view, correlation in zip(found, weekly.iloc[1:]):
             rows.append(

@@ -31,7 +31,7 @@ def check_names(cells: Sequence[str], shared: Sequence[str]) -> list[str]:
     own = next((names for names in written if "profile" in names or "out" in names), [])
     if own and (unknown := [name for name in injected if name not in (*own, *shared)]):
         raise ValueError(f"unknown parameter {', '.join(unknown)}; this notebook's are {', '.join(own)}")
-    # A reader may add names of their own to the cell, so only a near miss of an absent one is refused.
+    # A reader may add names of their own to the cell, so a near miss is refused only if its parameter is absent.
     known = [*shared, "log", "procs", "show_users"]
     for name in own:
         if name not in known and (meant := difflib.get_close_matches(name, known, 1, 0.8)):

@@ -20,9 +20,10 @@ def votes(experiment: Experiment) -> pd.DataFrame:
     rows = []
     for name in PUBLIC_LOGS if experiment.have(*PUBLIC_LOGS) else experiment.targets:
         jobs = experiment.log(name)
+        classes, done = label(jobs), finished(jobs)
         for fading, request_vote in product(FADINGS, REQUEST_VOTES):
-            right = vote_class(jobs, fading=fading, request_vote=request_vote) == label(jobs)
-            rows.append((name, fading, request_vote, right[finished(jobs)].mean()))
+            right = vote_class(jobs, fading=fading, request_vote=request_vote) == classes
+            rows.append((name, fading, request_vote, right[done].mean()))
     return pd.DataFrame(rows, columns=["log", *SETTINGS, "accuracy"])
 
 

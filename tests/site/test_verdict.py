@@ -6,7 +6,7 @@ import plain
 import pytest
 
 import dcoral
-from dcoral.scheduler.comparison import BY_RULE, HEAD_STARTS, NO_HEAD_START
+from dcoral.scheduler.comparison import BY_RULE, JUDGED, NO_HEAD_START
 from dcoral.scheduler.fitting import View, views, weekly_waits
 from dcoral.site.cautions import cautions
 from dcoral.site.verdict import days_covered, judge
@@ -33,7 +33,7 @@ MISLEADING = mornings([200] + [20] * 10 + [3000] * 10, [200] + [DAY] * 10 + [300
 
 
 def verdict_on(jobs, procs=1, queues=()):
-    found = views(jobs, None, procs, {name: HEAD_STARTS[name] for name in (NO_HEAD_START, BY_RULE)})
+    found = views(jobs, None, procs, JUDGED)
     verdict = judge(jobs, found)
     return verdict, " ".join(answer(verdict, jobs, found, queues).details), found
 

@@ -166,8 +166,9 @@ def _resources(raw: RawRecords) -> dict[str, object]:
         return asked(statement, partial(scalars.chunk_total, resource=resource))
 
     # In Torque ncpus is a leftover default, while PBS's total is the authority.
-    torque = np.where(raw.text(_ASKED + "select").isna(), np.fmax(total("nodes", "ppn"), asked("procs")), np.nan)
-    procs = first_known(np.fmax(torque, asked("ncpus")), total("select", "ncpus"), asked("procs"))
+    processes = asked("procs")
+    torque = np.where(raw.text(_ASKED + "select").isna(), np.fmax(total("nodes", "ppn"), processes), np.nan)
+    procs = first_known(np.fmax(torque, asked("ncpus")), total("select", "ncpus"), processes)
     allocated = raw.parse("total_execution_slots", needed=False)
     if np.isnan(allocated).any():
         allocated = first_known(allocated, raw.parse("exec_host", scalars.slots, needed=False))

@@ -32,23 +32,28 @@ def _without_repeats(jobs: pd.DataFrame, exports: list[pd.DataFrame], context: R
     # A spreadsheet drops the seconds, and its copy of a job must still match another export's.
     in_minutes = (keys["submit"].fillna(0) % MINUTE == 0).groupby(keys["export"]).all()
     tick = MINUTE if in_minutes.nunique() > 1 else 1
+    in_ticks = keys.assign(submit=keys["submit"] // tick)
     # A scheduler's own log marks arrays and gives each task an id. In other tables, tasks may share one.
-    named, copies = keys["id"].notna(), keys.assign(submit=keys["submit"] // tick)
+    named = keys["id"].notna()
     if not all("array" in export for export in exports):
-        named &= ~_are_tasks(copies, jobs["status"] == "interrupted", tick)
+        named &= ~_are_tasks(in_ticks, jobs["status"] == "interrupted", tick)
     stale = pd.Series(False, jobs.index)
-    stale.update(_superseded(copies[named]))
+    stale.update(_superseded(in_ticks[named]))
     if len(exports) > 1:
         stale.update(_copied(keys[~named]))
     context.drop(REPEATED, stale.sum())
     jobs = _last_attempts(jobs[~stale], keys[named & ~stale], context)
-    kept = keys.loc[jobs.index].dropna(subset="id").sort_values("submit", kind="stable")
+    _note_shared_ids(keys.loc[jobs.index], context)
+    return jobs
+
+
+def _note_shared_ids(keys: pd.DataFrame, context: ReadContext) -> None:
+    kept = keys.dropna(subset="id").sort_values("submit", kind="stable")
     if count := (kept.groupby(["cluster", "id", "user"])["submit"].diff() < DAY).sum():
         context.note(
             f"{count:,} rows have the id and user of another from the same day, and are kept as separate jobs, as an "
             "array's tasks would be; if they are copies, export the log in one piece, or give --timezone"
         )
-    return jobs
 
 
 def _are_tasks(keys: pd.DataFrame, interrupted: pd.Series, tick: float) -> pd.Series:

@@ -23,7 +23,8 @@ PARTS: dict[str, dict[str, Any]] = {"backbone": BACKBONES, "alignment": ALIGNMEN
 
 def method(name: str, profile: Profile, **settings: Any) -> BaseEstimator:
     """One of the paper's methods, with as much training as the profile allows."""
-    model, length = METHODS[name](**settings), "n_estimators" if name in ("RF", "XGB") else "steps"
+    model = METHODS[name](**settings)
+    length = "n_estimators" if name in ("RF", "XGB") else "steps"
     return model.set_params(**{length: profile.scale(getattr(model, length))})
 
 
