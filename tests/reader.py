@@ -1,6 +1,7 @@
 """Do what a reader does with a notebook or a page of the docs, in this process and on synthetic sites."""
 
 import ast
+import inspect
 import re
 import shlex
 import warnings
@@ -83,6 +84,15 @@ def run_notebook(path, folder, then=(), until="no such heading", **parameters):
         for source in *(cell.source for cell in cells if cell.cell_type == "code"), *then:
             run_cell(source, namespace)
     return namespace
+
+
+def run_released_notebook(path, folder):
+    """Also check the names in the branches that only other profiles take."""
+    names = run_notebook(path, folder)
+    for node in ast.walk(ast.parse("\n".join(names["In"]))):
+        if isinstance(node, ast.Attribute):
+            owner = names.get(ast.unparse(node.value))
+            assert not inspect.ismodule(owner) or hasattr(owner, node.attr), ast.unparse(node)
 
 
 def run_cell(source, namespace):

@@ -1,14 +1,12 @@
 """What release d9ed02b showed or stored still works. The files in d9ed02b/ are as it wrote them."""
 
-import ast
-import inspect
 from importlib import import_module
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from reader import run_notebook, run_snippet, snippets
+from reader import run_released_notebook, run_snippet, snippets
 
 import dcoral
 from dcoral._released import MOVED
@@ -59,11 +57,8 @@ def folder(tmp_path_factory):
 
 @pytest.mark.parametrize("path", sorted(RELEASE.glob("notebooks/*.ipynb")), ids=lambda path: path.stem)
 def test_its_notebooks_run(path, folder):
-    names = run_notebook(path, folder)
+    run_released_notebook(path, folder)
     assert list(folder.glob(f"out/figures/{path.name[:2]}_*.png"))
-    for node in ast.walk(ast.parse("\n".join(names["In"]))):  # the branches that only other profiles take, too
-        if isinstance(node, ast.Attribute) and inspect.ismodule(module := names.get(ast.unparse(node.value))):
-            assert hasattr(module, node.attr), ast.unparse(node)
 
 
 def test_its_docs_run(desk):
