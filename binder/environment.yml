@@ -8,6 +8,7 @@ dependencies:
   - jinja2=3.1.6
   - joblib=1.6.0
   - matplotlib-base=3.11.2
+  - lazy-loader=0.6
   - llvmlite=0.50.0
   - numba=0.68.0
   - numpy=2.5.4

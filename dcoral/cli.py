@@ -14,7 +14,9 @@ from typing import Any, TextIO
 
 from dcoral import __version__
 
-COMMANDS = "reproduce inspect predict explain score replay report steer fetch study pretrain".split()
+COMMANDS = (
+    "reproduce inspect predict explain score replay report steer fetch study pretrain".split()
+)
 
 
 class _Inert:
@@ -34,7 +36,9 @@ class _Inert:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    if arguments is None:  # the process is ours, and would spend a second searching its libraries for garbage
+    if (
+        arguments is None
+    ):  # the process is ours, and would spend a second searching its libraries for garbage
         gc.set_threshold(50_000)
         atexit.register(gc.freeze)
     with redirect_stdout(_Inert(sys.stdout)), redirect_stderr(_Inert(sys.stderr)):
@@ -61,7 +65,9 @@ def _show_warning(message: Any, *_: Any, **__: Any) -> None:
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser("dcoral", description="Predict how far HPC users misjudge their runtimes.")
+    parser = argparse.ArgumentParser(
+        "dcoral", description="Predict how far HPC users misjudge their runtimes."
+    )
     parser.add_argument("--version", action="version", version=__version__)
     subparsers = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name in COMMANDS:

@@ -18,17 +18,31 @@ def checked_edges(edges: ArrayLike) -> np.ndarray:
         ends = np.asarray(edges, float)
     except (TypeError, ValueError):
         ends = np.array(np.nan)
-    if ends.ndim != 1 or not np.isfinite(ends).all() or (ends < 0).any() or (np.diff(ends) <= 0).any():
-        raise ValueError(f"edges is {edges!r}; give rising numbers of seconds, as in (900, 3600, 10800, 25200)")
+    if (
+        ends.ndim != 1
+        or not np.isfinite(ends).all()
+        or (ends < 0).any()
+        or (np.diff(ends) <= 0).any()
+    ):
+        raise ValueError(
+            f"edges is {edges!r}; give rising numbers of seconds, as in (900, 3600, 10800, 25200)"
+        )
     return ends[ends > 0]
 
 
 def class_names(edges: ArrayLike = EDGES) -> tuple[str, ...]:
     """As `CLASSES`, for any edges."""
-    ends = [f"{end / 3600:g}h" if end % 3600 == 0 else f"{end / 60:g}m" for end in checked_edges(edges)]
+    ends = [
+        f"{end / 3600:g}h" if end % 3600 == 0 else f"{end / 60:g}m" for end in checked_edges(edges)
+    ]
     if not ends:
         return "under", "not under"
-    return "under", f"<={ends[0]}", *(f"{low}-{high}" for low, high in pairwise(ends)), f">{ends[-1]}"
+    return (
+        "under",
+        f"<={ends[0]}",
+        *(f"{low}-{high}" for low, high in pairwise(ends)),
+        f">{ends[-1]}",
+    )
 
 
 def error_class(requested: ArrayLike, runtime: ArrayLike, edges: ArrayLike = EDGES) -> np.ndarray:
@@ -40,7 +54,9 @@ def error_class(requested: ArrayLike, runtime: ArrayLike, edges: ArrayLike = EDG
 def label(jobs: pd.DataFrame, edges: ArrayLike = EDGES) -> np.ndarray:
     """Each job's class as an index into `CLASSES`, or into `class_names(edges)`; -1 if it has not finished."""
     check_jobs(jobs, "requested", "runtime")
-    return np.where(jobs["runtime"].isna(), -1, error_class(jobs["requested"], jobs["runtime"], edges))
+    return np.where(
+        jobs["runtime"].isna(), -1, error_class(jobs["requested"], jobs["runtime"], edges)
+    )
 
 
 def class_counts(classes: np.ndarray) -> np.ndarray:

@@ -19,8 +19,15 @@ def coral_loss(hs: Tensor, ht: Tensor) -> Tensor:
     ----------
     Sun and Saenko, "Deep CORAL", ECCV workshops, 2016.
     """
-    if hs.ndim != 2 or ht.ndim != 2 or hs.shape[1] != ht.shape[1] or not (hs.numel() and ht.numel()):
-        raise ValueError(f"need two non-empty matrices of one width, got {tuple(hs.shape)} and {tuple(ht.shape)}")
+    if (
+        hs.ndim != 2
+        or ht.ndim != 2
+        or hs.shape[1] != ht.shape[1]
+        or not (hs.numel() and ht.numel())
+    ):
+        raise ValueError(
+            f"need two non-empty matrices of one width, got {tuple(hs.shape)} and {tuple(ht.shape)}"
+        )
     width = hs.shape[1]
     a, b = hs - hs.mean(0), ht - ht.mean(0)
     per_a, per_b = 1 / max(len(a) - 1, 1), 1 / max(len(b) - 1, 1)
@@ -53,7 +60,9 @@ def mmd_loss(hs: Tensor, ht: Tensor, scales: tuple[float, ...] = (0.25, 0.5, 1, 
     distances = (norms[:, None] + norms - 2 * both @ both.T).clamp(min=0)
     typical = (distances.detach().sum() / (len(both) * (len(both) - 1))).clamp(min=1e-12)
     # The floor on the exponent keeps far pairs out of the slow denormal range.
-    kernel = torch.stack([(distances / (-scale * typical)).clamp(min=-30).exp() for scale in scales]).mean(0)
+    kernel = torch.stack(
+        [(distances / (-scale * typical)).clamp(min=-30).exp() for scale in scales]
+    ).mean(0)
     signs = torch.cat([hs.new_full([len(hs)], 1 / len(hs)), ht.new_full([len(ht)], -1 / len(ht))])
     return (signs @ kernel @ signs).clamp(min=0)
 
@@ -82,7 +91,9 @@ class CoralWithCentres(nn.Module):
         centres = torch.stack([self.centres[known] for known in present.tolist()])
         within = (hs - centres[position]).square().sum(1).mean()
         i, j = torch.triu_indices(len(means), len(means), 1)
-        between = (self.margin - (means[i] - means[j]).square().sum(1)).relu().sum() / max(len(i), 1)
+        between = (self.margin - (means[i] - means[j]).square().sum(1)).relu().sum() / max(
+            len(i), 1
+        )
         return coral_loss(hs, ht) + self.share * (within + between)
 
 
@@ -97,13 +108,19 @@ class Alignment(nn.Module):
         super().__init__()
         loss = named("alignment", choice, ALIGNMENTS)
         self.loss = loss() if isinstance(loss, type) else copy.deepcopy(loss)
-        self.takes_labels = "labels" in inspect.signature(getattr(self.loss, "forward", self.loss)).parameters
+        self.takes_labels = (
+            "labels" in inspect.signature(getattr(self.loss, "forward", self.loss)).parameters
+        )
         self.checked = False
 
     def forward(self, hs: Tensor, ht: Tensor, labels: Tensor) -> Tensor:
         gap = self.loss(hs, ht, labels) if self.takes_labels else self.loss(hs, ht)
-        if not self.checked and _weights_behind(gap.grad_fn, {hs.grad_fn, ht.grad_fn}) - set(self.parameters()):
-            raise ValueError("the alignment loss has weights that would never train; make it an nn.Module of them")
+        if not self.checked and _weights_behind(gap.grad_fn, {hs.grad_fn, ht.grad_fn}) - set(
+            self.parameters()
+        ):
+            raise ValueError(
+                "the alignment loss has weights that would never train; make it an nn.Module of them"
+            )
         self.checked = True
         return gap
 

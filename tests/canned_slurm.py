@@ -8,7 +8,9 @@ PriorityWeightAge = 604800
 PriorityMaxAge = 7-00:00:00
 SlurmUser = slurm({uid})
 """
-SACCT_HEADER = "JobID|JobIDRaw|User|Partition|Submit|Eligible|Start|End|ElapsedRaw|Timelimit|ReqCPUS|State\n"
+SACCT_HEADER = (
+    "JobID|JobIDRaw|User|Partition|Submit|Eligible|Start|End|ElapsedRaw|Timelimit|ReqCPUS|State\n"
+)
 
 
 def install(folder, finished=(), queued=()):
@@ -36,5 +38,8 @@ def install(folder, finished=(), queued=()):
 
 
 def _finished(n, user, end, runtime, asked):
-    times = "|".join(f"{at:.0f}" for at in (end - runtime - 600, end - runtime - 600, end - runtime, end, runtime))
+    times = "|".join(
+        f"{at:.0f}"
+        for at in (end - runtime - 600, end - runtime - 600, end - runtime, end, runtime)
+    )
     return f"{n}|{n}|{user}|main|{times}|{asked // 60}:{asked % 60:02}:00|1|COMPLETED\n"

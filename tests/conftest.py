@@ -12,7 +12,9 @@ import dcoral
 from dcoral.logs.sources import synthetic
 from dcoral.logs.sources.download import Unavailable
 
-settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=20, suppress_health_check=HealthCheck)
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, max_examples=20, suppress_health_check=HealthCheck
+)
 settings.load_profile("seeded")
 
 
@@ -42,7 +44,11 @@ def real_log():
 @pytest.fixture(scope="session")
 def samples():
     folder = Path(os.environ.get("DCORAL_SAMPLES", "no samples"))
-    return folder if folder.is_dir() else missing("DCORAL_SAMPLES does not name the folder of sample files")
+    return (
+        folder
+        if folder.is_dir()
+        else missing("DCORAL_SAMPLES does not name the folder of sample files")
+    )
 
 
 @pytest.fixture(scope="session")

@@ -6,9 +6,13 @@ DataFrame or a string, from the names in `NAMES` and the modules of `dcoral.stud
 
 import pkgutil
 import re
+import runpy
+import sys
 import textwrap
 from functools import cache
 from importlib import import_module
+from pathlib import Path
+from types import SimpleNamespace
 
 import pandas as pd
 
@@ -38,9 +42,13 @@ def months():
 
 
 def on_paper_logs():
-    found = runs("transfer").query(f"target in {PAPER_LOGS} and variant != 'coral' and method != 'commonest class'")
+    found = runs("transfer").query(
+        f"target in {PAPER_LOGS} and variant != 'coral' and method != 'commonest class'"
+    )
     return found[(found["source"] == POOL) | ~found["method"].isin(RULES)].sort_values(
-        "method", key=lambda names: names.map(found.groupby("method")["accuracy"].mean()), kind="stable"
+        "method",
+        key=lambda names: names.map(found.groupby("method")["accuracy"].mean()),
+        kind="stable",
     )
 
 
@@ -56,13 +64,19 @@ def marked(table):
 
 def by_site():
     """Each site's best rule."""
-    rules = pooled().query("method in @RULES").pivot_table("accuracy", "target", "method", sort=False)
-    best = {"best rule": rules.idxmax(axis=1), "its accuracy": rules.max(axis=1).map("{:.3f}".format)}
+    rules = (
+        pooled().query("method in @RULES").pivot_table("accuracy", "target", "method", sort=False)
+    )
+    best = {
+        "best rule": rules.idxmax(axis=1),
+        "its accuracy": rules.max(axis=1).map("{:.3f}".format),
+    }
     return pd.DataFrame(best)
 
 
 NAMES = {
-    module.name: import_module(f"dcoral.study.{module.name}") for module in pkgutil.iter_modules(dcoral.study.__path__)
+    module.name: import_module(f"dcoral.study.{module.name}")
+    for module in pkgutil.iter_modules(dcoral.study.__path__)
 }
 NAMES |= {"pd": pd, "tables": tables, "verdicts": verdicts, "published": published, "means": means}
 NAMES |= {part.__name__: part for part in (months, on_paper_logs, pooled, marked, by_site)}
@@ -72,15 +86,28 @@ NAMES |= {"runs": runs, "csv": lambda name: pd.read_csv(COMMITTED / f"{name}.csv
 def markdown(value):
     if isinstance(value, str):
         return textwrap.fill(value, 120, break_on_hyphens=False) + "\n"
-    rows = [[value.index.name or "", *value.columns], *value.astype(object).fillna("").itertuples(name=None)]
+    rows = [
+        [value.index.name or "", *value.columns],
+        *value.astype(object).fillna("").itertuples(name=None),
+    ]
     lines = ["| " + " | ".join(map(str, row)) + " |" for row in rows]
     return "\n".join([lines[0], "|---" * len(rows[0]) + "|", *lines[1:], ""])
 
 
 def refreshed(text):
-    return GENERATED.sub(lambda block: block[1] + markdown(eval(f"({block[2]})", NAMES)), text)
+    names = dict(NAMES)
+    for path in PROJECT.glob("docs/records/*.py"):
+        names |= {f"{path.stem}_": SimpleNamespace(**runpy.run_path(str(path)))}
+    return GENERATED.sub(lambda block: block[1] + markdown(value_of(block[2], names)), text)
+
+
+def value_of(marker, names):
+    if re.fullmatch(r"\w+\.\w+", marker):
+        file, function = marker.split(".")
+        return getattr(names[f"{file}_"], function)()
+    return eval(f"({marker})", names)
 
 
 if __name__ == "__main__":
-    for page in PAGES:
+    for page in map(Path, sys.argv[1:]) if sys.argv[1:] else PAGES:
         write_text(page, refreshed(page.read_text()))

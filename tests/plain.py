@@ -32,14 +32,23 @@ def paper_features(jobs):
             n_finished += 1
         past = history[job["user"]]
         runtimes = [other["runtime"] for other in past]
-        running = [records[i] for i in by_user[job["user"]] if i != index and records[i]["start"] <= now]
+        running = [
+            records[i] for i in by_user[job["user"]] if i != index and records[i]["start"] <= now
+        ]
         width = mean([other["procs"] for other in past])
         row = [job["requested"], job["procs"], 0 if math.isnan(job["memory"]) else job["memory"]]
         row += [1000 * len(past) / max(n_finished, 1)]
         row += [bool(past) and str(past[-1][name]) != str(job[name]) for name in CATEGORIES]
-        row += (runtimes[:-4:-1] + [0, 0, 0])[:3] + [mean(runtimes[-2:]), mean(runtimes[-3:]), mean(runtimes)]
+        row += (runtimes[:-4:-1] + [0, 0, 0])[:3] + [
+            mean(runtimes[-2:]),
+            mean(runtimes[-3:]),
+            mean(runtimes),
+        ]
         row += [width, job["procs"] / width if past else 0]
-        procs, elapsed = [other["procs"] for other in running], [now - other["start"] for other in running]
+        procs, elapsed = (
+            [other["procs"] for other in running],
+            [now - other["start"] for other in running],
+        )
         row += [len(running), sum(procs), mean(procs), sum(elapsed), max(elapsed, default=0)]
         row += [now - past[-1]["end"] if past else 0]
         for period in 86_400, 604_800:
@@ -53,12 +62,22 @@ def mean(values):
     return sum(values) / len(values) if values else 0
 
 
-def easy(jobs, machine, estimates, shortest=False, correction="request", patience=math.inf, plan="estimate"):
+def easy(
+    jobs,
+    machine,
+    estimates,
+    shortest=False,
+    correction="request",
+    patience=math.inf,
+    plan="estimate",
+):
     """Start times under EASY backfilling. `estimates` is a number per job, or "last-two"."""
     arrivals = jobs[["submit", "requested", "runtime", "procs", "user"]].to_dict("records")
     for index, job in enumerate(arrivals):
         job["runtime"] = min(job["runtime"], job["requested"])
-        job["estimate"] = None if isinstance(estimates, str) else min(estimates[index], job["requested"])
+        job["estimate"] = (
+            None if isinstance(estimates, str) else min(estimates[index], job["requested"])
+        )
     waiting, running, history, upcoming, now = [], [], defaultdict(list), arrivals[::-1], -math.inf
 
     def expected_end(job):
@@ -67,7 +86,11 @@ def easy(jobs, machine, estimates, shortest=False, correction="request", patienc
             return now + math.ceil((job["requested"] - elapsed) / 2)
         steps = iter([1, 5, 15, 30, 60, 120, 300, 600, 1200, 3000, 6000])
         while estimate <= elapsed:
-            estimate += {"request": math.inf, "pbs": job["estimate"], "steps": 60 * next(steps, math.inf)}[correction]
+            estimate += {
+                "request": math.inf,
+                "pbs": job["estimate"],
+                "steps": 60 * next(steps, math.inf),
+            }[correction]
         return job["start"] + min(estimate, job["requested"])
 
     def free():
@@ -81,13 +104,18 @@ def easy(jobs, machine, estimates, shortest=False, correction="request", patienc
     for index, job in enumerate(arrivals):
         job["index"] = index
     while upcoming or waiting:
-        events = [job["start"] + job["runtime"] for job in running] + [job["submit"] for job in upcoming[-1:]]
+        events = [job["start"] + job["runtime"] for job in running] + [
+            job["submit"] for job in upcoming[-1:]
+        ]
         events += [
-            expected_end(job) for job in running if correction != "slurm" or now - job["start"] < job["estimate"]
+            expected_end(job)
+            for job in running
+            if correction != "slurm" or now - job["start"] < job["estimate"]
         ]
         now = min(events)
         for job in sorted(
-            (job for job in running if job["start"] + job["runtime"] == now), key=lambda job: job["index"]
+            (job for job in running if job["start"] + job["runtime"] == now),
+            key=lambda job: job["index"],
         ):
             running.remove(job)
             history[job["user"]].append(job["runtime"])
@@ -95,7 +123,9 @@ def easy(jobs, machine, estimates, shortest=False, correction="request", patienc
             waiting.append(job := upcoming.pop())
             if job["estimate"] is None:
                 last = history[job["user"]][-2:]
-                job["estimate"] = min(math.ceil(mean(last)) if len(last) == 2 else math.inf, job["requested"])
+                job["estimate"] = min(
+                    math.ceil(mean(last)) if len(last) == 2 else math.inf, job["requested"]
+                )
         while waiting and waiting[0]["procs"] <= free():
             begin(waiting[0])
         if not waiting or not free():
@@ -107,7 +137,9 @@ def easy(jobs, machine, estimates, shortest=False, correction="request", patienc
                 available, shadow = available + procs, end
         spare, idle = available - head["procs"], free()
         length = "requested" if now - head.setdefault("promise", shadow) >= patience else "estimate"
-        for job in sorted(waiting[1:], key=lambda job: job["estimate"]) if shortest else waiting[1:]:
+        for job in (
+            sorted(waiting[1:], key=lambda job: job["estimate"]) if shortest else waiting[1:]
+        ):
             late = now + job[length] > shadow
             if job["procs"] <= idle and not (late and job["procs"] > spare):
                 begin(job)
@@ -116,7 +148,14 @@ def easy(jobs, machine, estimates, shortest=False, correction="request", patienc
 
 
 def backfilling(
-    jobs, machine, reservations=1, hours=0, looks="request", ramp=(10, 86_400, 0.5), revised=0, shortest=False
+    jobs,
+    machine,
+    reservations=1,
+    hours=0,
+    looks="request",
+    ramp=(10, 86_400, 0.5),
+    revised=0,
+    shortest=False,
 ):
     """Start times with head starts and any number of reservations, planning with requests.
 
@@ -125,26 +164,48 @@ def backfilling(
     arrivals = jobs[["submit", "requested", "runtime", "procs", "user"]].to_dict("records")
     for index, job in enumerate(arrivals):
         job |= {"index": index, "runtime": min(job["runtime"], job["requested"]), "lead": None}
-    waiting, running, ended, upcoming, now, last_tick = [], [], [], arrivals[::-1], -math.inf, -math.inf
+    waiting, running, ended, upcoming, now, last_tick = (
+        [],
+        [],
+        [],
+        arrivals[::-1],
+        -math.inf,
+        -math.inf,
+    )
 
     short, long, trust = ramp
 
     def siblings(job, among):
-        return [other for other in among if (other["user"], other["requested"]) == (job["user"], job["requested"])]
+        return [
+            other
+            for other in among
+            if (other["user"], other["requested"]) == (job["user"], job["requested"])
+        ]
 
     def lead(job):
         estimate = job["requested"] if isinstance(looks, str) else looks[job["index"]]
         past = siblings(job, ended) or [other for other in ended if other["user"] == job["user"]]
         if isinstance(looks, str) and looks == "rule" and past:
             estimate = estimate * min(past[-1]["runtime"] / estimate, 1) ** trust
-        return math.floor(3600 * hours * (math.log(long / min(max(estimate, short), long)) / math.log(long / short)))
+        return math.floor(
+            3600
+            * hours
+            * (math.log(long / min(max(estimate, short), long)) / math.log(long / short))
+        )
 
     def fits(job, start, held):
-        moments = [start] + [begin for begin, _, _ in held if start < begin < start + job["requested"]]
-        return all(job["procs"] + sum(n for begin, end, n in held if begin <= t < end) <= machine for t in moments)
+        moments = [start] + [
+            begin for begin, _, _ in held if start < begin < start + job["requested"]
+        ]
+        return all(
+            job["procs"] + sum(n for begin, end, n in held if begin <= t < end) <= machine
+            for t in moments
+        )
 
     while upcoming or waiting:
-        events = [job["start"] + job["runtime"] for job in running] + [job["submit"] for job in upcoming[-1:]]
+        events = [job["start"] + job["runtime"] for job in running] + [
+            job["submit"] for job in upcoming[-1:]
+        ]
         now = min(events + ([now - now % 60 + 60] if hours and waiting else []))
         for job in sorted(running, key=lambda job: job["index"]):
             if job["start"] + job["runtime"] == now:
@@ -154,14 +215,21 @@ def backfilling(
             waiting.append(upcoming.pop())
         changed = now in events
         if now % 60 == 0:
-            news = [job for job in ended if job["start"] + job["runtime"] > max(last_tick, now - 60)]
+            news = [
+                job for job in ended if job["start"] + job["runtime"] > max(last_tick, now - 60)
+            ]
             for job in waiting:
-                if job["lead"] is None or (siblings(job, news) and job in siblings(job, waiting)[:revised]):
+                if job["lead"] is None or (
+                    siblings(job, news) and job in siblings(job, waiting)[:revised]
+                ):
                     changed, job["lead"] = changed or lead(job) != (job["lead"] or 0), lead(job)
             last_tick = now
         if not changed:
             continue
-        held, reserved = [(job["start"], job["start"] + job["requested"], job["procs"]) for job in running], 0
+        held, reserved = (
+            [(job["start"], job["start"] + job["requested"], job["procs"]) for job in running],
+            0,
+        )
         queue = sorted(waiting, key=lambda job: job["submit"] - (job["lead"] or 0))
         while queue:
             job = queue.pop(0)
@@ -182,7 +250,13 @@ def backfilling(
 def table(**columns):
     """A job table from a few columns, the rest made up."""
     jobs = pd.DataFrame(columns)
-    defaults = {"job_id": jobs.index.astype(str), "user": "u", "procs": 1, "status": "completed", "utc_offset": 0.0}
+    defaults = {
+        "job_id": jobs.index.astype(str),
+        "user": "u",
+        "procs": 1,
+        "status": "completed",
+        "utc_offset": 0.0,
+    }
     jobs = jobs.assign(**{name: value for name, value in defaults.items() if name not in jobs})
     jobs["start"] = jobs.get("start", jobs["submit"])
     return jobs.assign(end=jobs["start"] + jobs["runtime"])

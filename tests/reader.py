@@ -36,7 +36,9 @@ def write_logs(jobs):
     writers.write_sacct(jobs, "jobs.txt", at=jobs["submit"][1300])
     writers.write_pbs(jobs, "accounting")
     sent = pd.to_datetime(jobs["submit"], unit="s").dt.strftime("%d/%m/%Y %H:%M:%S")
-    jobs[["runtime", "procs"]].assign(login=jobs["user"], limit=jobs["requested"] / 60, sent=sent).to_csv("jobs.csv")
+    jobs[["runtime", "procs"]].assign(
+        login=jobs["user"], limit=jobs["requested"] / 60, sent=sent
+    ).to_csv("jobs.csv")
 
 
 def run_snippet(language, code, namespace):
@@ -50,7 +52,9 @@ def run_snippet(language, code, namespace):
 
 def run_command(program, *arguments):
     """No other program is ever started, and `steer` is only parsed: it would talk to this machine's scheduler."""
-    assert program in ("dcoral", "papermill"), f"put <!-- not run: why --> above the block that runs {program}"
+    assert program in ("dcoral", "papermill"), (
+        f"put <!-- not run: why --> above the block that runs {program}"
+    )
     if program == "papermill":
         notebook, _, *options = arguments
         assert set(options[::3]) <= {"-p"}
@@ -80,7 +84,11 @@ def run_notebook(path, folder, then=(), until="no such heading", **parameters):
         "display": lambda *values, **_: shown.extend(values),
         "__name__": "__main__",
     }
-    with chdir(folder), warnings.catch_warnings(), mock.patch("dcoral.study.notebook.display", namespace["display"]):
+    with (
+        chdir(folder),
+        warnings.catch_warnings(),
+        mock.patch("dcoral.study.notebook.display", namespace["display"]),
+    ):
         for source in *(cell.source for cell in cells if cell.cell_type == "code"), *then:
             run_cell(source, namespace)
     return namespace
@@ -98,6 +106,10 @@ def run_released_notebook(path, folder):
 def run_cell(source, namespace):
     namespace["In"].append(source)
     tree = ast.parse(source)
-    last = tree.body.pop().value if isinstance(tree.body[-1], ast.Expr) else ast.parse("None").body[0].value
+    last = (
+        tree.body.pop().value
+        if isinstance(tree.body[-1], ast.Expr)
+        else ast.parse("None").body[0].value
+    )
     exec(compile(tree, "<cell>", "exec"), namespace)
     namespace["Displayed"].append(eval(compile(ast.Expression(last), "<cell>", "eval"), namespace))

@@ -10,7 +10,9 @@ from pathlib import Path
 
 CLIENTS = "sacct sacctmgr sbatch scancel scontrol sinfo sprio squeue".split()
 SERVERS = "slurmctld slurmd slurmdbd munged mungekey mariadbd mariadb mariadb-install-db".split()
-USERS = "nobody daemon bin sys games man lp mail news uucp".split()  # accounts that every Debian has
+USERS = (
+    "nobody daemon bin sys games man lp mail news uucp".split()
+)  # accounts that every Debian has
 SETTINGS = {
     "PriorityType": "priority/multifactor",
     "PriorityWeightAge": 604800,  # a point a second
@@ -86,9 +88,18 @@ read -r _
 
 def obstacle():
     """Why no Slurm can be started here, if none can."""
-    if absent := [name for name in (*CLIENTS, *SERVERS, "ip", "unshare", "nsenter") if not shutil.which(name)]:
-        return f"no real Slurm: {', '.join(absent)} not installed (.ci/run names the Debian packages)"
-    if os.geteuid() or subprocess.run(["unshare", "--net", "--pid", "--fork", "--mount-proc", "true"]).returncode:
+    if absent := [
+        name for name in (*CLIENTS, *SERVERS, "ip", "unshare", "nsenter") if not shutil.which(name)
+    ]:
+        return (
+            f"no real Slurm: {', '.join(absent)} not installed (.ci/run names the Debian packages)"
+        )
+    if (
+        os.geteuid()
+        or subprocess.run(
+            ["unshare", "--net", "--pid", "--fork", "--mount-proc", "true"]
+        ).returncode
+    ):
         return "no real Slurm: it needs root, and the right to make namespaces"
 
 
@@ -123,7 +134,10 @@ class Slurm:
                 stderr=log,
             )
         try:
-            wait_for(lambda: (folder / "ready").exists() or self.process.poll() is not None, "Slurm to start")
+            wait_for(
+                lambda: (folder / "ready").exists() or self.process.poll() is not None,
+                "Slurm to start",
+            )
             assert self.process.poll() is None, (folder / "log").read_text()[-3000:]
         except BaseException:
             self.process.kill()
@@ -170,10 +184,19 @@ class Slurm:
         return os.environ | {"PATH": f"{self.path}:{os.environ['PATH']}", "SLURM_TEST_USER": user}
 
     def run(self, *command, user="root"):
-        done = subprocess.run(list(map(str, command)), env=self.environment(user), capture_output=True, text=True)
+        done = subprocess.run(
+            list(map(str, command)), env=self.environment(user), capture_output=True, text=True
+        )
         assert done.returncode == 0, (command, done.stderr)
         return done.stdout
 
     def submit(self, *options, user="nobody", sleep=0):
-        command = "sbatch", "--parsable", "--output=/dev/null", "--chdir=/", *options, f"--wrap=exec sleep {sleep}"
+        command = (
+            "sbatch",
+            "--parsable",
+            "--output=/dev/null",
+            "--chdir=/",
+            *options,
+            f"--wrap=exec sleep {sleep}",
+        )
         return self.run(*command, user=user).strip()

@@ -29,11 +29,15 @@ def test_predict(log):
     assert main(["predict", "log", "-o", "finished.csv"]) == 0
     assert main(["predict", "log", "-o", "late.csv", "--unfinished", "--since", "2019-04-20"]) == 0
     done, late = (pd.read_csv(name, index_col="job_id") for name in ("finished.csv", "late.csv"))
-    released = "user requested predicted_class p0 p1 p2 p3 p4 p5 p_limit predicted_runtime soft_walltime"
+    released = (
+        "user requested predicted_class p0 p1 p2 p3 p4 p5 p_limit predicted_runtime soft_walltime"
+    )
     assert " ".join(done).startswith(released)
     assert len(done) == log["runtime"].count() and late.index[-1] == int(log["job_id"].iloc[-1])
     both = done.index.intersection(late.index)
-    assert 0 < len(both) < len(late) and done.loc[both].equals(late.loc[both])  # --since keeps the history
+    assert 0 < len(both) < len(late) and done.loc[both].equals(
+        late.loc[both]
+    )  # --since keeps the history
 
 
 @pytest.mark.filterwarnings("always::dcoral.LogWarning")
@@ -63,9 +67,30 @@ def test_no_file_of_a_log_folder_is_overwritten(log, site, capsys, command, outp
 
 @pytest.mark.parametrize("estimate", ESTIMATES)
 def test_replay(log, capsys, estimate):
-    assert main(["replay", "log", "--estimate", estimate, "--backfill", "shortest", "--procs", "150", "--json"]) == 0
-    result, schedule = json.loads(capsys.readouterr().out), dcoral.replay(log, estimate, "shortest", procs=150)
-    assert (result["bounded_slowdown"], result["max_wait"]) == (schedule["slowdown"].mean(), schedule["wait"].max())
+    assert (
+        main(
+            [
+                "replay",
+                "log",
+                "--estimate",
+                estimate,
+                "--backfill",
+                "shortest",
+                "--procs",
+                "150",
+                "--json",
+            ]
+        )
+        == 0
+    )
+    result, schedule = (
+        json.loads(capsys.readouterr().out),
+        dcoral.replay(log, estimate, "shortest", procs=150),
+    )
+    assert (result["bounded_slowdown"], result["max_wait"]) == (
+        schedule["slowdown"].mean(),
+        schedule["wait"].max(),
+    )
     assert result["correction"] == ("slurm" if estimate == "soft-walltime" else "request")
 
 

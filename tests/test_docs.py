@@ -10,7 +10,9 @@ from dcoral.common.files import PROJECT
 from dcoral.logs.parsing.sacct_lines import EXPORT
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if snippets(page.read_text())], ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if snippets(page.read_text())], ids=lambda page: page.name
+)
 def test_snippets_run(page, desk):
     namespace = {}
     for language, code in snippets(page.read_text()):
@@ -46,11 +48,15 @@ def test_a_stale_table_is_rewritten():
     assert refreshed(f"{marker}| RF | 0.999 |\n\nText.\n") == f"{marker}{fresh}\nText.\n"
 
 
-@pytest.mark.parametrize("page", [*PAGES, PROJECT / "data" / "README.md"], ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [*PAGES, PROJECT / "data" / "README.md"], ids=lambda page: page.name
+)
 def test_links_lead_somewhere(page):
     for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
         path = page.parent / target if target else page
         assert path.exists(), target
         if anchor:
             titles = re.findall(r"^#+ (.*)", path.read_text().lower(), re.M)
-            assert anchor in [re.sub(r"[^\w -]", "", title).replace(" ", "-") for title in titles]  # as GitHub does
+            assert anchor in [
+                re.sub(r"[^\w -]", "", title).replace(" ", "-") for title in titles
+            ]  # as GitHub does

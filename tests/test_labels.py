@@ -23,7 +23,9 @@ from dcoral.labels import hit_limit, largest_class
     ],
 )
 def test_edges(unused, expected):
-    assert dcoral.label(table(submit=[0], requested=[30_000], runtime=[30_000 - unused])) == [expected]
+    assert dcoral.label(table(submit=[0], requested=[30_000], runtime=[30_000 - unused])) == [
+        expected
+    ]
 
 
 def test_an_unfinished_job_has_no_class():

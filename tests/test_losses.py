@@ -16,12 +16,16 @@ def test_coral_by_hand():
     assert coral_loss(torch.tensor([[0.0, 0], [2, 0], [4, 0]]), torch.ones(3, 2)) == 1
 
 
-@pytest.mark.parametrize(("ns", "nt", "width"), [(16, 16, 3), (9, 20, 28), (9, 20, 29), (128, 128, 1024), (2, 2, 2)])
+@pytest.mark.parametrize(
+    ("ns", "nt", "width"), [(16, 16, 3), (9, 20, 28), (9, 20, 29), (128, 128, 1024), (2, 2, 2)]
+)
 def test_coral_agrees_with_skada_in_value_and_gradient(ns, nt, width):
     hs, ht = batch(ns, width, 0).requires_grad_(), (3 * batch(nt, width, 1) + 1).requires_grad_()
     ours, theirs = coral_loss(hs, ht), deepcoral_loss(hs, ht)
     torch.testing.assert_close(ours, theirs, rtol=1e-9, atol=0)
-    for mine, reference in zip(torch.autograd.grad(ours, [hs, ht]), torch.autograd.grad(theirs, [hs, ht])):
+    for mine, reference in zip(
+        torch.autograd.grad(ours, [hs, ht]), torch.autograd.grad(theirs, [hs, ht])
+    ):
         torch.testing.assert_close(mine, reference, rtol=1e-7, atol=1e-14)
 
 
@@ -41,7 +45,9 @@ def test_coral_takes_a_single_row_and_refuses_other_shapes():
 def test_mmd_by_hand():
     # Two points: their squared distance is also the mean, so each kernel between them is exp(-1 / scale).
     expected = 2 - 2 * (math.exp(-1) + math.exp(-0.5)) / 2
-    assert mmd_loss(torch.tensor([[0.0]]), torch.tensor([[3.0]]), scales=(1, 2)).item() == pytest.approx(expected)
+    assert mmd_loss(
+        torch.tensor([[0.0]]), torch.tensor([[3.0]]), scales=(1, 2)
+    ).item() == pytest.approx(expected)
 
 
 def test_mmd_equals_the_sum_over_pairs():
@@ -49,14 +55,27 @@ def test_mmd_equals_the_sum_over_pairs():
     typical = torch.pdist(torch.cat([hs, ht])).square().mean()
 
     def mean_kernel(a, b):
-        terms = [math.exp(-((x - y) ** 2).sum() / (s * typical)) for x in a for y in b for s in (0.25, 0.5, 1, 2, 4)]
+        terms = [
+            math.exp(-((x - y) ** 2).sum() / (s * typical))
+            for x in a
+            for y in b
+            for s in (0.25, 0.5, 1, 2, 4)
+        ]
         return sum(terms) / len(terms)
 
-    assert mmd_loss(hs, ht).item() == pytest.approx(mean_kernel(hs, hs) + mean_kernel(ht, ht) - 2 * mean_kernel(hs, ht))
+    assert mmd_loss(hs, ht).item() == pytest.approx(
+        mean_kernel(hs, hs) + mean_kernel(ht, ht) - 2 * mean_kernel(hs, ht)
+    )
     assert mmd_loss(hs, hs).item() == pytest.approx(0, abs=1e-12)
 
 
 def test_centres_by_hand():
-    loss, hs, labels = CoralWithCentres(share=1), torch.tensor([[0.0], [2], [6], [8]]), torch.tensor([0, 0, 3, 3])
+    loss, hs, labels = (
+        CoralWithCentres(share=1),
+        torch.tensor([[0.0], [2], [6], [8]]),
+        torch.tensor([0, 0, 3, 3]),
+    )
     assert loss(hs, hs, labels) == 1 + (100 - 36)  # centres 1 and 7
-    assert loss(hs + 2, hs, labels) == 2 + (100 - 36)  # they move half way, to 2 and 8: distances 0, 2, 0, 2
+    assert loss(hs + 2, hs, labels) == 2 + (
+        100 - 36
+    )  # they move half way, to 2 and 8: distances 0, 2, 0, 2

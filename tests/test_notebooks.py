@@ -49,13 +49,19 @@ def test_reproduce_writes_every_notebook_and_figure_with_nothing_in_red(folder):
     written = sorted((folder / "out" / "notebooks").iterdir())
     assert [path.name for path in written] == [path.name for path in NOTEBOOKS]
     assert [path.name for path in written if '"name": "stderr"' in path.read_text()] == []
-    expected = {figure.stem + suffix for figure in (PROJECT / "figures").iterdir() for suffix in (".png", ".pdf")}
+    expected = {
+        figure.stem + suffix
+        for figure in (PROJECT / "figures").iterdir()
+        for suffix in (".png", ".pdf")
+    }
     assert {figure.name for figure in (folder / "out" / "figures").iterdir()} == expected
 
 
 @every_notebook
 def test_every_try_it_works_as_it_is_written(path, folder, desk):
-    cells = [text[text.index("**Try it") :] for text in sources(path, "markdown") if "**Try it" in text]
+    cells = [
+        text[text.index("**Try it") :] for text in sources(path, "markdown") if "**Try it" in text
+    ]
     assert cells and all(snippets(text) for text in cells)
     parameters, new_cells = assigned(sources(path, "code")[0]), []
     for language, code in (snippet for text in cells for snippet in snippets(text)):
@@ -80,7 +86,9 @@ def uploads(tmp_path_factory, site):
     return root
 
 
-@pytest.mark.parametrize("path", [path for path in NOTEBOOKS if path.name[:2] != "08"], ids=lambda path: path.stem)
+@pytest.mark.parametrize(
+    "path", [path for path in NOTEBOOKS if path.name[:2] != "08"], ids=lambda path: path.stem
+)
 def test_given_logs_are_all_that_is_read_or_reported(path, uploads):
     logs = {"sources": "notebooks/older.csv", "targets": "my $jobs$.txt"}
     names = run_notebook(path, uploads / "notebooks", until="## From the committed records", **logs)
@@ -88,13 +96,26 @@ def test_given_logs_are_all_that_is_read_or_reported(path, uploads):
     shown = "\n".join(map(str, names["Displayed"]))
     assert "my_jobs" in shown and not re.search("CTC|KTH|SDSC|Leuven|synthetic-[BC]", shown)
     for saved in uploads.glob("notebooks/out/runs/*"):
-        assert {run["target"] for run in read_records(saved)} <= {"older", "my_jobs", "M2", "M3", "M4"}
+        assert {run["target"] for run in read_records(saved)} <= {
+            "older",
+            "my_jobs",
+            "M2",
+            "M3",
+            "M4",
+        }
 
 
 def test_a_pbs_folder_gives_table_2_beside_the_published_one(desk):
-    logs = {"sources": "synthetic-B", "targets": "jobs.txt", "weeks_log": "accounting", "month": "2019-04"}
+    logs = {
+        "sources": "synthetic-B",
+        "targets": "jobs.txt",
+        "weeks_log": "accounting",
+        "month": "2019-04",
+    }
     run_notebook(NOTEBOOKS[5], desk, until="## From the committed records", **logs)
-    first, second = (pd.read_csv(desk / "out" / "tables" / f"table{number}.csv") for number in (1, 2))
+    first, second = (
+        pd.read_csv(desk / "out" / "tables" / f"table{number}.csv") for number in (1, 2)
+    )
     assert set(first["target"]) == {"jobs"} and set(second["dataset"]) == {"accounting 2019-04"}
     assert len(second) == 6 * (6 + len(RULES)) and second["published_accuracy"].count() == 6 * 6
 
@@ -107,7 +128,9 @@ def test_a_log_without_three_weeks_has_no_table_2(site, tmp_path):
 
 def test_a_table_is_read_with_the_command_lines_columns(desk):
     columns = "user=login,requested=limit:minutes,submit=sent:%d/%m/%Y %H:%M:%S"
-    names = run_notebook(NOTEBOOKS[1], desk, until="## Request against", targets="jobs.csv", columns=columns)
+    names = run_notebook(
+        NOTEBOOKS[1], desk, until="## Request against", targets="jobs.csv", columns=columns
+    )
     assert len(names["logs"]["jobs"]) == 1500
 
 
@@ -120,7 +143,10 @@ def test_a_table_is_read_with_the_command_lines_columns(desk):
         ({"sources": "jobs.txt", "targets": "jobs.csv"}, r"^targets \(jobs-2\): .*jobs.csv"),
         ({"seeds": "one"}, "seeds is 'one'"),
         ({"columns": 3}, "^columns is 3"),
-        ({"weeks_log": "jobs.txt", "month": "2001-01"}, "^weeks_log and month: jobs has no finished job"),
+        (
+            {"weeks_log": "jobs.txt", "month": "2001-01"},
+            "^weeks_log and month: jobs has no finished job",
+        ),
     ],
 )
 def test_a_bad_parameter_is_named(desk, parameters, message):
@@ -140,15 +166,23 @@ def test_a_name_mistyped_in_jupyter_is_caught_but_a_readers_own_is_not(line, ref
 
 def test_a_kernel_shows_a_bad_parameter_as_one_line(tmp_path):
     with pytest.raises(papermill.PapermillExecutionError) as caught:
-        papermill.execute_notebook(NOTEBOOKS[1], tmp_path / "run.ipynb", {"profile": "fast"}, progress_bar=False)
+        papermill.execute_notebook(
+            NOTEBOOKS[1], tmp_path / "run.ipynb", {"profile": "fast"}, progress_bar=False
+        )
     assert caught.value.exec_count == 3
-    assert caught.value.traceback == ["ParameterError: profile is 'fast'; choose from smoke, quick, paper"]
+    assert caught.value.traceback == [
+        "ParameterError: profile is 'fast'; choose from smoke, quick, paper"
+    ]
 
 
 @every_notebook
 def test_lines_fit_a_window_of_1280_pixels(path):
-    assert [line for cell in sources(path, "code") for line in cell.splitlines() if len(line) > 100] == []
-    tries = [code for text in sources(path, "markdown") for _, code in snippets(text)]  # in a larger type
+    assert [
+        line for cell in sources(path, "code") for line in cell.splitlines() if len(line) > 100
+    ] == []
+    tries = [
+        code for text in sources(path, "markdown") for _, code in snippets(text)
+    ]  # in a larger type
     assert [line for code in tries for line in code.splitlines() if len(line) > 88] == []
 
 
@@ -170,15 +204,23 @@ def test_the_stored_quick_run_refuses_any_rule_in_any_models_place(study):
 
 def test_the_stored_quick_run_notices_one_pair_that_moved():
     stored = reference.load(reference.QUICK).query("study == 'table1' and method == 'XGB'")
-    moved = stored.assign(accuracy=stored["accuracy"] - 0.05 * (stored["source"] + stored["target"] == "KTHCTC"))
-    assert [line.partition(":")[0] for line in reference.departures(moved, stored)] == ["XGB (headline), KTH → CTC"]
+    moved = stored.assign(
+        accuracy=stored["accuracy"] - 0.05 * (stored["source"] + stored["target"] == "KTHCTC")
+    )
+    assert [line.partition(":")[0] for line in reference.departures(moved, stored)] == [
+        "XGB (headline), KTH → CTC"
+    ]
 
 
 def test_nbval_notices_a_changed_number(tmp_path, real_log):
     for name in "CTC", "KTH", "SDSC", "Leuven":
         real_log(name)
     notebook = nbformat.read(NOTEBOOKS[1], 4)
-    last = next(index for index, cell in enumerate(notebook.cells) if "28,467" in json.dumps(cell.get("outputs")))
+    last = next(
+        index
+        for index, cell in enumerate(notebook.cells)
+        if "28,467" in json.dumps(cell.get("outputs"))
+    )
     notebook.cells = notebook.cells[: last + 1]
     (tmp_path / "changed.ipynb").write_text(nbformat.writes(notebook).replace("28,467", "28,468"))
     command = [sys.executable, "-m", "pytest", "--nbval", "--nbval-current-env", "changed.ipynb"]
@@ -200,7 +242,12 @@ def test_a_log_is_taken_under_either_name(desk):
     names = run_notebook(NOTEBOOKS[8], desk, until="## The answer", targets="jobs.txt")
     assert set(names["experiment"].shelf.logs) == {"jobs"}
     cell = 'profile = "smoke"\ntargets = None\nlog = "jobs.txt"'
-    given = {"In": [cell, "start(globals())"], "profile": "smoke", "targets": None, "log": desk / "jobs.txt"}
+    given = {
+        "In": [cell, "start(globals())"],
+        "profile": "smoke",
+        "targets": None,
+        "log": desk / "jobs.txt",
+    }
     assert start(given).targets == ["jobs"]
 
 

@@ -15,7 +15,7 @@ import dcoral
 from dcoral._released import MOVED
 from dcoral.common.files import PACKAGE, PROJECT, atomic
 
-LAYERS = "common logs labels features losses models history scoring scheduler site study commands cli __main__".split()
+LAYERS = "common logs labels workload features losses models history scoring scheduler site study plots commands cli __main__".split()
 SOURCES = {path.relative_to(PACKAGE).as_posix(): path.read_text() for path in PACKAGE.rglob("*.py")}
 ON_CONDA = {"matplotlib": "matplotlib-base", "seaborn": "seaborn-base", "torch": "pytorch-cpu"}
 ON_CONDA |= {"tzdata": "python-tzdata"}
@@ -35,8 +35,16 @@ def imports(file, source):
 def wrong_imports(file, source):
     """Those that point up the layers, or at a released path. The package's own front page reaches every layer."""
     allowed = [*LAYERS[: LAYERS.index(file.split("/")[0].removesuffix(".py")) + 1], "__version__"]
-    ours = [name.partition(".")[2] for _, name in imports(file, source) if name.split(".")[0] == "dcoral"]
-    return [name for name in ours if name.split(".")[0] not in allowed or ".".join(name.split(".")[:2]) in MOVED]
+    ours = [
+        name.partition(".")[2]
+        for _, name in imports(file, source)
+        if name.split(".")[0] == "dcoral"
+    ]
+    return [
+        name
+        for name in ours
+        if name.split(".")[0] not in allowed or ".".join(name.split(".")[:2]) in MOVED
+    ]
 
 
 def foreign_globals(file):
@@ -50,21 +58,31 @@ def foreign_globals(file):
     ]
     read = names_in(*(line for loop in loops for line in loop.body))
     for line in reversed(tree.body):
-        if isinstance(line, ast.Assign | ast.AnnAssign) and read & names_in(line, context=ast.Store):
+        if isinstance(line, ast.Assign | ast.AnnAssign) and read & names_in(
+            line, context=ast.Store
+        ):
             read |= names_in(line)
     own = {f"{folder}.{path.stem}" for path in (PACKAGE / file).parent.glob("*.py")}
-    ours = [name for bound, name in imports(file, SOURCES[file]) if bound in read and name.startswith("dcoral.")]
+    ours = [
+        name
+        for bound, name in imports(file, SOURCES[file])
+        if bound in read and name.startswith("dcoral.")
+    ]
     return [name for name in ours if not {name, name.rpartition(".")[0]} & own]
 
 
 def names_in(*trees, context=ast.Load):
     nodes = (node for tree in trees for node in ast.walk(tree))
-    return {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, context)}
+    return {
+        node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, context)
+    }
 
 
 def test_every_promised_name_loads():
     assert all(getattr(dcoral, name) is not None for name in dcoral.__all__)
-    assert {"read_log", "label", "CLASSES", "paper_features", "coral_loss", "DCORAL"} <= set(dcoral.__all__)
+    assert {"read_log", "label", "CLASSES", "paper_features", "coral_loss", "DCORAL"} <= set(
+        dcoral.__all__
+    )
 
 
 def test_imports_point_one_way():
@@ -92,7 +110,11 @@ def test_a_wrong_import_is_caught(file, line):
 def test_compiled_code_reads_only_its_own_folder():
     """Its cache is renewed when that folder changes, and at no other time."""
     assert {file: found for file in SOURCES if (found := foreign_globals(file))} == {}
-    with_numba = [file for file in SOURCES if any(name.startswith("numba") for _, name in imports(file, SOURCES[file]))]
+    with_numba = [
+        file
+        for file in SOURCES
+        if any(name.startswith("numba") for _, name in imports(file, SOURCES[file]))
+    ]
     assert with_numba == ["common/compiled.py"]
 
 
@@ -106,20 +128,28 @@ def test_a_foreign_global_is_caught(monkeypatch, value):
 def test_the_set_up_files_cover_every_import():
     project = tomllib.loads((PROJECT / "pyproject.toml").read_text())["project"]
     declared = {
-        re.match(r"[\w-]+", line)[0] for line in project["dependencies"] + project["optional-dependencies"]["dask"]
+        re.match(r"[\w-]+", line)[0]
+        for line in project["dependencies"] + project["optional-dependencies"]["dask"]
     }
     pinned = set(re.findall(r"- ([\w-]+)=", (PROJECT / "environment.yml").read_text()))
     modules = {name.split(".")[0] for file in SOURCES for _, name in imports(file, SOURCES[file])}
     installed = metadata.packages_distributions()
     for module in modules - sys.stdlib_module_names - {"dcoral"}:
-        assert {name.lower() for name in [module, *installed.get(module, [])]} & declared, f"pyproject lacks {module}"
+        assert {name.lower() for name in [module, *installed.get(module, [])]} & declared, (
+            f"pyproject lacks {module}"
+        )
     assert {ON_CONDA.get(name, name) for name in declared} <= pinned
 
 
 def test_a_read_only_install_with_no_home_works(tmp_path):
     """A file stands where each cache folder would go, which stops root as well."""
-    package = shutil.copytree(PACKAGE, tmp_path / "dcoral", ignore=shutil.ignore_patterns("__pycache__"))
-    for path in tmp_path / "home", *(init.with_name("__pycache__") for init in package.rglob("__init__.py")):
+    package = shutil.copytree(
+        PACKAGE, tmp_path / "dcoral", ignore=shutil.ignore_patterns("__pycache__")
+    )
+    for path in (
+        tmp_path / "home",
+        *(init.with_name("__pycache__") for init in package.rglob("__init__.py")),
+    ):
         path.touch()
     before = set(tmp_path.rglob("*"))
     environment = {"HOME": str(tmp_path / "home"), "NUMBA_OPT": "0"}
@@ -138,7 +168,9 @@ def test_light_commands_load_no_heavy_library(arguments):
 
 
 def test_binder_has_the_same_environment():
-    assert (PROJECT / "binder" / "environment.yml").read_text() == (PROJECT / "environment.yml").read_text()
+    assert (PROJECT / "binder" / "environment.yml").read_text() == (
+        PROJECT / "environment.yml"
+    ).read_text()
 
 
 def test_a_failed_write_keeps_the_old_file_and_leaves_nothing_else(tmp_path):
@@ -161,5 +193,18 @@ def test_a_failed_write_keeps_the_old_file_and_leaves_nothing_else(tmp_path):
 )
 def test_a_benchmark_that_misses_fails(line, status):
     command = [sys.executable, "-c", f"from measure import *; main(lambda: ({line}))"]
-    done = subprocess.run(command, cwd=PROJECT / "tests" / "benchmarks", capture_output=True, text=True)
+    done = subprocess.run(
+        command, cwd=PROJECT / "tests" / "benchmarks", capture_output=True, text=True
+    )
     assert (done.returncode, done.stdout.count("MISSED"), done.stderr) == (status, status, "")
+
+
+@pytest.mark.parametrize("mode", [0o600, 0o640, 0o644])
+def test_a_file_that_is_replaced_keeps_its_permissions(tmp_path, mode):
+    path = tmp_path / "report.html"
+    path.write_text("old")
+    path.chmod(mode)
+    with atomic(path) as scratch:
+        assert scratch.stat().st_mode & 0o777 == mode  # before a word is written
+        scratch.write_text("new")
+    assert (path.read_text(), path.stat().st_mode & 0o777) == ("new", mode)

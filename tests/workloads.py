@@ -15,7 +15,9 @@ def workload(seed, n_jobs=60, tick=300):
         submit=submit,
         start=submit + tick * rng.integers(0, 4, n_jobs),
         requested=requested,
-        runtime=np.minimum(tick * rng.integers(1, 15, n_jobs) + rng.choice([0, 0, 7], n_jobs), requested + 30),
+        runtime=np.minimum(
+            tick * rng.integers(1, 15, n_jobs) + rng.choice([0, 0, 7], n_jobs), requested + 30
+        ),
         procs=rng.choice([1, 1, 2, 3, 4, 8], n_jobs),
         **{name: rng.integers(1, 3, n_jobs).astype(str) for name in ("group", "name", "queue")},
     )

@@ -12,12 +12,19 @@ from dcoral.logs.selection import selection
 def add_arguments(parser: ArgumentParser) -> None:
     add_log(parser)
     add = parser.add_argument
-    add("--job", required=True, metavar="ID", help="as in the log; if several have it, --since and --until choose")
+    add(
+        "--job",
+        required=True,
+        metavar="ID",
+        help="as in the log; if several have it, --since and --until choose",
+    )
     add("--model", type=Path, metavar="FILE", help="use this saved model, not the shipped one")
 
 
 def run(options: Namespace) -> None:
-    jobs = read(options, unfinished=True, queue=None, since=None, until=None)  # history needs them all
+    jobs = read(
+        options, unfinished=True, queue=None, since=None, until=None
+    )  # history needs them all
     for keep in selection(jobs, options.queue, options.since, options.until).values():
         jobs.loc[~np.asarray(keep) & (jobs["job_id"] == options.job), "job_id"] += " (not selected)"
 

@@ -17,20 +17,34 @@ def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("-o", "--output", required=True, type=Path, metavar="FILE.csv")
     add("--unfinished", action="store_true", help="also the jobs still queued or running")
-    add("--coverage", type=float, default=0.9, help="the share of jobs that soft_walltime covers (default: 0.9)")
+    add(
+        "--coverage",
+        type=float,
+        default=0.9,
+        help="the share of jobs that soft_walltime covers (default: 0.9)",
+    )
     add("--online", action="store_true", help="learn from the log's jobs as they finish")
-    add("--model", type=Path, metavar="FILE", help="start from this saved model, not the shipped one")
+    add(
+        "--model",
+        type=Path,
+        metavar="FILE",
+        help="start from this saved model, not the shipped one",
+    )
     add("--save-model", type=Path, metavar="FILE", help="save the model afterwards")
 
 
 def run(options: Namespace) -> None:
     check_outputs(options.logs, options.output, options.save_model)
     check_outputs([options.model], options.output)
-    jobs = read(options, unfinished=True, queue=None, since=None, until=None)  # history needs them all
+    jobs = read(
+        options, unfinished=True, queue=None, since=None, until=None
+    )  # history needs them all
     keeps = selection(jobs, options.queue, options.since, options.until)
     shown = np.logical_and.reduce([finished(jobs) | options.unfinished, *keeps.values()])
     if not shown.any():
-        raise LogError("no job to predict: check --queue, --since and --until; --unfinished adds those not yet over")
+        raise LogError(
+            "no job to predict: check --queue, --since and --until; --unfinished adds those not yet over"
+        )
 
     from dcoral.history import predict as predictions
     from dcoral.history.calibration import score_soft_walltime
@@ -46,7 +60,10 @@ def run(options: Namespace) -> None:
     left_out = jobs.attrs["dropped"] | {"not selected": int((~shown & finished(jobs)).sum())}
     left_out["still queued or running (see --unfinished)"] = int((~shown & ~finished(jobs)).sum())
     if any(left_out.values()):
-        say("left out: " + "; ".join(f"{reason}: {count:,}" for reason, count in left_out.items() if count))
+        say(
+            "left out: "
+            + "; ".join(f"{reason}: {count:,}" for reason, count in left_out.items() if count)
+        )
     if (scored := shown & finished(jobs)).any():
         accuracy = np.mean(table["predicted_class"].to_numpy()[scored] == label(jobs)[scored])
         soft = score_soft_walltime(jobs[scored], table["soft_walltime"].to_numpy()[scored])

@@ -20,11 +20,31 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_log(parser)
     add_machine(parser)
     add = parser.add_argument
-    add("--head-start", choices=HEAD_STARTS, default="none", help="move jobs that look short by this up the queue")
-    add("--head-start-hours", type=float, metavar="H", help="the longest head start (default: from the log's waits)")
+    add(
+        "--head-start",
+        choices=HEAD_STARTS,
+        default="none",
+        help="move jobs that look short by this up the queue",
+    )
+    add(
+        "--head-start-hours",
+        type=float,
+        metavar="H",
+        help="the longest head start (default: from the log's waits)",
+    )
     add_reservations(parser)
-    add("--estimate", choices=ESTIMATES, default="request", help="what the scheduler plans with (default: request)")
-    add("--backfill", choices=BACKFILLS, default="fcfs", help="the order of candidates (default: fcfs)")
+    add(
+        "--estimate",
+        choices=ESTIMATES,
+        default="request",
+        help="what the scheduler plans with (default: request)",
+    )
+    add(
+        "--backfill",
+        choices=BACKFILLS,
+        default="fcfs",
+        help="the order of candidates (default: fcfs)",
+    )
     add(
         "--correction",
         choices=CORRECTIONS,
@@ -40,7 +60,13 @@ def add_arguments(parser: ArgumentParser) -> None:
         action=BooleanOptionalAction,
         help="jobs take their allocated processors, from when they were eligible (default: if it matters by over 5%%)",
     )
-    add("--usable", type=float, default=1.0, metavar="SHARE", help="of the machine, as in 0.9 (default: all of it)")
+    add(
+        "--usable",
+        type=float,
+        default=1.0,
+        metavar="SHARE",
+        help="of the machine, as in 0.9 (default: all of it)",
+    )
     add("--json", action="store_true")
 
 
@@ -51,31 +77,55 @@ def add_reservations(parser: ArgumentParser) -> None:
         return text if text == "all" else int(text)
 
     about = "how many waiting jobs backfilling may not delay (default: 1; Slurm's is 500)"
-    parser.add_argument("--reservations", type=number_or_all, default=1, metavar="N|all", help=about)
+    parser.add_argument(
+        "--reservations", type=number_or_all, default=1, metavar="N|all", help=about
+    )
 
 
 def run(options: Namespace) -> None:
     from dcoral.scheduler.replay import replay
 
     jobs = read(options, unfinished=True)
-    shared = "estimate", "backfill", "correction", "procs", "guard", "reservations", "held", "usable"
+    shared = (
+        "estimate",
+        "backfill",
+        "correction",
+        "procs",
+        "guard",
+        "reservations",
+        "held",
+        "usable",
+    )
     settings = {name: getattr(options, name) for name in shared}
     if {options.estimate, options.head_start} & {"model", "soft-walltime"}:
         from dcoral.history.network import HistoryNetwork
         from dcoral.history.predict import predict
 
         settings["predictions"] = predict(jobs, HistoryNetwork.pretrained(unseen=jobs))
-        say("note: predictions read history from the recorded schedule, by a network that never saw this site")
-    schedule = replay(jobs, head_start=options.head_start, head_start_hours=options.head_start_hours, **settings)
+        say(
+            "note: predictions read history from the recorded schedule, by a network that never saw this site"
+        )
+    schedule = replay(
+        jobs, head_start=options.head_start, head_start_hours=options.head_start_hours, **settings
+    )
     if schedule.attrs["held"] and options.held is None:
-        say("note: jobs take their allocated processors, from when they were eligible; --no-held goes by requests")
+        say(
+            "note: jobs take their allocated processors, from when they were eligible; --no-held goes by requests"
+        )
     with warnings.catch_warnings(action="ignore"):  # the first replay has given them all
         baseline = None if options.head_start == "none" else replay(jobs, **settings)
-    about = {"jobs": len(schedule), "estimate": options.estimate, "backfill": options.backfill, **schedule.attrs}
+    about = {
+        "jobs": len(schedule),
+        "estimate": options.estimate,
+        "backfill": options.backfill,
+        **schedule.attrs,
+    }
     result = _measures(schedule) | about
     if baseline is not None:
         result["without_head_start"] = _measures(baseline)
-        result["worst_hit_user"] = waits.user_waits(schedule, baseline, jobs)[:1].to_dict("records")[0]
+        result["worst_hit_user"] = waits.user_waits(schedule, baseline, jobs)[:1].to_dict(
+            "records"
+        )[0]
     print(json.dumps(result) if options.json else "\n".join(_lines(result)))
 
 
@@ -88,7 +138,9 @@ def _measures(schedule: pd.DataFrame) -> dict[str, Any]:
 
 
 def _lines(result: dict[str, Any]) -> list[str]:
-    heading = "{jobs:,} jobs on {machine_procs:,} processors; estimate {estimate}, backfill {backfill}, "
+    heading = (
+        "{jobs:,} jobs on {machine_procs:,} processors; estimate {estimate}, backfill {backfill}, "
+    )
     heading += "correction {correction}" + ", guarded" * result["guard"]
     heading += ", reservations {reservations}" * (result["reservations"] != 1)
     columns, lines = [result], [heading.format(**result)]
@@ -102,7 +154,11 @@ def _lines(result: dict[str, Any]) -> list[str]:
 
     for title, name in zip(TITLES, result):
         unit, ends = HOUR if "wait" in name else 1, result["intervals"].get(name)
-        aside = "  (95%: {:.2f} to {:.2f})".format(*np.divide(ends, unit)) if ends and len(columns) == 1 else ""
+        aside = (
+            "  (95%: {:.2f} to {:.2f})".format(*np.divide(ends, unit))
+            if ends and len(columns) == 1
+            else ""
+        )
         lines.append(row(title, [column[name] for column in columns], unit, aside))
     for by, title in ("by_width", "share of the machine"), ("by_length", "runtime"):
         lines.append(f"mean wait (h), by {title}")
@@ -111,6 +167,11 @@ def _lines(result: dict[str, Any]) -> list[str]:
             lines.append(row(f"  {band}", means, HOUR, f"  ({ours['jobs']:,} jobs)"))
     if user := result.get("worst_hit_user"):
         lines.append(
-            row("worst-hit user's mean (h)", [user["after"], user["before"]], HOUR, f"  ({user['jobs']:,} jobs)")
+            row(
+                "worst-hit user's mean (h)",
+                [user["after"], user["before"]],
+                HOUR,
+                f"  ({user['jobs']:,} jobs)",
+            )
         )
     return lines

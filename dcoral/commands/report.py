@@ -16,7 +16,13 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_machine(parser)
     add_reservations(parser)
     add = parser.add_argument
-    add("-o", "--output", type=Path, metavar="FILE.html", help="the page; needed unless --json is given")
+    add(
+        "-o",
+        "--output",
+        type=Path,
+        metavar="FILE.html",
+        help="the page; needed unless --json is given",
+    )
     add("--show-users", action="store_true", help="show user names, which are otherwise hidden")
     add("--json", action="store_true", help="print the verdict and its figures as JSON")
 
@@ -32,10 +38,17 @@ def run(options: Namespace) -> None:
     from dcoral.site.report import write_report
 
     settings: dict[str, Any] = {"queues": options.queue or (), "reservations": options.reservations}
-    findings = examine(jobs, options.procs, progress=say if len(jobs) > FEW_JOBS else silent, **settings)
+    findings = examine(
+        jobs, options.procs, progress=say if len(jobs) > FEW_JOBS else silent, **settings
+    )
     if options.output:
         first, *others = (Path(log).resolve().name for log in options.logs)
-        write_report(findings, options.output, first + f" and {len(others)} more" * bool(others), options.show_users)
+        write_report(
+            findings,
+            options.output,
+            first + f" and {len(others)} more" * bool(others),
+            options.show_users,
+        )
         say(f"wrote {options.output}")
     print(
         json.dumps(findings.as_dict())

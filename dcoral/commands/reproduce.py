@@ -14,4 +14,6 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> None:
     from dcoral.study import reproduce
 
-    reproduce.run_notebooks(options.profile, options.out, options.jobs, options.scheduler, options.publish)
+    reproduce.run_notebooks(
+        options.profile, options.out, options.jobs, options.scheduler, options.publish
+    )

@@ -28,15 +28,23 @@ def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     columns = "job_id, and predicted_runtime (seconds) or predicted_class or both; may be repeated"
     add("--predictions", action="append", default=[], type=Path, metavar="FILE.csv", help=columns)
-    add("--edges", metavar="SECONDS,...", help="the classes' upper ends (default: 900,3600,10800,25200)")
+    add(
+        "--edges",
+        metavar="SECONDS,...",
+        help="the classes' upper ends (default: 900,3600,10800,25200)",
+    )
     add("--json", action="store_true")
 
 
 def run(options: Namespace) -> None:
     files = {path.stem: path for path in options.predictions}
     if len(files) < len(options.predictions):
-        raise ValueError("two files of predictions have the same name, which is to name the method; rename one")
-    jobs = read(options, unfinished=True, queue=None, since=None, until=None)  # history needs them all
+        raise ValueError(
+            "two files of predictions have the same name, which is to name the method; rename one"
+        )
+    jobs = read(
+        options, unfinished=True, queue=None, since=None, until=None
+    )  # history needs them all
     rows = np.logical_and.reduce(
         [finished(jobs), *selection(jobs, options.queue, options.since, options.until).values()]
     )
@@ -45,20 +53,27 @@ def run(options: Namespace) -> None:
 
     from dcoral.scoring.score import COMPARED, score
 
-    scores = score(jobs, files, edges=options.edges.split(",") if options.edges else EDGES, rows=rows)
+    scores = score(
+        jobs, files, edges=options.edges.split(",") if options.edges else EDGES, rows=rows
+    )
     if options.json:
         methods = scores.astype(object).where(scores.notna(), None).to_dict("index")
         print(json.dumps(scores.attrs | {"methods": methods}))
         return
     print(f"{scores.attrs['jobs']:,} jobs")
-    cells = {title: [_cell(value, form) for value in scores[metric]] for metric, (title, form) in SHOWN.items()}
+    cells = {
+        title: [_cell(value, form) for value in scores[metric]]
+        for metric, (title, form) in SHOWN.items()
+    }
     print(pd.DataFrame(cells, list(scores.index)).to_string())
     print("\nlead over the best other built-in method, with its 95% interval; positive is better")
     for name in files or ["history network"]:
         for metric in COMPARED:
             (title, form), row = SHOWN[metric], scores.loc[name]
             if pd.notna(row[metric]):
-                lead, low, high = (_cell(row[f"{metric}_{part}"], f"+{form}") for part in ("lead", "low", "high"))
+                lead, low, high = (
+                    _cell(row[f"{metric}_{part}"], f"+{form}") for part in ("lead", "low", "high")
+                )
                 print(f"{name}, {title}: {lead} ({low} to {high}) over {row[f'{metric}_rival']}")
 
 

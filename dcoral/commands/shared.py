@@ -16,17 +16,36 @@ from dcoral.study.engine.profiles import PROFILES
 
 def add_log(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("logs", nargs="+", metavar="LOG", help="files or folders in any format, or a known log such as KTH")
+    add(
+        "logs",
+        nargs="+",
+        metavar="LOG",
+        help="files or folders in any format, or a known log such as KTH",
+    )
     add("--queue", action="append", help="only this queue or partition; may be repeated")
-    add("--since", metavar="DATE", help="only jobs submitted from this time on, by the site's clock")
+    add(
+        "--since", metavar="DATE", help="only jobs submitted from this time on, by the site's clock"
+    )
     add("--until", metavar="DATE", help="only jobs submitted before this time")
-    add("--columns", action="append", metavar="OURS=THEIRS[:UNIT],...", help="as in user=login,requested=limit:minutes")
-    add("--timezone", metavar="ZONE", help="the site's, such as Europe/Brussels, if the log does not say")
+    add(
+        "--columns",
+        action="append",
+        metavar="OURS=THEIRS[:UNIT],...",
+        help="as in user=login,requested=limit:minutes",
+    )
+    add(
+        "--timezone",
+        metavar="ZONE",
+        help="the site's, such as Europe/Brussels, if the log does not say",
+    )
 
 
 def add_machine(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "--procs", type=int, metavar="N", help="the machine's size (default: the log's header, or peak use)"
+        "--procs",
+        type=int,
+        metavar="N",
+        help="the machine's size (default: the log's header, or peak use)",
     )
 
 
@@ -47,12 +66,18 @@ def check_outputs(inputs: list[Any], *outputs: Path | None) -> None:
             _same(path, file) and is_log(file) for one in taken for file in one.glob("*")
         )
         if path.is_dir() or in_a_log_folder or any(_same(path, other) for other in taken):
-            raise ValueError(f"{path}: is a folder, or a file that this command also uses; choose another name")
+            raise ValueError(
+                f"{path}: is a folder, or a file that this command also uses; choose another name"
+            )
         taken.append(path)
 
 
 def _same(path: Path, other: Path) -> bool:
-    return path.samefile(other) if path.exists() and other.exists() else path.resolve() == other.resolve()
+    return (
+        path.samefile(other)
+        if path.exists() and other.exists()
+        else path.resolve() == other.resolve()
+    )
 
 
 def say(message: str) -> None:
@@ -61,7 +86,12 @@ def say(message: str) -> None:
 
 def add_run(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("--profile", choices=PROFILES, default="quick", help="how much data and training (default: quick)")
+    add(
+        "--profile",
+        choices=PROFILES,
+        default="quick",
+        help="how much data and training (default: quick)",
+    )
     add("--out", metavar="DIR", type=Path, help="where to write (default: output/PROFILE)")
     add("--jobs", type=int, metavar="N", help="processes; -1 for one per core")
     add("--scheduler", metavar="ADDRESS", help="run the fits on this Dask scheduler's workers")

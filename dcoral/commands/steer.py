@@ -10,13 +10,38 @@ from dcoral.scheduler.head_starts import DEFAULT_PREDICTOR, PREDICTORS, check_ho
 
 def add_arguments(parser: ArgumentParser) -> None:
     add, action = parser.add_argument, parser.add_mutually_exclusive_group().add_argument
-    add("logs", nargs="*", metavar="LOG", help="for PBS only: its accounting log, for which commands are printed")
+    add(
+        "logs",
+        nargs="*",
+        metavar="LOG",
+        help="for PBS only: its accounting log, for which commands are printed",
+    )
     action("--apply", action="store_true", help="set the site factors that differ, and print each")
     action("--undo", action="store_true", help="take back every head start")
-    add("--head-start", choices=PREDICTORS, default=DEFAULT_PREDICTOR, help="the estimate (default: %(default)s)")
-    add("--head-start-hours", type=float, metavar="H", help="the longest head start (default: from the site's waits)")
-    add("--queue", action="append", metavar="NAME", help="only this partition or queue; may be repeated")
-    add("--state", type=Path, metavar="DIR", help="where to keep files between runs (default: ~/.local/state/dcoral)")
+    add(
+        "--head-start",
+        choices=PREDICTORS,
+        default=DEFAULT_PREDICTOR,
+        help="the estimate (default: %(default)s)",
+    )
+    add(
+        "--head-start-hours",
+        type=float,
+        metavar="H",
+        help="the longest head start (default: from the site's waits)",
+    )
+    add(
+        "--queue",
+        action="append",
+        metavar="NAME",
+        help="only this partition or queue; may be repeated",
+    )
+    add(
+        "--state",
+        type=Path,
+        metavar="DIR",
+        help="where to keep files between runs (default: ~/.local/state/dcoral)",
+    )
 
 
 def run(options: Namespace) -> None:
@@ -27,7 +52,9 @@ def run(options: Namespace) -> None:
     if hours is not None:
         check_hours(hours)
     if options.logs and (options.apply or options.undo):
-        raise ValueError("a log gives only a dry run, for PBS; on Slurm, --apply and --undo take none")
+        raise ValueError(
+            "a log gives only a dry run, for PBS; on Slurm, --apply and --undo take none"
+        )
     if options.logs:
         say(pbs.commands(read_log(options.logs, unfinished=True), predictor, hours, options.queue))
     elif options.undo:

@@ -9,12 +9,18 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_run(parser)
     add = parser.add_argument
     add("names", nargs="*", metavar="STUDY", help="default: all of them")
-    add("--publish", action="store_true", help="save into the checkout's data/results/ (needs --profile paper)")
+    add(
+        "--publish",
+        action="store_true",
+        help="save into the checkout's data/results/ (needs --profile paper)",
+    )
 
 
 def run(options: Namespace) -> None:
     from dcoral.study.catalogue import run_studies
     from dcoral.study.engine.experiment import Experiment
 
-    experiment = Experiment(options.profile, options.out, n_jobs=options.jobs, scheduler=options.scheduler)
+    experiment = Experiment(
+        options.profile, options.out, n_jobs=options.jobs, scheduler=options.scheduler
+    )
     print(run_studies(experiment, options.names, options.publish))

@@ -1,13 +1,16 @@
 """Where the project's files are, and how to write one safely."""
 
 import os
+import stat
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 PACKAGE = Path(__file__).resolve().parents[1]
-IN_CHECKOUT = not (PACKAGE / "bundled").exists()  # a wheel carries its own copy of notebooks/ and data/
+IN_CHECKOUT = not (
+    PACKAGE / "bundled"
+).exists()  # a wheel carries its own copy of notebooks/ and data/
 PROJECT = PACKAGE.parent if IN_CHECKOUT else PACKAGE / "bundled"
 
 
@@ -18,7 +21,10 @@ def output_folder(out: str | Path | None = None) -> Path:
 
 @contextmanager
 def atomic(path: str | Path) -> Iterator[Path]:
-    """Yield a scratch path that replaces `path` only if the block succeeds."""
+    """Yield a scratch path that replaces `path` only if the block succeeds.
+
+    A file that is replaced keeps its permissions, so a private one stays private.
+    """
     path = Path(path)
     if path.exists() and not path.is_file():  # /dev/stdout or a pipe must be written, not replaced
         yield path
@@ -27,10 +33,25 @@ def atomic(path: str | Path) -> Iterator[Path]:
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = path.with_name(f".{uuid.uuid4().hex}.{path.name}")
     try:
+        if path.exists():
+            _make_like(scratch, path)
         yield scratch
         os.replace(scratch, path)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def _make_like(scratch: Path, old: Path) -> None:
+    """Make an empty file that nobody can read who could not read `old`."""
+    status = old.stat()
+    mode = stat.S_IMODE(status.st_mode) | stat.S_IWUSR
+    scratch.touch(0o600)
+    try:
+        if scratch.stat().st_gid != status.st_gid:
+            os.chown(scratch, -1, status.st_gid)
+    except OSError:  # we are not in its group, and our own must not inherit that group's rights
+        mode &= ~stat.S_IRWXG
+    scratch.chmod(mode)
 
 
 def write_text(path: str | Path, text: str) -> None:

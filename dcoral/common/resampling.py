@@ -46,7 +46,12 @@ def deviations(n_items: int, name: str = "") -> np.ndarray:
 
     if n_items < 2:
         return np.zeros((DRAWS, n_items))
-    return (resample(n_items, name) - 1) * np.sqrt(n_items / (n_items - 1)) * stdtrit(n_items - 1, 0.975) / ndtri(0.975)
+    return (
+        (resample(n_items, name) - 1)
+        * np.sqrt(n_items / (n_items - 1))
+        * stdtrit(n_items - 1, 0.975)
+        / ndtri(0.975)
+    )
 
 
 def mean_draws(values: np.ndarray, blocks: np.ndarray) -> np.ndarray:

@@ -6,7 +6,9 @@ from typing import Any
 
 import numpy as np
 import seaborn as sns
+from matplotlib.axes import Axes
 from matplotlib.axis import Axis
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
 
@@ -15,14 +17,29 @@ BLUE, ORANGE, GREEN, RED, PURPLE = COLOURS[:5]
 GREY = (0.45, 0.45, 0.45)
 CLASS_COLOURS = [RED, *sns.color_palette("crest", 5)]  # "under" stands apart; the rest are in order
 SHARP = 170  # dots per inch: two for each pixel that a notebook gives a figure
-_DURATIONS = {1: "1 s", 60: "1 min", 900: "15 min", 3600: "1 h", 25_200: "7 h", 86_400: "1 d", 604_800: "7 d"}
+_DURATIONS = {
+    1: "1 s",
+    60: "1 min",
+    900: "15 min",
+    3600: "1 h",
+    25_200: "7 h",
+    86_400: "1 d",
+    604_800: "7 d",
+}
 
 
 def panels(
     columns: int = 1, rows: int = 1, width: float = 10, height: float = 3.3, **shared: Any
 ) -> tuple[Figure, Any]:
     """A figure and its axes as a flat array. `height` is per row."""
-    sns.set_theme("notebook", "whitegrid", "colorblind", font="DejaVu Sans", font_scale=0.85, rc={"grid.color": "0.92"})
+    sns.set_theme(
+        "notebook",
+        "whitegrid",
+        "colorblind",
+        font="DejaVu Sans",
+        font_scale=0.85,
+        rc={"grid.color": "0.92"},
+    )
     figure = Figure((width, height * rows), layout="constrained")
     return figure, figure.subplots(rows, columns, squeeze=False, **shared).ravel()
 
@@ -30,9 +47,19 @@ def panels(
 def duration_ticks(axis: Axis, skip: Sequence[int] = (900, 25_200)) -> None:
     """Label a logarithmic axis of seconds."""
     low, high = axis.get_view_interval()
-    ticks = {seconds: text for seconds, text in _DURATIONS.items() if low <= seconds <= high and seconds not in skip}
+    ticks = {
+        seconds: text
+        for seconds, text in _DURATIONS.items()
+        if low <= seconds <= high and seconds not in skip
+    }
     axis.set_ticks(list(ticks), list(ticks.values()))
     axis.set_minor_locator(NullLocator())
+
+
+def date_ticks(ax: Axes, width: float) -> None:
+    """Label the x axis with as many dates as fit a figure `width` inches wide."""
+    locator = AutoDateLocator(minticks=3, maxticks=round(1.6 * width))
+    ax.xaxis.set(major_locator=locator, major_formatter=ConciseDateFormatter(locator))
 
 
 def error_bars(middle: Any, low: Any, high: Any) -> np.ndarray:

@@ -22,16 +22,27 @@ def check_causal(
     argument, such as a table of means over the whole log, is not seen.
     """
     if not callable(features):
-        raise ValueError("features must be the function that makes them, since they have to be computed again")
+        raise ValueError(
+            "features must be the function that makes them, since they have to be computed again"
+        )
     check_count("trials", trials)
     check_history(jobs := jobs.iloc[:most])
     rng, actual = np.random.default_rng(0), _table(features, jobs)
     positions = np.sort(rng.choice(len(jobs), min(trials, len(jobs)), replace=False))
     for position in positions:
-        before, after = actual.iloc[position], _table(features, another_future(jobs, position, rng)).iloc[position]
-        if leaks := [str(name) for name in before.index if name in after and not _same(before[name], after[name])]:
+        before, after = (
+            actual.iloc[position],
+            _table(features, another_future(jobs, position, rng)).iloc[position],
+        )
+        if leaks := [
+            str(name)
+            for name in before.index
+            if name in after and not _same(before[name], after[name])
+        ]:
             job = jobs["job_id"].iloc[position]
-            raise ValueError(f"{', '.join(leaks)}: for job {job!r}, this depends on what happened after its submission")
+            raise ValueError(
+                f"{', '.join(leaks)}: for job {job!r}, this depends on what happened after its submission"
+            )
     if leak := own_outcome(actual, jobs):
         raise ValueError(leak)
     return f"No leak found in {actual.shape[1]} features, at {len(positions)} jobs."
@@ -53,7 +64,10 @@ def another_future(jobs: pd.DataFrame, position: int, rng: np.random.Generator) 
     """The log as it might have gone on from this job's submission, had nothing more been submitted."""
     now = jobs["submit"].iloc[position]
     jobs = jobs[jobs["submit"] <= now].copy()
-    unstarted, unended = ~(jobs["start"] <= now) | (np.arange(len(jobs)) == position), ~(jobs["end"] <= now)
+    unstarted, unended = (
+        ~(jobs["start"] <= now) | (np.arange(len(jobs)) == position),
+        ~(jobs["end"] <= now),
+    )
 
     def delays() -> np.ndarray:
         return np.ceil((7 * DAY) ** rng.random(len(jobs)))
@@ -65,7 +79,9 @@ def another_future(jobs: pd.DataFrame, position: int, rng: np.random.Generator) 
         fates = rng.choice(["completed", "failed", "cancelled", "timeout"], len(jobs))
         jobs["status"] = jobs["status"].astype("str").mask(unended, fates)
     if "eligible" in jobs:
-        jobs["eligible"] = jobs["eligible"].mask(~(jobs["eligible"] <= now), np.minimum(now + delays(), jobs["start"]))
+        jobs["eligible"] = jobs["eligible"].mask(
+            ~(jobs["eligible"] <= now), np.minimum(now + delays(), jobs["start"])
+        )
     for name in jobs.filter(regex="^(used_|allocated$)"):
         jobs[name] = jobs[name].mask(unstarted if name == "allocated" else unended, delays())
     return jobs
@@ -73,10 +89,14 @@ def another_future(jobs: pd.DataFrame, position: int, rng: np.random.Generator) 
 
 def _table(features: Callable[[pd.DataFrame], Any], jobs: pd.DataFrame) -> pd.DataFrame:
     values = aligned(features(jobs.copy()), jobs, "the features")
-    return pd.DataFrame(values).rename(columns=lambda name: f"feature {name}" if isinstance(name, int) else name)
+    return pd.DataFrame(values).rename(
+        columns=lambda name: f"feature {name}" if isinstance(name, int) else name
+    )
 
 
 def _same(a: Any, b: Any) -> bool:
     if pd.isna(a) or pd.isna(b):
         return pd.isna(a) and pd.isna(b)
-    return bool(a == b or (isinstance(a, float | np.floating) and np.isclose(a, b, rtol=1e-9, atol=1e-9)))
+    return bool(
+        a == b or (isinstance(a, float | np.floating) and np.isclose(a, b, rtol=1e-9, atol=1e-9))
+    )

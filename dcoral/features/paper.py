@@ -29,7 +29,9 @@ def pbs_features(jobs: pd.DataFrame) -> pd.DataFrame:
     return _features(jobs, PBS_NUMBERS, PBS_CATEGORIES)
 
 
-def _features(jobs: pd.DataFrame, numbers: tuple[str, ...], categories: tuple[str, ...]) -> pd.DataFrame:
+def _features(
+    jobs: pd.DataFrame, numbers: tuple[str, ...], categories: tuple[str, ...]
+) -> pd.DataFrame:
     check_history(jobs)
     ends = Events(jobs, "end")
     absent = np.zeros(len(jobs))
@@ -45,11 +47,17 @@ def _features(jobs: pd.DataFrame, numbers: tuple[str, ...], categories: tuple[st
     for name, period in ("day", DAY), ("week", WEEK):
         angle = 2 * np.pi * (local_time(jobs) % period) / period
         columns |= {f"{name}_sin": np.sin(angle), f"{name}_cos": np.cos(angle)}
-    return pd.DataFrame({name: np.nan_to_num(values) for name, values in columns.items()}, jobs.index, copy=False)
+    return pd.DataFrame(
+        {name: np.nan_to_num(values) for name, values in columns.items()}, jobs.index, copy=False
+    )
 
 
-def _user_history(jobs: pd.DataFrame, past: Timeline, running: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
-    submit, end, runtime, procs = (jobs[name].to_numpy(float) for name in ("submit", "end", "runtime", "procs"))
+def _user_history(
+    jobs: pd.DataFrame, past: Timeline, running: dict[str, np.ndarray]
+) -> dict[str, np.ndarray]:
+    submit, end, runtime, procs = (
+        jobs[name].to_numpy(float) for name in ("submit", "end", "runtime", "procs")
+    )
     last = [np.nan_to_num(past.latest(runtime, back)) for back in (1, 2, 3)]
     mean_procs = _ratio(past.total(procs), past.count)
     return {

@@ -12,7 +12,11 @@ from dcoral.logs.table import capped_runtime
 
 RULES = ("commonest class", "request rule", "last-job rule", "vote rule")
 COMMONEST, REQUEST_RULE, LAST_JOB_RULE, VOTE_RULE = RULES
-VOTERS, FADING, REQUEST_VOTE = 10, 0.7, 0.3  # jobs per group; a vote's weight per later job; the request rule's vote
+VOTERS, FADING, REQUEST_VOTE = (
+    10,
+    0.7,
+    0.3,
+)  # jobs per group; a vote's weight per later job; the request rule's vote
 
 
 def last_job_runtime(jobs: pd.DataFrame) -> np.ndarray:
@@ -41,7 +45,10 @@ def _voters(jobs: pd.DataFrame, fading: float = FADING) -> Iterator[tuple[np.nda
 
 
 def vote_class(
-    jobs: pd.DataFrame, edges: ArrayLike = EDGES, fading: float = FADING, request_vote: float = REQUEST_VOTE
+    jobs: pd.DataFrame,
+    edges: ArrayLike = EDGES,
+    fading: float = FADING,
+    request_vote: float = REQUEST_VOTE,
 ) -> np.ndarray:
     """Each of those jobs votes for the class that its runtime would give this one."""
     requested, rows = jobs["requested"].to_numpy(float), np.arange(len(jobs))
@@ -55,10 +62,16 @@ def vote_class(
 def vote_runtime(jobs: pd.DataFrame) -> np.ndarray:
     """The voter's runtime that has the best min/max accuracy on all the voters'; with none, the last-job rule's."""
     requested = jobs["requested"].to_numpy(float)
-    voters = [(np.minimum(runtime, requested).astype(np.float32), weight) for runtime, weight in _voters(jobs)]
+    voters = [
+        (np.minimum(runtime, requested).astype(np.float32), weight)
+        for runtime, weight in _voters(jobs)
+    ]
     chosen, best = np.minimum(last_job_runtime(jobs), requested), np.zeros(len(jobs))
     for guess, _ in voters:
-        support = sum(weight * np.fmax(np.minimum(guess / other, other / guess), 0) for other, weight in voters)
+        support = sum(
+            weight * np.fmax(np.minimum(guess / other, other / guess), 0)
+            for other, weight in voters
+        )
         chosen, best = np.where(support > best, guess, chosen), np.maximum(support, best)
     return chosen
 

@@ -42,7 +42,9 @@ class Timeline:
 
     def __init__(self, events: Events, groups: np.ndarray) -> None:
         n = len(groups)
-        small = groups.astype(np.min_scalar_type(groups.max(initial=0)))  # 16 bits or fewer sort in linear time
+        small = groups.astype(
+            np.min_scalar_type(groups.max(initial=0))
+        )  # 16 bits or fewer sort in linear time
         by_group = np.argsort(small[events.order], kind="stable")
         self.order = events.order[by_group]
         self.groups = groups[self.order]
@@ -56,7 +58,9 @@ class Timeline:
 
     def latest(self, values: np.ndarray, back: int = 1) -> np.ndarray:
         """The value of the job `back` events ago in each job's group, or NaN."""
-        return np.where(self.count >= back, values[self.order[np.maximum(self.stop - back, 0)]], np.nan)
+        return np.where(
+            self.count >= back, values[self.order[np.maximum(self.stop - back, 0)]], np.nan
+        )
 
     def total(self, values: np.ndarray, last: int | None = None) -> np.ndarray:
         """The sum of `values` over the events seen, or over the `last` so many of them."""
@@ -70,7 +74,9 @@ class Timeline:
 
 def running_jobs(jobs: pd.DataFrame, ends: Timeline, starts: Timeline) -> dict[str, np.ndarray]:
     """The count, processors, and summed and longest elapsed time of the group's other running jobs."""
-    submit, start, end, procs = (jobs[name].to_numpy(float) for name in ("submit", "start", "end", "procs"))
+    submit, start, end, procs = (
+        jobs[name].to_numpy(float) for name in ("submit", "start", "end", "procs")
+    )
     itself = start <= submit  # a job that starts at once must not learn so from its own row
     count = starts.count - ends.count - itself
     start, now = start - submit[:1], submit - submit[:1]

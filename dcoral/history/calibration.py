@@ -28,7 +28,9 @@ def soft_walltime(jobs: pd.DataFrame, forecast: pd.DataFrame, coverage: float = 
     ends = Events(jobs, "end")
     requested, forecast = jobs["requested"].to_numpy(float), aligned(forecast, jobs, "forecast")
     quantiles, levels = forecast[QUANTILES].to_numpy(np.float32), np.array([0, *LEVELS, 1])
-    return _track(quantiles, levels, requested, capped_runtime(jobs), ends.order, ends.first_seen, coverage)
+    return _track(
+        quantiles, levels, requested, capped_runtime(jobs), ends.order, ends.first_seen, coverage
+    )
 
 
 @compiled
@@ -61,7 +63,9 @@ def score_soft_walltime(jobs: pd.DataFrame, soft: np.ndarray) -> dict[str, float
     done, soft = finished(jobs), np.asarray(aligned(soft, jobs, "soft"))
     requested, procs = (jobs[name].to_numpy(float)[done] for name in ("requested", "procs"))
     used = capped_runtime(jobs)[done]
-    freed = requested - np.maximum(soft[done], used)  # time that an outlived estimate gives back is not freed
+    freed = requested - np.maximum(
+        soft[done], used
+    )  # time that an outlived estimate gives back is not freed
     return {
         "coverage": float((used <= soft[done]).mean()),
         "freed_hours": float(freed @ procs / 3600),

@@ -39,7 +39,8 @@ class Explanation:
             f"likeliest runtime {say_time(forecast['likeliest_runtime'])}; median {say_time(forecast['q50'])}; "
             f"80% between {say_time(forecast['q10'])} and {say_time(forecast['q90'])}; "
             f"chance of stopping at its limit {forecast['p_limit']:.0%}",
-            "request minus runtime: " + ", ".join(f"{name} {chance:.0%}" for name, chance in self.classes.items()),
+            "request minus runtime: "
+            + ", ".join(f"{name} {chance:.0%}" for name, chance in self.classes.items()),
             *(
                 [f"it ran for {say_time(job['runtime'])}, which the prediction did not see"]
                 if job["runtime"] > 0
@@ -50,7 +51,9 @@ class Explanation:
         for row in self.earlier_jobs.itertuples():
             times = f"{say_time(row.runtime):>10}{say_time(row.requested):>10}"
             state = " (still running)" if row.running else ""
-            lines.append(f"{row.weight:>7.1%}{times}{row.procs:>8,.0f}  {_inert(row.job_id)}{state}")
+            lines.append(
+                f"{row.weight:>7.1%}{times}{row.procs:>8,.0f}  {_inert(row.job_id)}{state}"
+            )
         return "\n".join([*lines, f"{self.own_weight:>7.1%}  on no single job"])
 
     def figure(self) -> Any:
@@ -58,15 +61,30 @@ class Explanation:
 
         figure, (above, below) = style.panels(rows=2, width=8, height=2.3, sharex=True)
         requested, earlier = self.job["requested"], self.earlier_jobs
-        above.plot([*self.cdf.index, requested, requested], [*self.cdf, self.cdf.iloc[-1], 1], label="predicted")
-        above.axvline(self.forecast["likeliest_runtime"], color=style.GREEN, linestyle="--", label="likeliest runtime")
+        above.plot(
+            [*self.cdf.index, requested, requested],
+            [*self.cdf, self.cdf.iloc[-1], 1],
+            label="predicted",
+        )
+        above.axvline(
+            self.forecast["likeliest_runtime"],
+            color=style.GREEN,
+            linestyle="--",
+            label="likeliest runtime",
+        )
         above.axvline(requested, color=style.GREY, linestyle=":", label="request")
         if self.job["runtime"] > 0:
             above.axvline(self.job["runtime"], color=style.RED, linewidth=1, label="true runtime")
         above.set(ylabel="chance of having ended", xscale="log", ylim=(0, 1.03))
-        above.set_title(f"Job {_inert(self.job['job_id'])}, as seen at its submission", parse_math=False)
+        above.set_title(
+            f"Job {_inert(self.job['job_id'])}, as seen at its submission", parse_math=False
+        )
         for running, part in earlier.groupby("running"):
-            colour, name = (style.ORANGE, "running: time so far") if running else (style.BLUE, "finished earlier")
+            colour, name = (
+                (style.ORANGE, "running: time so far")
+                if running
+                else (style.BLUE, "finished earlier")
+            )
             below.vlines(part["runtime"], 0, part["weight"], color=colour)
             below.plot(part["runtime"], part["weight"], "o", color=colour, label=name)
         below.set(xlabel="runtime", ylabel="weight", ylim=(0, None))
@@ -81,7 +99,9 @@ class Explanation:
         return png(self.figure())
 
 
-def explain(jobs: pd.DataFrame, job_id: str | int, model: HistoryNetwork | None = None) -> Explanation:
+def explain(
+    jobs: pd.DataFrame, job_id: str | int, model: HistoryNetwork | None = None
+) -> Explanation:
     """Why `dcoral.predict` says what it does of one job, by the shipped network unless given another."""
     found = np.flatnonzero(jobs["job_id"].astype("str") == str(job_id))
     if len(found) != 1:
@@ -91,7 +111,9 @@ def explain(jobs: pd.DataFrame, job_id: str | int, model: HistoryNetwork | None 
         )
     model = model or HistoryNetwork.pretrained()
     if not isinstance(model.network_, Mixture):
-        raise ModelError("a model of format 1 has no mixture to explain; use the shipped model, or train a new one")
+        raise ModelError(
+            "a model of format 1 has no mixture to explain; use the shipped model, or train a new one"
+        )
     job, history = jobs.iloc[found[0]], RelativeHistory(jobs)
     forecast = model.forecast(jobs, found).iloc[0]
     margin = cuts_of(history.requested[found], np.empty(0)).item()
@@ -99,7 +121,10 @@ def explain(jobs: pd.DataFrame, job_id: str | int, model: HistoryNetwork | None 
     with torch.inference_mode():
         query, tokens, grid = model.tensors(*history.describe(found), points[None])
         distribution = model.network_(query, tokens)
-        (cdf,), (weights,) = distribution.below(grid).cpu().numpy(), distribution.token_weights().cpu().numpy()
+        (cdf,), (weights,) = (
+            distribution.below(grid).cpu().numpy(),
+            distribution.token_weights().cpu().numpy(),
+        )
     _, _, (positions,) = history.records(found)
     slots = np.flatnonzero(positions >= 0)
     others, running = jobs.iloc[positions[slots]], slots >= N_FINISHED

@@ -11,9 +11,15 @@ import numpy as np
 
 from dcoral.common.compiled import compiled, inlined
 
-REFERENCE_EDGES = np.array([900.0, 3600.0, 10800.0, 25200.0])  # the paper's, whichever classes are predicted
+REFERENCE_EDGES = np.array(
+    [900.0, 3600.0, 10800.0, 25200.0]
+)  # the paper's, whichever classes are predicted
 N_EDGES, N_CLASSES = len(REFERENCE_EDGES), len(REFERENCE_EDGES) + 2
-N_LATEST, N_ALIKE, N_RUNNING = (12, 8, 4)  # tokens: the user's latest jobs, older ones like this one, running ones
+N_LATEST, N_ALIKE, N_RUNNING = (
+    12,
+    8,
+    4,
+)  # tokens: the user's latest jobs, older ones like this one, running ones
 N_FINISHED, N_TOKENS = N_LATEST + N_ALIKE, N_LATEST + N_ALIKE + N_RUNNING
 DEPTH = 40  # how many of a group's events are looked at
 FAST, SLOW = 0.5, 0.93  # the weight that a job keeps for each later one
@@ -22,7 +28,9 @@ USER_ENDS, ALIKE_ENDS, USER_STARTS = 0, 1, -1  # the timelines that supply token
 
 def inputs(names: str, **lengths: int) -> np.dtype:
     """A record of named floats; those in `lengths` are arrays."""
-    return np.dtype([(name, "f4", (lengths[name],) if name in lengths else ()) for name in names.split()])
+    return np.dtype(
+        [(name, "f4", (lengths[name],) if name in lengths else ()) for name in names.split()]
+    )
 
 
 def columns(record: Any, name: str) -> slice:
@@ -39,8 +47,12 @@ FACTS = np.dtype(
     align=True,
 )
 WINDOW = np.dtype([("first", "i4"), ("stop", "i4")])  # the part of a timeline that a job has seen
-REQUEST = inputs("length reaches cut_share cut_length", reaches=N_EDGES, cut_share=N_EDGES, cut_length=N_EDGES)
-SUMMARY = inputs("fast slow filled count hits mean spread latest since", fast=N_CLASSES, slow=N_CLASSES)
+REQUEST = inputs(
+    "length reaches cut_share cut_length", reaches=N_EDGES, cut_share=N_EDGES, cut_length=N_EDGES
+)
+SUMMARY = inputs(
+    "fast slow filled count hits mean spread latest since", fast=N_CLASSES, slow=N_CLASSES
+)
 TOKEN = inputs(
     "filled running hit overran failed cancelled since_end since_submit recency relative_runtime used runtime "
     "same_request request_ratio same_width width_ratio same_name other_settings beside_cut implied_class",
@@ -71,17 +83,26 @@ def describe(
                 request.reaches[e], request.cut_share[e] = 1, cuts[e] / job.requested
                 request.cut_length[e] = (log_cuts[e] + shift - 8) / 3
         for g in range(len(summaries[k])):
-            _summarise(facts, i, _latest(orders[g], windows[g, i], DEPTH, 0), cuts, shift, summaries[k, g])
+            _summarise(
+                facts, i, _latest(orders[g], windows[g, i], DEPTH, 0), cuts, shift, summaries[k, g]
+            )
 
         shown, n_alike, n_running, n_seen = sources[k], 0, 0, 0
         for slot, j in enumerate(_latest(orders[USER_ENDS], windows[USER_ENDS, i], N_LATEST, 0)):
             shown[slot] = j
             n_alike += facts[j].requested == job.requested and facts[j].log_procs == job.log_procs
-        for slot, j in enumerate(_latest(orders[ALIKE_ENDS], windows[ALIKE_ENDS, i], N_ALIKE, n_alike)):
+        for slot, j in enumerate(
+            _latest(orders[ALIKE_ENDS], windows[ALIKE_ENDS, i], N_ALIKE, n_alike)
+        ):
             shown[N_LATEST + slot] = j
         for j in _latest(orders[USER_STARTS], windows[USER_STARTS, i], DEPTH + 1, 0):
             n_seen += j != i
-            if j != i and n_seen <= DEPTH and n_running < N_RUNNING and not facts[j].end <= job.submit:
+            if (
+                j != i
+                and n_seen <= DEPTH
+                and n_running < N_RUNNING
+                and not facts[j].end <= job.submit
+            ):
                 shown[N_FINISHED + n_running] = j
                 n_running += 1
         for slot, j in enumerate(shown):
@@ -106,7 +127,9 @@ def _class_of(runtime: float, requested: float, overran: bool, cuts: np.ndarray)
 
 
 @inlined
-def _summarise(facts: np.ndarray, i: int, past: np.ndarray, cuts: np.ndarray, shift: float, out: np.record) -> None:
+def _summarise(
+    facts: np.ndarray, i: int, past: np.ndarray, cuts: np.ndarray, shift: float, out: np.record
+) -> None:
     """Two decayed histograms of the classes that a group's runtimes would give job i, and their spread."""
     if len(past) == 0:
         return
@@ -124,14 +147,23 @@ def _summarise(facts: np.ndarray, i: int, past: np.ndarray, cuts: np.ndarray, sh
     for c in range(N_CLASSES):
         out.slow[c] /= total
     out.filled, out.count, out.hits = 1, log1p(len(past)) / 3, hits / total
-    out["mean"], out.spread = mean / total / 4, max(square / total - (mean / total) ** 2, 0.0) ** 0.5 / 2
+    out["mean"], out.spread = (
+        mean / total / 4,
+        max(square / total - (mean / total) ** 2, 0.0) ** 0.5 / 2,
+    )
     out.latest = min(latest.log_runtime - job.log_requested, 0.0) / 4
     out.since = (log1p(job.submit - latest.end) + shift - 8) / 4
 
 
 @inlined
 def _token(
-    job: np.record, other: np.record, slot: int, cuts: np.ndarray, log_cuts: np.ndarray, shift: float, out: np.record
+    job: np.record,
+    other: np.record,
+    slot: int,
+    cuts: np.ndarray,
+    log_cuts: np.ndarray,
+    shift: float,
+    out: np.record,
 ) -> None:
     """An earlier job as this one sees it. A running job shows its time so far, and nothing of its end."""
     if slot >= N_FINISHED:
@@ -151,7 +183,10 @@ def _token(
         other.requested == job.requested,
         (other.log_requested - job.log_requested) / 2,
     )
-    out.same_width, out.width_ratio = other.log_procs == job.log_procs, (other.log_procs - job.log_procs) / 2
+    out.same_width, out.width_ratio = (
+        other.log_procs == job.log_procs,
+        (other.log_procs - job.log_procs) / 2,
+    )
     out.same_name = 0 if job.name < 0 else 1 if other.name == job.name else -1
     out.other_settings = other.queue != job.queue or other.memory != job.memory
     for e in range(N_EDGES):  # how clearly the runtime falls on one side of each edge

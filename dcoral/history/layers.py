@@ -30,7 +30,9 @@ class Trunk(nn.Module):
         self.scores = nn.Linear(token_width, heads, bias=False)
         self.merge = nn.Linear(heads * (token_width + N_TOKEN), width)
         self.blocks = nn.ModuleList(
-            nn.Sequential(nn.LayerNorm(width), nn.Linear(width, width), nn.ReLU(), nn.Linear(width, width))
+            nn.Sequential(
+                nn.LayerNorm(width), nn.Linear(width, width), nn.ReLU(), nn.Linear(width, width)
+            )
             for _ in range(2)
         )
         self.out = nn.Linear(width, n_out)
@@ -67,7 +69,9 @@ class ThreeHeads(NamedTuple):
     def loss(self, cuts: Tensor, truth: Truth) -> Tensor:
         levels, miss = self.quantiles.new_tensor(LEVELS), truth.log_used[:, None] - self.quantiles
         pinball = torch.maximum(levels * miss, (levels - 1) * miss).mean()
-        warning = nn.functional.binary_cross_entropy_with_logits(self.limit, truth.hit_limit.float())
+        warning = nn.functional.binary_cross_entropy_with_logits(
+            self.limit, truth.hit_limit.float()
+        )
         return nn.functional.cross_entropy(self.classes, truth.classes) + 0.3 * warning + pinball
 
 

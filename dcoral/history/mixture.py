@@ -15,9 +15,18 @@ from dcoral.history.layers import LEVELS, Trunk, Truth
 from dcoral.history.quantiles import read_off
 from dcoral.labels import limit_margin
 
-NARROW, WIDE, FREE, LEAST = 0.02, 0.2, 0.5, 0.002  # scales: of each kind of component at first, and of any, ever
+NARROW, WIDE, FREE, LEAST = (
+    0.02,
+    0.2,
+    0.5,
+    0.002,
+)  # scales: of each kind of component at first, and of any, ever
 FREE_SHARES = (0.8, 0.4, 0.15, 0.03)  # where the free components begin: as shares of the request,
-FREE_SECONDS = (5, 40, 400)  # and in seconds, since a job that fails at once does so whatever it asked for
+FREE_SECONDS = (
+    5,
+    40,
+    400,
+)  # and in seconds, since a job that fails at once does so whatever it asked for
 N_FREE = len(FREE_SHARES) + len(FREE_SECONDS)
 AT_LIMIT, NEVER = (
     1e3,
@@ -32,7 +41,11 @@ def cuts_of(requested: np.ndarray, edges: np.ndarray) -> np.ndarray:
     runtimes = requested - np.hstack(
         [limit_margin(requested), np.broadcast_to(edges, (len(requested), edges.shape[-1]))]
     )
-    cuts = np.where(runtimes > 0, np.log(np.maximum(runtimes - 0.5, np.abs(runtimes) / 2 + 1e-9) / requested), NEVER)
+    cuts = np.where(
+        runtimes > 0,
+        np.log(np.maximum(runtimes - 0.5, np.abs(runtimes) / 2 + 1e-9) / requested),
+        NEVER,
+    )
     return np.minimum.accumulate(cuts, axis=1).astype(np.float32)
 
 
@@ -46,19 +59,26 @@ class Distribution(NamedTuple):
     def below(self, points: Tensor) -> Tensor:
         """The CDF at (jobs, points)."""
         x = (points[..., None] - self.centres[:, None]) / self.scales[:, None]
-        return ((0.5 + 0.5 * x * (2 + x * x).rsqrt()) * self.weights[:, None]).sum(2).clamp(0, 1) * (points > NEVER)
+        return ((0.5 + 0.5 * x * (2 + x * x).rsqrt()) * self.weights[:, None]).sum(2).clamp(
+            0, 1
+        ) * (points > NEVER)
 
     def chances(self, cuts: Tensor) -> tuple[Tensor, Tensor]:
         """Of each class, and of stopping at the limit."""
         below = self.below(cuts)
         at_limit, beyond_edges = 1 - below[:, 0], below[:, 1:]
         within_request = (1 - at_limit * self.overrun)[:, None]
-        tails = torch.cat([torch.ones_like(within_request), within_request, beyond_edges, 0 * within_request], 1)
+        tails = torch.cat(
+            [torch.ones_like(within_request), within_request, beyond_edges, 0 * within_request], 1
+        )
         return (tails[:, :-1] - tails[:, 1:]).clamp(min=0), at_limit
 
     def runtimes(self, cuts: Tensor, requested: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The log(runtime / request) at each of `LEVELS`, and the one with the best expected min/max accuracy."""
-        arrays = (part.contiguous().cpu().numpy() for part in (self.weights, self.centres, 1 / self.scales, cuts[:, 0]))
+        arrays = (
+            part.contiguous().cpu().numpy()
+            for part in (self.weights, self.centres, 1 / self.scales, cuts[:, 0])
+        )
         return read_off(*arrays, -np.log(requested), np.array(LEVELS))
 
     def token_weights(self) -> Tensor:
@@ -69,7 +89,10 @@ class Distribution(NamedTuple):
         classes, at_limit = self.chances(cuts)
         x = (truth.log_used[:, None] - self.centres) / self.scales
         density = (self.weights / self.scales * (2 + x * x).rsqrt() ** 3).sum(1)
-        of_class, of_runtime = classes.gather(1, truth.classes[:, None]), at_limit.where(truth.hit_limit, density)
+        of_class, of_runtime = (
+            classes.gather(1, truth.classes[:, None]),
+            at_limit.where(truth.hit_limit, density),
+        )
         return -(of_class + 1e-6).log().mean() - 0.3 * (of_runtime + 1e-6).log().mean()
 
 
@@ -83,21 +106,36 @@ class Mixture(Trunk):
         hidden, embedded = self.read(query, tokens)
         seen = (embedded + self.ask_again(hidden)[:, None]).relu_()
         narrow_logit, wide_logit, narrow_scale, wide_scale, shift = self.per_token(seen).unbind(2)
-        free_logit, free_shift, free_scale, limit_logit, overrun = self.out(hidden).split([N_FREE] * 3 + [1, 1], 1)
+        free_logit, free_shift, free_scale, limit_logit, overrun = self.out(hidden).split(
+            [N_FREE] * 3 + [1, 1], 1
+        )
 
-        filled, hit, used = (tokens[..., columns(TOKEN, name).start] for name in ("filled", "hit", "relative_runtime"))
+        filled, hit, used = (
+            tokens[..., columns(TOKEN, name).start]
+            for name in ("filled", "hit", "relative_runtime")
+        )
         used, absent = 4 * used, 30 * (filled - 1) - 1
-        exact = used.masked_fill((hit > 0) & (used > -0.06), AT_LIMIT)  # stopped at a limit as long as this one
+        exact = used.masked_fill(
+            (hit > 0) & (used > -0.06), AT_LIMIT
+        )  # stopped at a limit as long as this one
         log_request = 2 * query[:, columns(REQUEST, "length")] + 9
         shares, seconds = (
-            query.new_tensor(start).log().expand(len(query), -1) for start in (FREE_SHARES, FREE_SECONDS)
+            query.new_tensor(start).log().expand(len(query), -1)
+            for start in (FREE_SHARES, FREE_SECONDS)
         )
-        free, limit = torch.cat([shares, seconds - log_request], 1), torch.full_like(limit_logit, AT_LIMIT)
+        free, limit = (
+            torch.cat([shares, seconds - log_request], 1),
+            torch.full_like(limit_logit, AT_LIMIT),
+        )
 
         logits = torch.cat([narrow_logit + absent, wide_logit + absent, free_logit, limit_logit], 1)
         centres = torch.cat([exact, used + shift / 4, free + free_shift / 2, limit], 1)
         log_scales = torch.cat([narrow_scale, wide_scale, free_scale, 0 * limit], 1).clamp(-5, 3)
         usual = query.new_tensor([NARROW] * N_TOKENS + [WIDE] * N_TOKENS + [FREE] * N_FREE + [0])
         return Distribution(
-            logits.softmax(1), centres, LEAST + usual * log_scales.exp(), overrun[:, 0].sigmoid(), hidden
+            logits.softmax(1),
+            centres,
+            LEAST + usual * log_scales.exp(),
+            overrun[:, 0].sigmoid(),
+            hidden,
         )

@@ -112,18 +112,26 @@ class HistoryNetwork:
         share = -(-self.batch_size // len(sources))
         for _ in range(self.steps):
             parts = [
-                self._examples(history, rng.choice(known, share), stretches(share, self.stretch, rng))
+                self._examples(
+                    history, rng.choice(known, share), stretches(share, self.stretch, rng)
+                )
                 for history, known in sources
             ]
             query, tokens, cuts, *truth = self.tensors(*map(np.concatenate, zip(*parts)))
             output = self.network_(query, tokens)
             loss = output.loss(cuts, Truth(*truth))
             if unlabelled is not None:
-                batch = unlabelled.describe(target_rng.integers(len(unlabelled), size=self.batch_size))
-                loss += self.coral_weight * coral_loss(output.hidden, self.network_(*self.tensors(*batch)).hidden)
+                batch = unlabelled.describe(
+                    target_rng.integers(len(unlabelled), size=self.batch_size)
+                )
+                loss += self.coral_weight * coral_loss(
+                    output.hidden, self.network_(*self.tensors(*batch)).hidden
+                )
             self._step(optimiser, loss)
             schedule.step()
-        self.trained_on_ = {name: _sketch(jobs.iloc[known]) for (name, jobs), known in zip(logs.items(), rows)}
+        self.trained_on_ = {
+            name: _sketch(jobs.iloc[known]) for (name, jobs), known in zip(logs.items(), rows)
+        }
         return self
 
     def forecast(
@@ -151,13 +159,19 @@ class HistoryNetwork:
         for lesson in online.rounds(history):
             for _ in range(int(np.ceil(self.online_passes * lesson.n_new / self.batch_size))):
                 rows = online.draw(lesson, self.batch_size, rng)
-                query, tokens, cuts, *truth = self.tensors(*self._examples(history, rows, np.ones(len(rows))))
+                query, tokens, cuts, *truth = self.tensors(
+                    *self._examples(history, rows, np.ones(len(rows)))
+                )
                 learner._step(optimiser, learner.network_(query, tokens).loss(cuts, Truth(*truth)))
                 with torch.no_grad():  # predict with a moving average: single steps are noisy
-                    for slow, fast in zip(self.network_.parameters(), learner.network_.parameters()):
+                    for slow, fast in zip(
+                        self.network_.parameters(), learner.network_.parameters()
+                    ):
                         slow.lerp_(fast, 0.1)
             answers.append(self._infer(history, lesson.rows, edges))
-        self.trained_on_[name] = np.union1d(self.trained_on_.get(name, _sketch(jobs)), _sketch(jobs))
+        self.trained_on_[name] = np.union1d(
+            self.trained_on_.get(name, _sketch(jobs)), _sketch(jobs)
+        )
         return pd.concat(answers).set_axis(jobs.index)
 
     def predict_proba(self, jobs: pd.DataFrame, edges: ArrayLike | None = None) -> np.ndarray:
@@ -179,16 +193,26 @@ class HistoryNetwork:
     @property
     def fingerprint(self) -> str:
         """Changes with any weight or setting."""
-        weights = b"".join(value.cpu().numpy().tobytes() for value in self.network_.state_dict().values())
+        weights = b"".join(
+            value.cpu().numpy().tobytes() for value in self.network_.state_dict().values()
+        )
         return hashlib.sha256(repr(self).encode() + weights).hexdigest()[:16]
 
     def save(self, path: str | Path) -> None:
-        arrays = {f"weights/{name}": value.cpu().numpy() for name, value in self.network_.state_dict().items()}
+        arrays = {
+            f"weights/{name}": value.cpu().numpy()
+            for name, value in self.network_.state_dict().items()
+        }
         arrays |= {f"jobs/{name}": sketch for name, sketch in self.trained_on_.items()}
         settings = {name: value for name, value in self.get_params().items() if name != "device"}
-        version, edges = 1 if isinstance(self.network_, Attention) else FORMAT, self._edges(settings.pop("edges"))
+        version, edges = (
+            1 if isinstance(self.network_, Attention) else FORMAT,
+            self._edges(settings.pop("edges")),
+        )
         settings |= {"edges": edges.tolist()} if version > 1 else {}
-        write_model(path, arrays, {"settings": settings, "trained_on": list(self.trained_on_)}, version)
+        write_model(
+            path, arrays, {"settings": settings, "trained_on": list(self.trained_on_)}, version
+        )
 
     @classmethod
     def load(cls, path: str | Path, device: str = "auto") -> Self:
@@ -202,7 +226,9 @@ class HistoryNetwork:
                 {name.removeprefix("weights/"): torch.tensor(w) for name, w in arrays.items()}
             )
         except (KeyError, TypeError, RuntimeError) as error:
-            raise ModelError(f"{path}: not a history network that this dcoral can load ({error})") from None
+            raise ModelError(
+                f"{path}: not a history network that this dcoral can load ({error})"
+            ) from None
         model.network_.to(choose_device(device))
         return model
 
@@ -213,33 +239,55 @@ class HistoryNetwork:
         seen = [] if unseen is None else model.has_seen(unseen)
         return cls.load(held_out_path(seen[0])) if seen else model
 
-    def _infer(self, history: RelativeHistory, rows: np.ndarray, edges: ArrayLike | None) -> pd.DataFrame:
+    def _infer(
+        self, history: RelativeHistory, rows: np.ndarray, edges: ArrayLike | None
+    ) -> pd.DataFrame:
         edges, requested = self._edges(edges), history.requested[rows]
-        classes, at_limit = np.empty((len(rows), len(edges) + 2), np.float32), np.empty(len(rows), np.float32)
+        classes, at_limit = (
+            np.empty((len(rows), len(edges) + 2), np.float32),
+            np.empty(len(rows), np.float32),
+        )
         runtimes = np.empty((len(rows), len(QUANTILES) + 1))
 
         @torch.inference_mode()
         def fill(batch: slice) -> None:
-            query, tokens, cuts = self.tensors(*history.describe(rows[batch]), cuts_of(requested[batch], edges))
+            query, tokens, cuts = self.tensors(
+                *history.describe(rows[batch]), cuts_of(requested[batch], edges)
+            )
             output, limit = self.network_(query, tokens), requested[batch, None]
-            classes[batch], at_limit[batch] = (chance.cpu().numpy() for chance in output.chances(cuts))
+            classes[batch], at_limit[batch] = (
+                chance.cpu().numpy() for chance in output.chances(cuts)
+            )
             shares = np.exp(np.column_stack(output.runtimes(cuts, requested[batch])))
             runtimes[batch] = np.clip(np.round(limit * shares), 1, limit)
 
         # Two batches at a time, so that one's compiled loops run beside the other's layers.
-        with ThreadPoolExecutor(2, initializer=torch.set_num_threads, initargs=(torch.get_num_threads(),)) as pool:
-            list(pool.map(fill, [slice(start, start + BATCH) for start in range(0, len(rows), BATCH)]))
-        table = {"predicted_class": classes.argmax(1), **{f"p{k}": chance for k, chance in enumerate(classes.T)}}
+        with ThreadPoolExecutor(
+            2, initializer=torch.set_num_threads, initargs=(torch.get_num_threads(),)
+        ) as pool:
+            list(
+                pool.map(
+                    fill, [slice(start, start + BATCH) for start in range(0, len(rows), BATCH)]
+                )
+            )
+        table = {
+            "predicted_class": classes.argmax(1),
+            **{f"p{k}": chance for k, chance in enumerate(classes.T)},
+        }
         table |= {"p_limit": at_limit, **dict(zip([*QUANTILES, "likeliest_runtime"], runtimes.T))}
         return pd.DataFrame(table | {"predicted_runtime": runtimes[:, MEDIAN].copy()}, copy=False)
 
     def _edges(self, edges: ArrayLike | None = None) -> np.ndarray:
         edges = checked_edges(self.edges if edges is None else edges)
         if isinstance(self.network_, Attention) and not np.array_equal(edges, REFERENCE_EDGES):
-            raise ModelError("a model of format 1 knows the paper's classes alone; train a new one for other edges")
+            raise ModelError(
+                "a model of format 1 knows the paper's classes alone; train a new one for other edges"
+            )
         return edges
 
-    def _examples(self, history: RelativeHistory, rows: np.ndarray, stretch: np.ndarray) -> tuple[np.ndarray, ...]:
+    def _examples(
+        self, history: RelativeHistory, rows: np.ndarray, stretch: np.ndarray
+    ) -> tuple[np.ndarray, ...]:
         """Queries, tokens, cuts, and the fields of a `Truth`."""
         requested, runtime, edges = history.requested[rows], history.runtime[rows], self._edges()
         classes, cuts = (

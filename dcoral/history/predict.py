@@ -27,18 +27,26 @@ def predict(
     """
     check_coverage(coverage)
     model = model or HistoryNetwork.pretrained()
-    forecast = model.forecast_online(jobs, edges=edges) if online else model.forecast(jobs, edges=edges)
+    forecast = (
+        model.forecast_online(jobs, edges=edges) if online else model.forecast(jobs, edges=edges)
+    )
     forecast["soft_walltime"] = soft_walltime(jobs, forecast, coverage)
     return pd.concat([jobs[["job_id", "user", "requested"]], forecast], axis=1)
 
 
 def write_predictions(predictions: pd.DataFrame, path: str | Path) -> None:
     chances = [*predictions.filter(regex=CHANCES), "p_limit"]
-    runtimes = [name for name in ("predicted_runtime", "soft_walltime", "likeliest_runtime") if name in predictions]
+    runtimes = [
+        name
+        for name in ("predicted_runtime", "soft_walltime", "likeliest_runtime")
+        if name in predictions
+    ]
     table = predictions[["job_id", "user", "requested", "predicted_class", *chances, *runtimes]]
     table = table.round(dict.fromkeys(chances, 6))
     for name in "job_id", "user":  # a spreadsheet would run text that starts like a formula
-        table[name] = table[name].mask(table[name].str.match(r"\s*[-=+@]|[\t\r]"), "'" + table[name])
+        table[name] = table[name].mask(
+            table[name].str.match(r"\s*[-=+@]|[\t\r]"), "'" + table[name]
+        )
     with atomic(path) as scratch, open(scratch, "wb") as file:
         file.write(",".join(table).encode() + b"\n")
         options = pa.csv.WriteOptions(include_header=False)

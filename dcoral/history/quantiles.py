@@ -25,7 +25,10 @@ def read_off(
         # Walk up from one second, halving a step while it is too coarse, so that knots crowd where the chance is.
         n_knots, n_pending, knots[0] = 1, 1, min(at_one_second[i], at_margin[i])
         below[0] = _below(knots[0], weights[i], centres[i], sharpness[i])
-        pending[0] = np.float64(at_margin[i]), _below(at_margin[i], weights[i], centres[i], sharpness[i])
+        pending[0] = (
+            np.float64(at_margin[i]),
+            _below(at_margin[i], weights[i], centres[i], sharpness[i]),
+        )
         while n_pending:
             point, chance = pending[n_pending - 1]
             width, last = point - knots[n_knots - 1], below[n_knots - 1]
@@ -43,14 +46,19 @@ def read_off(
             if k == 0:
                 quantiles[i, q] = knots[0]
             elif k < n_knots:  # or else it is the limit itself
-                quantiles[i, q] = knots[k] - (knots[k] - knots[k - 1]) * (below[k] - level) / (below[k] - below[k - 1])
+                quantiles[i, q] = knots[k] - (knots[k] - knots[k - 1]) * (below[k] - level) / (
+                    below[k] - below[k - 1]
+                )
         likeliest[i] = _likeliest(knots[:n_knots], below[:n_knots])
     return quantiles, likeliest
 
 
 @inlined
 def _below(point: float, weights: np.ndarray, centres: np.ndarray, sharpness: np.ndarray) -> float:
-    total, two = np.float32(0), np.float32(2)  # single precision throughout, for twice the components per instruction
+    total, two = (
+        np.float32(0),
+        np.float32(2),
+    )  # single precision throughout, for twice the components per instruction
     for c in range(len(weights)):
         x = (np.float32(point) - centres[c]) * sharpness[c]
         total += weights[c] * x / np.sqrt(two + x * x)
@@ -66,7 +74,10 @@ def _likeliest(knots: np.ndarray, below: np.ndarray) -> float:
     shorter, longer = below[0] * shares[0], (chances / middles).sum() + 1 - below[-1]
     best, best_score = knots[0], shorter / shares[0] + longer * shares[0]
     for k in range(1, len(knots)):
-        shorter, longer = shorter + chances[k - 1] * middles[k - 1], longer - chances[k - 1] / middles[k - 1]
+        shorter, longer = (
+            shorter + chances[k - 1] * middles[k - 1],
+            longer - chances[k - 1] / middles[k - 1],
+        )
         score = shorter / shares[k] + longer * shares[k]
         if score > best_score:
             best, best_score = knots[k], score

@@ -18,7 +18,9 @@ class ModelError(ValueError):
     """A model file is missing, damaged, or from a newer release."""
 
 
-def write_model(path: str | Path, arrays: dict[str, np.ndarray], about: dict[str, Any], version: int = FORMAT) -> None:
+def write_model(
+    path: str | Path, arrays: dict[str, np.ndarray], about: dict[str, Any], version: int = FORMAT
+) -> None:
     header = {"format": version, "about": about, "sha256": _checksum(arrays, about)}
     with atomic(path) as scratch:
         scratch.write_bytes(save(arrays, {"dcoral": json.dumps(header)}))
@@ -37,7 +39,9 @@ def read_model(path: str | Path) -> tuple[dict[str, np.ndarray], dict[str, Any]]
     except (SafetensorError, OSError, ValueError, KeyError, TypeError) as error:
         raise ModelError(f"{path}: damaged, or not a dcoral model ({error})") from None
     if newer:
-        raise ModelError(f"{path}: model format {header['format']} is newer than this dcoral's {FORMAT}; upgrade it")
+        raise ModelError(
+            f"{path}: model format {header['format']} is newer than this dcoral's {FORMAT}; upgrade it"
+        )
     if not intact:
         raise ModelError(f"{path}: damaged; its contents do not match their checksum")
     return arrays, header["about"] | {"format": header["format"]}

@@ -15,7 +15,9 @@ def zone(name: str) -> ZoneInfo:
     try:
         return ZoneInfo(name)
     except (KeyError, ValueError, OSError):
-        raise LogError(f"unknown time zone {name!r}; use a name such as Europe/Brussels or UTC") from None
+        raise LogError(
+            f"unknown time zone {name!r}; use a name such as Europe/Brussels or UTC"
+        ) from None
 
 
 def utc_offsets(seconds: np.ndarray, timezone: str) -> np.ndarray:
@@ -29,7 +31,9 @@ def unix_seconds(times: pd.Series, timezone: str | None, *, summer: bool = True)
     """Datetimes as Unix seconds. Naive ones are in `timezone`; `summer` settles the repeated hour."""
     if times.dt.tz is None:
         times = times.dt.tz_localize(
-            zone(timezone or "UTC"), ambiguous=np.full(len(times), summer), nonexistent="shift_forward"
+            zone(timezone or "UTC"),
+            ambiguous=np.full(len(times), summer),
+            nonexistent="shift_forward",
         )
     return (times - pd.Timestamp(0, tz="UTC").as_unit("s")).dt.total_seconds().to_numpy(copy=True)
 

@@ -17,7 +17,9 @@ class LogError(ValueError):
     """A log cannot be read, or cannot be read without guessing."""
 
     def __str__(self) -> str:
-        return re.sub(r"[\0-\t\v-\x1f\x7f-\x9f]", "?", super().__str__())  # a log's text must not drive a terminal
+        return re.sub(
+            r"[\0-\t\v-\x1f\x7f-\x9f]", "?", super().__str__()
+        )  # a log's text must not drive a terminal
 
 
 class LogWarning(UserWarning):

@@ -23,13 +23,17 @@ def doubts(jobs: pd.DataFrame, machine_procs: int | None) -> Iterator[str]:
     if future := (latest > time.time() + DAY).sum():
         yield f"{future:,} jobs are dated in the future, up to {_date(latest.max())}; check the times' unit and origin"
     if machine_procs:
-        width = jobs.get("allocated", jobs["procs"]).fillna(jobs["procs"]).to_numpy()[~np.isnan(end)]
+        width = (
+            jobs.get("allocated", jobs["procs"]).fillna(jobs["procs"]).to_numpy()[~np.isnan(end)]
+        )
         yield from _overfull(start[~np.isnan(end)], end[~np.isnan(end)], width, machine_procs)
     offset = jobs["utc_offset"].to_numpy()
     yield from _empty_days((submit + offset) // DAY, (end + offset)[~np.isnan(end)] // DAY)
 
 
-def _overfull(start: np.ndarray, end: np.ndarray, width: np.ndarray, machine_procs: int) -> Iterator[str]:
+def _overfull(
+    start: np.ndarray, end: np.ndarray, width: np.ndarray, machine_procs: int
+) -> Iterator[str]:
     times = np.concatenate([end, start])
     order = times.argsort(kind="stable")
     in_use, lasts = np.concatenate([-width, width])[order].cumsum()[:-1], np.diff(times[order])
@@ -43,15 +47,23 @@ def _overfull(start: np.ndarray, end: np.ndarray, width: np.ndarray, machine_pro
 
 def _empty_days(submitted: np.ndarray, ended: np.ndarray) -> Iterator[str]:
     """A missing export has no submissions. A missing day of accounting has no ends, though it may have submissions."""
-    first, last = ended.min(initial=np.inf), submitted.max()  # jobs wait and run past the edges of any export
+    first, last = (
+        ended.min(initial=np.inf),
+        submitted.max(),
+    )  # jobs wait and run past the edges of any export
     if last <= first:
         return
     days = np.arange(first, last + 1)
-    counts = np.min([np.diff(np.searchsorted(np.sort(one), [*days, last + 1])) for one in (submitted, ended)], axis=0)
+    counts = np.min(
+        [np.diff(np.searchsorted(np.sort(one), [*days, last + 1])) for one in (submitted, ended)],
+        axis=0,
+    )
     empty = days[counts == 0]
     gaps = np.split(empty, np.flatnonzero(np.diff(empty) > 1) + 1)
     usual = np.median(np.unique(submitted, return_counts=True)[1])
-    if gaps := [gap for gap in gaps if len(gap) * usual >= 10]:  # a quiet site has empty days by chance
+    if gaps := [
+        gap for gap in gaps if len(gap) * usual >= 10
+    ]:  # a quiet site has empty days by chance
         longest = max(gaps, key=len) * DAY
         yield (
             f"days with no records of a submission, or none of an end: {sum(map(len, gaps)):,}, with the longest gap "

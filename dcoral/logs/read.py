@@ -62,7 +62,10 @@ def read_log(
     if isinstance(path, pd.DataFrame):
         name, formats, records = "the DataFrame", ["DataFrame"], parquet.from_frame(path, context)
     else:
-        given = [Path(one).expanduser() for one in ([path] if isinstance(path, str | os.PathLike) else path)]
+        given = [
+            Path(one).expanduser()
+            for one in ([path] if isinstance(path, str | os.PathLike) else path)
+        ]
         name = ", ".join(map(str, given[:3])) + (", ..." if len(given) > 3 else "")
         files = files_by_format(given, context)
         formats = list(files)
@@ -71,18 +74,24 @@ def read_log(
 
     broken = context.dropped[BROKEN]
     if broken > len(records) + context.dropped.total() - broken:
-        raise LogError(f"{name}: most records are broken ({broken:,}); the first is {context.broken[0]}")
+        raise LogError(
+            f"{name}: most records are broken ({broken:,}); the first is {context.broken[0]}"
+        )
     if broken:
         context.note(f"{broken:,} broken records were left out: " + "; ".join(context.broken[:5]))
     jobs = usable_jobs(records, context, unfinished, queue)
-    in_period = _kept(jobs, selection(jobs, None, since, until), ReadContext())  # one queue may well be idle for days
+    in_period = _kept(
+        jobs, selection(jobs, None, since, until), ReadContext()
+    )  # one queue may well be idle for days
     jobs = _kept(jobs, selection(jobs, queue, since, until) if len(jobs) else {}, context)
     if jobs.empty:
         why = "; ".join(f"{reason}: {count:,}" for reason, count in context.dropped.most_common())
         raise LogError(f"{name}: no usable job ({why or 'it holds no job records'})")
 
     if "cluster" in jobs and jobs["cluster"].nunique() > 1:
-        context.note(f"the log mixes {jobs['cluster'].nunique()} clusters, which are treated as one machine")
+        context.note(
+            f"the log mixes {jobs['cluster'].nunique()} clusters, which are treated as one machine"
+        )
     context.notes += doubts(in_period, context.machine_procs)
     for note in context.notes:
         warnings.warn(note, LogWarning, stacklevel=2)

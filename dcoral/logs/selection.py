@@ -13,7 +13,10 @@ OTHER_QUEUE = "in another queue"
 
 
 def selection(
-    jobs: pd.DataFrame, queue: str | Sequence[str] | None = None, since: str | None = None, until: str | None = None
+    jobs: pd.DataFrame,
+    queue: str | Sequence[str] | None = None,
+    since: str | None = None,
+    until: str | None = None,
 ) -> dict[str, np.ndarray]:
     """For each filter given, the jobs that it keeps, under the reason for leaving out the rest."""
     keeps = {}
@@ -21,7 +24,9 @@ def selection(
         keeps[OTHER_QUEUE] = in_queue(jobs, queue)
         if not keeps[OTHER_QUEUE].any():
             known = ", ".join(queue_names(jobs).value_counts().index[:20]) or "none"
-            raise LogError(f"no job is in queue {', '.join(_as_names(queue))}; the log's queues: {known}")
+            raise LogError(
+                f"no job is in queue {', '.join(_as_names(queue))}; the log's queues: {known}"
+            )
     if since is not None:
         keeps["before the period"] = _seconds_after(jobs, since) >= 0
     if until is not None:
@@ -30,11 +35,15 @@ def selection(
 
 
 def queue_names(jobs: pd.DataFrame) -> pd.Series:
-    return jobs.get("queue", jobs.get("partition", pd.Series(index=jobs.index, dtype="str"))).astype("str")
+    return jobs.get(
+        "queue", jobs.get("partition", pd.Series(index=jobs.index, dtype="str"))
+    ).astype("str")
 
 
 def in_queue(jobs: pd.DataFrame, queue: str | Sequence[str]) -> np.ndarray:
-    choices = "|".join(map(re.escape, _as_names(queue)))  # a waiting job may name several: short,long
+    choices = "|".join(
+        map(re.escape, _as_names(queue))
+    )  # a waiting job may name several: short,long
     return queue_names(jobs).str.contains(f"(?:^|,)(?:{choices})(?:,|$)").to_numpy()
 
 
@@ -49,4 +58,6 @@ def _seconds_after(jobs: pd.DataFrame, moment: str) -> np.ndarray:
         when = pd.Series([pd.NaT])
     if when.isna().all():
         raise LogError(f"{moment!r} is not a date; write it as 2019-04-07 or 2019-04-07T12:00")
-    return (local_time(jobs) if when.dt.tz is None else jobs["submit"].to_numpy()) - unix_seconds(when, None)
+    return (local_time(jobs) if when.dt.tz is None else jobs["submit"].to_numpy()) - unix_seconds(
+        when, None
+    )

@@ -1,1 +1,5 @@
-"""Classifiers. Each module loads its own heavy library, so import only the one you need."""
+"""The parts of the paper's models, for building one of your own."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -6,7 +6,9 @@ from torch import Tensor, nn
 
 def feed_forward(n_features: int, width: float) -> nn.Module:
     units = _scaled(512, width)
-    return nn.Sequential(nn.Linear(n_features, units), nn.ReLU(), nn.Linear(units, units), nn.ReLU())
+    return nn.Sequential(
+        nn.Linear(n_features, units), nn.ReLU(), nn.Linear(units, units), nn.ReLU()
+    )
 
 
 def alexnet(n_features: int, width: float) -> nn.Module:
@@ -29,17 +31,30 @@ class Convolution(nn.Module):
     It is written as one matrix product, which on sequences this short is faster than `nn.Conv1d`.
     """
 
-    def __init__(self, n_in: int, n_out: int, kernel: int, stride: int = 1, pool: bool = False) -> None:
+    def __init__(
+        self, n_in: int, n_out: int, kernel: int, stride: int = 1, pool: bool = False
+    ) -> None:
         super().__init__()
         self.kernel, self.stride, self.pool = kernel, stride, pool
         self.linear = nn.Linear(kernel * n_in, n_out)
-        nn.init.kaiming_normal_(self.linear.weight, nonlinearity="relu")  # the default fades over five layers
+        nn.init.kaiming_normal_(
+            self.linear.weight, nonlinearity="relu"
+        )  # the default fades over five layers
 
     def forward(self, x: Tensor) -> Tensor:
-        length, padded = x.shape[1], nn.functional.pad(x, (0, 0, self.kernel // 2, self.kernel // 2))
-        windows = torch.cat([padded[:, tap : tap + length : self.stride] for tap in range(self.kernel)], dim=2)
+        length, padded = (
+            x.shape[1],
+            nn.functional.pad(x, (0, 0, self.kernel // 2, self.kernel // 2)),
+        )
+        windows = torch.cat(
+            [padded[:, tap : tap + length : self.stride] for tap in range(self.kernel)], dim=2
+        )
         x = self.linear(windows).relu()
-        return nn.functional.max_pool2d(x.mT[:, :, None], (1, 3), (1, 2), (0, 1))[:, :, 0].mT if self.pool else x
+        return (
+            nn.functional.max_pool2d(x.mT[:, :, None], (1, 3), (1, 2), (0, 1))[:, :, 0].mT
+            if self.pool
+            else x
+        )
 
 
 class BidirectionalLSTM(nn.Module):
@@ -58,7 +73,9 @@ def dense_head(n_in: int, n_classes: int, width: float) -> nn.Module:
     """The three dense layers that every backbone ends in."""
     units = _scaled(1024, width)
     return nn.Sequential(
-        *(nn.Linear(n_in, units), nn.ReLU()), *(nn.Linear(units, units), nn.ReLU()), nn.Linear(units, n_classes)
+        *(nn.Linear(n_in, units), nn.ReLU()),
+        *(nn.Linear(units, units), nn.ReLU()),
+        nn.Linear(units, n_classes),
     )
 
 

@@ -65,9 +65,14 @@ class NeuralClassifier(ClassifierMixin, BaseEstimator):
         check_count("steps", self.steps)
         check_count("batch_size", self.batch_size)
         if not (self.weight >= 0 and self.width > 0):
-            raise ValueError(f"weight must be 0 or more and width above 0, not {self.weight} and {self.width}")
+            raise ValueError(
+                f"weight must be 0 or more and width above 0, not {self.weight} and {self.width}"
+            )
         if self.adapts and X_target is None:
-            warnings.warn("no X_target was given, so nothing is aligned; a pipeline must pass it on", stacklevel=2)
+            warnings.warn(
+                "no X_target was given, so nothing is aligned; a pipeline must pass it on",
+                stacklevel=2,
+            )
         source, labels = validate_data(self, X, y)
         check_classification_targets(labels)
         self.classes_, codes = np.unique(labels, return_inverse=True)
@@ -77,13 +82,18 @@ class NeuralClassifier(ClassifierMixin, BaseEstimator):
         with seeded(seed):
             self.network_ = self._build().to(device)
             target = None if X_target is None else self._tensor(X_target).to(device)
-            self._train(self._tensor(X).to(device), torch.as_tensor(codes, device=device), target, seed)
+            self._train(
+                self._tensor(X).to(device), torch.as_tensor(codes, device=device), target, seed
+            )
         return self
 
     def _train(self, source: Tensor, labels: Tensor, target: Tensor | None, seed: int) -> None:
         backbone, head = self.network_.train()
         align = Alignment(self.alignment).to(source.device) if self.adapts else None
-        weights = [*self.network_.parameters(), *(align.parameters() if align else ())]  # such as DANN's critic
+        weights = [
+            *self.network_.parameters(),
+            *(align.parameters() if align else ()),
+        ]  # such as DANN's critic
         optimiser = torch.optim.Adam(weights, self.learning_rate, fused=True)
         schedule = warm_then_decay(optimiser, self.steps)
         # Separate streams, so that drawing target batches never changes the source batches.

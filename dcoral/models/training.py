@@ -13,7 +13,9 @@ def choose_device(device: str) -> torch.device:
     try:
         chosen = torch.device(device)
     except RuntimeError:
-        raise ValueError(f"device is {device!r}; choose auto, cpu, cuda or another that torch knows") from None
+        raise ValueError(
+            f"device is {device!r}; choose auto, cpu, cuda or another that torch knows"
+        ) from None
     if chosen.type == "cuda" and not torch.cuda.is_available():
         raise ValueError(f"device is {device!r}, but torch finds no CUDA GPU; choose auto or cpu")
     return chosen
@@ -27,7 +29,9 @@ def seeded(seed: int) -> Iterator[None]:
         yield
 
 
-def warm_then_decay(optimiser: torch.optim.Optimizer, steps: int) -> torch.optim.lr_scheduler.LRScheduler:
+def warm_then_decay(
+    optimiser: torch.optim.Optimizer, steps: int
+) -> torch.optim.lr_scheduler.LRScheduler:
     """The learning rate rises over the first tenth of the steps, then falls towards zero."""
     return torch.optim.lr_scheduler.LambdaLR(
         optimiser, lambda step: min((step + 1) / (0.1 * steps), (steps - step) / (0.9 * steps), 1)

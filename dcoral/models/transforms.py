@@ -31,7 +31,9 @@ class Scaler(TransformerMixin, BaseEstimator):
     def transform(self, X: ArrayLike) -> np.ndarray:
         check_is_fitted(self)
         values = self._compress(validate_data(self, X, dtype=np.float64, reset=False))
-        return (values if self.scaling == "none" else (values - self.mean_) / self.scale_).astype(np.float32)
+        return (values if self.scaling == "none" else (values - self.mean_) / self.scale_).astype(
+            np.float32
+        )
 
     def _compress(self, values: np.ndarray) -> np.ndarray:
         return np.sign(values) * np.log1p(np.abs(values)) if self.scaling == "log" else values
@@ -52,16 +54,22 @@ class LinearCORAL(TransformerMixin, BaseEstimator):
     def __init__(self, ridge: float = 1.0) -> None:
         self.ridge = ridge
 
-    def fit(self, X: ArrayLike, y: ArrayLike | None = None, X_target: ArrayLike | None = None) -> Self:
+    def fit(
+        self, X: ArrayLike, y: ArrayLike | None = None, X_target: ArrayLike | None = None
+    ) -> Self:
         if X_target is None:
-            raise ValueError("LinearCORAL needs X_target; in a pipeline, pass linearcoral__X_target to fit")
+            raise ValueError(
+                "LinearCORAL needs X_target; in a pipeline, pass linearcoral__X_target to fit"
+            )
         source = validate_data(self, X, dtype=np.float64)
         target = validate_data(self, X_target, dtype=np.float64, reset=False)
         self.source_mean_, self.target_mean_ = source.mean(0), target.mean(0)
         self.colouring_ = self._covariance_power(source, -0.5) @ self._covariance_power(target, 0.5)
         return self
 
-    def fit_transform(self, X: ArrayLike, y: ArrayLike | None = None, X_target: ArrayLike | None = None) -> np.ndarray:
+    def fit_transform(
+        self, X: ArrayLike, y: ArrayLike | None = None, X_target: ArrayLike | None = None
+    ) -> np.ndarray:
         self.fit(X, y, X_target)
         return (self.transform(X) - self.source_mean_) @ self.colouring_ + self.target_mean_
 

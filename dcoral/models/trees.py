@@ -75,4 +75,6 @@ class XGB(_Trees):
     def _ensemble(self, n_rows: int) -> Any:
         from xgboost import XGBClassifier
 
-        return XGBClassifier(**self.get_params() | {"device": "cpu" if self.device == "auto" else self.device})
+        return XGBClassifier(
+            **self.get_params() | {"device": "cpu" if self.device == "auto" else self.device}
+        )

@@ -1,1 +1,5 @@
-"""A backfilling scheduler, and what its schedules mean for those who wait."""
+"""Replay a log through a backfilling scheduler, and compare the waits."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -36,21 +36,37 @@ def backfill(
         for k in range(n_steps):
             plan[k] = running[k]
         for job in chosen[:n_chosen]:
-            n_steps = _hold(plan, n_steps, 0, queue[job]["length"][kind], widths[queue[job]["tree"]])
+            n_steps = _hold(
+                plan, n_steps, 0, queue[job]["length"][kind], widths[queue[job]["tree"]]
+            )
         length, width = queue[head]["length"][kind], widths[queue[head]["tree"]]
         n_steps = _hold(plan, n_steps, earliest(plan, width, length, NEVER)[0], length, width)
         if reservations > 1 and _next_to_start(queue, widths, plan, kind) != NONE:
             n_steps, n_chosen, exact_until = _reserve(
-                queue, ranked, widths, plan, n_steps, head, kind, reservations - 1, horizon, chosen, n_chosen
+                queue,
+                ranked,
+                widths,
+                plan,
+                n_steps,
+                head,
+                kind,
+                reservations - 1,
+                horizon,
+                chosen,
+                n_chosen,
             )
         job = _next_to_start(ranked, widths, plan, kind)
         while job != NONE and queue[job]["length"][kind] <= exact_until:
-            n_steps = _hold(plan, n_steps, 0, queue[job]["length"][kind], widths[queue[job]["tree"]])
+            n_steps = _hold(
+                plan, n_steps, 0, queue[job]["length"][kind], widths[queue[job]["tree"]]
+            )
             n_chosen = choose(queue, ranked, job, chosen, n_chosen)
             job = _next_to_start(ranked, widths, plan, kind)
         if job == NONE:
             return n_chosen
-        horizon = max(4 * horizon, 2 * queue[job]["length"][kind])  # the plan must reach further to tell
+        horizon = max(
+            4 * horizon, 2 * queue[job]["length"][kind]
+        )  # the plan must reach further to tell
 
 
 @compiled
@@ -78,8 +94,14 @@ def _reserve(
             job = first(queue, top(queue, tree), kind, NEVER)
             job = following(queue, job, kind, NEVER) if job == head else job
             upcoming[n_trees], n_trees = job, n_trees + (job != NONE)
-    longest = np.full(len(widths), NEVER)  # no longer job of each width can start before the horizon
-    exact_until, hopeful, counting = NEVER, _next_to_start(queue, widths, plan, kind), reservations < NEVER // 2
+    longest = np.full(
+        len(widths), NEVER
+    )  # no longer job of each width can start before the horizon
+    exact_until, hopeful, counting = (
+        NEVER,
+        _next_to_start(queue, widths, plan, kind),
+        reservations < NEVER // 2,
+    )
     while reservations > 0 and hopeful != NONE:
         place = 0
         for k in range(1, n_trees):
@@ -96,7 +118,9 @@ def _reserve(
         reservations -= start != 0
         if start == NONE:
             continue
-        if start + length > exact_until:  # a job that was passed over may be in its way, so it is passed over too
+        if (
+            start + length > exact_until
+        ):  # a job that was passed over may be in its way, so it is passed over too
             exact_until = horizon = start
             if start == 0:
                 break
@@ -110,7 +134,9 @@ def _reserve(
 
 
 @lean
-def choose(queue: np.ndarray, ranked: np.ndarray, job: int, chosen: np.ndarray, n_chosen: int) -> int:
+def choose(
+    queue: np.ndarray, ranked: np.ndarray, job: int, chosen: np.ndarray, n_chosen: int
+) -> int:
     remove(queue, job)
     if ranked.ctypes.data != queue.ctypes.data:  # in arrival order, the two are one
         remove(ranked, job)

@@ -11,7 +11,11 @@ from dcoral.scheduler import waits
 from dcoral.scheduler.replay import replay
 
 TODAY, CHANGE, BOUND = "available today", "needs a scheduler change", "needs perfect foresight"
-EASY, SHORTEST, MODEL = "EASY: requests", "requests, shortest first", "history network, shortest first"
+EASY, SHORTEST, MODEL = (
+    "EASY: requests",
+    "requests, shortest first",
+    "history network, shortest first",
+)
 
 
 class Policy(NamedTuple):
@@ -32,7 +36,10 @@ POLICIES = {
     EASY: Policy(TODAY, "request", "fcfs"),
     **{soft_name(rule): Policy(TODAY, "soft-walltime", "fcfs", rule) for rule in ("pbs", "slurm")},
     SHORTEST: Policy(CHANGE, "request", "shortest"),
-    **{soft_name(rule, "shortest"): Policy(CHANGE, "soft-walltime", "shortest", rule) for rule in ("pbs", "slurm")},
+    **{
+        soft_name(rule, "shortest"): Policy(CHANGE, "soft-walltime", "shortest", rule)
+        for rule in ("pbs", "slurm")
+    },
     "last two, shortest first": Policy(CHANGE, "last-two", "shortest"),
     MODEL: Policy(CHANGE, "model", "shortest"),
     "true runtimes": Policy(BOUND, "actual", "fcfs"),
@@ -53,7 +60,9 @@ JUDGED = {name: HEAD_STARTS[name] for name in (NO_HEAD_START, BY_RULE)}  # all t
 def class_runtime(requested: pd.Series, classes: np.ndarray) -> np.ndarray:
     """A predicted class as a time: the middle of the runtimes that the class allows for this request."""
     limit = requested.to_numpy(float)
-    bounds = np.array([0, 0, *EDGES, np.inf])  # class c leaves between bounds[c] and bounds[c + 1] unused
+    bounds = np.array(
+        [0, 0, *EDGES, np.inf]
+    )  # class c leaves between bounds[c] and bounds[c + 1] unused
     return limit - (np.minimum(bounds[classes], limit) + np.minimum(bounds[classes + 1], limit)) / 2
 
 
@@ -83,7 +92,9 @@ def schedules(
     }
 
 
-def compare(replayed: dict[str, pd.DataFrame], policies: dict[str, Policy] = POLICIES) -> pd.DataFrame:
+def compare(
+    replayed: dict[str, pd.DataFrame], policies: dict[str, Policy] = POLICIES
+) -> pd.DataFrame:
     """A row per policy. `ratio` is its mean bounded slowdown over the baseline's, and `wait_ratio` its mean
     wait, each with a paired 95% interval. The baseline is EASY, or else the first schedule."""
     rows, baseline = {}, replayed[EASY if EASY in replayed else next(iter(replayed))]
@@ -96,7 +107,9 @@ def compare(replayed: dict[str, pd.DataFrame], policies: dict[str, Policy] = POL
             draws = waits.resampled_ratio(schedule, baseline, column)
             row[ratio] = (schedule[column].mean() + 1e-9) / (baseline[column].mean() + 1e-9)
             row[f"{ratio}_low"], row[f"{ratio}_high"] = interval(draws)
-            row[f"log_{ratio}_se"] = np.log(draws).std()  # so that a mean over logs can have an interval too
+            row[f"log_{ratio}_se"] = np.log(
+                draws
+            ).std()  # so that a mean over logs can have an interval too
         rows[name] = row | {"max_wait_ratio": (row["max_wait"] + 1) / (theirs["max_wait"] + 1)}
     return pd.DataFrame.from_dict(rows, "index").rename_axis("policy")
 
@@ -110,7 +123,9 @@ def readable(comparison: pd.DataFrame) -> pd.DataFrame:
 
     columns = {
         "mean slowdown": spread("bounded_slowdown"),
-        "against EASY" if EASY in comparison.index else "against the first": spread("ratio", digits=2),
+        "against EASY" if EASY in comparison.index else "against the first": spread(
+            "ratio", digits=2
+        ),
         "mean wait (h)": spread("mean_wait", 3600, 2),
         "99th percentile (h)": spread("p99_wait", 3600),
         "longest (h)": [f"{wait / 3600:.1f}" for wait in comparison["max_wait"]],

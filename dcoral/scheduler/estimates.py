@@ -18,11 +18,16 @@ class ModelPolicy(NamedTuple):
 
     quantile: str = "q40"  # the estimate
     patience: float = 0  # seconds that the head may be overdue before only requests count
-    plan: str = "request"  # how long a job is expected to run once started: its "request" or its "estimate"
+    plan: str = (
+        "request"  # how long a job is expected to run once started: its "request" or its "estimate"
+    )
 
 
 def planning_estimates(
-    jobs: pd.DataFrame, estimate: str | ArrayLike, predictions: pd.DataFrame | ArrayLike | None, quantile: str
+    jobs: pd.DataFrame,
+    estimate: str | ArrayLike,
+    predictions: pd.DataFrame | ArrayLike | None,
+    quantile: str,
 ) -> tuple[np.ndarray, np.ndarray | None]:
     """Estimates in seconds, and the order of backfilling if it is not theirs."""
     if not isinstance(estimate, str):
@@ -39,7 +44,9 @@ def planning_estimates(
         predictions = predict(jobs, HistoryNetwork.pretrained(unseen=jobs))
     if estimate == "soft-walltime":
         if "soft_walltime" not in getattr(predictions, "columns", ()):
-            raise ValueError("predictions has no column soft_walltime; dcoral.predict(jobs) gives one")
+            raise ValueError(
+                "predictions has no column soft_walltime; dcoral.predict(jobs) gives one"
+            )
         return aligned(predictions, jobs, "predictions")["soft_walltime"].to_numpy(float), None
     quantiles = quantiles_of(predictions, jobs)
     if len(quantiles.columns) == 1:  # a point estimate

@@ -88,7 +88,9 @@ def estimates(
     if now is not None:
         past = jobs[finished(jobs) & (jobs["end"] <= now)].sort_values("end", kind="stable")
         latest = past.groupby(["user", "requested"])["runtime"].last()
-        sibling = latest.reindex(pd.MultiIndex.from_frame(jobs[["user", "requested"]])).to_numpy(float)
+        sibling = latest.reindex(pd.MultiIndex.from_frame(jobs[["user", "requested"]])).to_numpy(
+            float
+        )
         runtime = np.where(finished(jobs) | np.isnan(sibling), runtime, sibling)
     return blend(runtime, requested, ramp)
 
@@ -109,7 +111,9 @@ def quantiles_of(predictions: pd.DataFrame | ArrayLike, jobs: pd.DataFrame) -> p
     if len((quantiles := predictions.filter(regex=r"^q\d\d?$")).columns):
         return quantiles[sorted(quantiles, key=lambda name: int(name[1:]))]
     if "predicted_runtime" not in predictions:
-        raise ValueError("predictions has neither predicted_runtime nor quantiles such as q50, in seconds")
+        raise ValueError(
+            "predictions has neither predicted_runtime nor quantiles such as q50, in seconds"
+        )
     return predictions[["predicted_runtime"]].set_axis(["q50"], axis=1)
 
 
@@ -117,5 +121,7 @@ def length_over_urgency(quantiles: pd.DataFrame) -> np.ndarray:
     """E[runtime] / E[1 / runtime]. A second of waiting adds 1 / runtime to a job's slowdown, so the least go first."""
     levels = np.array([int(name[1:]) / 100 for name in quantiles])
     shares = list(zip(np.diff([0, *(levels[1:] + levels[:-1]) / 2, 1]), quantiles))
-    urgency = sum(share / quantiles[name].to_numpy().clip(SHORTEST_COUNTED) for share, name in shares)
+    urgency = sum(
+        share / quantiles[name].to_numpy().clip(SHORTEST_COUNTED) for share, name in shares
+    )
     return sum(share * quantiles[name].to_numpy() for share, name in shares) / urgency

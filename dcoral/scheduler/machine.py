@@ -20,7 +20,9 @@ def held_procs(jobs: pd.DataFrame) -> np.ndarray:
 
 def eligible_times(jobs: pd.DataFrame) -> np.ndarray:
     """When each job was free of holds and dependencies; its submission, where the log does not say."""
-    return np.fmax(jobs.get("eligible", jobs["submit"]).to_numpy(float), jobs["submit"].to_numpy(float))
+    return np.fmax(
+        jobs.get("eligible", jobs["submit"]).to_numpy(float), jobs["submit"].to_numpy(float)
+    )
 
 
 def recorded_waits(jobs: pd.DataFrame) -> pd.Series:
@@ -34,7 +36,9 @@ def holding_matters(jobs: pd.DataFrame) -> bool:
     misplaced = np.abs(held_procs(done) - done["procs"]) @ done["runtime"]
     on_hold = (eligible_times(done) - done["submit"]).sum()
     waited = (done.get("start", done["submit"]) - done["submit"]).sum()
-    return bool(misplaced > MATTERS * (done["procs"] @ done["runtime"]) or on_hold > MATTERS * waited)
+    return bool(
+        misplaced > MATTERS * (done["procs"] @ done["runtime"]) or on_hold > MATTERS * waited
+    )
 
 
 def machine_size(jobs: pd.DataFrame, procs: int | None = None, held: bool | None = None) -> int:
@@ -53,8 +57,12 @@ def peak_use(jobs: pd.DataFrame, held: bool = True) -> int:
     check_jobs(jobs, "start", "runtime", "procs")
     started = jobs[jobs["start"].notna()]
     procs = held_procs(started) if held else started["procs"].to_numpy()
-    times = np.concatenate([started["start"] + started["runtime"], started["start"]])  # within a second, ends first
-    return int(np.cumsum(np.concatenate([-procs, procs])[np.argsort(times, kind="stable")]).max(initial=1))
+    times = np.concatenate(
+        [started["start"] + started["runtime"], started["start"]]
+    )  # within a second, ends first
+    return int(
+        np.cumsum(np.concatenate([-procs, procs])[np.argsort(times, kind="stable")]).max(initial=1)
+    )
 
 
 def utilisation(jobs: pd.DataFrame, machine: int) -> float:
@@ -64,4 +72,8 @@ def utilisation(jobs: pd.DataFrame, machine: int) -> float:
     since, until = end.min(), done["submit"].max()
     if until <= since:
         since, until = start.min(), end.max()
-    return float((end.clip(since, until) - start.clip(since, until)) @ held_procs(done) / (machine * (until - since)))
+    return float(
+        (end.clip(since, until) - start.clip(since, until))
+        @ held_procs(done)
+        / (machine * (until - since))
+    )

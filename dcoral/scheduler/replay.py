@@ -79,11 +79,29 @@ def replay(
     lead, policy = "none" if head_start is None else lead, policy or ModelPolicy()
     correction = correction or (own_correction(jobs) if name == "soft-walltime" else "request")
     _check_settings(backfill, correction, guard, held, ramp, reservations, usable)
-    check_jobs(jobs, "submit", "requested", "runtime", "procs", *["user"] * (name == "last-two" or "rule" in lead))
-    guard, held = name == "model" if guard is None else guard, holding_matters(jobs) if held is None else held
+    check_jobs(
+        jobs,
+        "submit",
+        "requested",
+        "runtime",
+        "procs",
+        *["user"] * (name == "last-two" or "rule" in lead),
+    )
+    guard, held = (
+        name == "model" if guard is None else guard,
+        holding_matters(jobs) if held is None else held,
+    )
     if lead == "none" and head_start_hours is not None:
-        raise ValueError("the hours of head start are given, but not what sets it: add a head start, such as rule")
-    hours = 0.0 if lead == "none" else head_starts.default_hours(jobs) if head_start_hours is None else head_start_hours
+        raise ValueError(
+            "the hours of head start are given, but not what sets it: add a head start, such as rule"
+        )
+    hours = (
+        0.0
+        if lead == "none"
+        else head_starts.default_hours(jobs)
+        if head_start_hours is None
+        else head_start_hours
+    )
     head_starts.check_hours(hours)
 
     whole = machine_size(jobs, procs, held)
@@ -98,10 +116,14 @@ def replay(
         return np.ceil(np.asarray(values, float)[rows]).astype(np.int64)
 
     guess, rank = planning_estimates(jobs, estimate, predictions, policy.quantile)
-    looks = _head_start_estimates(jobs, "none" if head_start is None else head_start, predictions, ramp)
+    looks = _head_start_estimates(
+        jobs, "none" if head_start is None else head_start, predictions, ramp
+    )
     for what, values in ("estimate", guess), ("head_start", looks):
         if values.shape != (len(jobs),) or not (np.isfinite(values) & (values >= 0))[rows].all():
-            raise ValueError(f"{what} must hold a finite number of seconds, 0 or more, for each job")
+            raise ValueError(
+                f"{what} must hold a finite number of seconds, 0 or more, for each job"
+            )
     past_the_minute = int(origin % TICK)
     arrival, requested = seconds(arrivals - origin) + past_the_minute, seconds(jobs["requested"])
     runtime, width = seconds(capped_runtime(jobs)), seconds(widths).clip(max=machine)
@@ -120,9 +142,15 @@ def replay(
         plan_by_request=bool(guard) and policy.plan == correction == "request",
     )
     steering = HeadStarts(
-        float(hours * HOUR), Ramp(*map(float, ramp)), looks[rows], by_rule, REVISED * (lead == "rule")
+        float(hours * HOUR),
+        Ramp(*map(float, ramp)),
+        looks[rows],
+        by_rule,
+        REVISED * (lead == "rule"),
     )
-    start = simulate(Workload(arrival, runtime, requested, width, guess, rank, user, family), rules, steering)
+    start = simulate(
+        Workload(arrival, runtime, requested, width, guess, rank, user, family), rules, steering
+    )
 
     wait = start - arrival
     columns = {
@@ -134,13 +162,20 @@ def replay(
         "slowdown": np.maximum(1, (wait + runtime) / np.maximum(runtime, SHORTEST_COUNTED)),
     }
     back = np.argsort(order, kind="stable")
-    schedule = pd.DataFrame({column: values[back] for column, values in columns.items()}, jobs.index[kept])
+    schedule = pd.DataFrame(
+        {column: values[back] for column, values in columns.items()}, jobs.index[kept]
+    )
     schedule.attrs = {
         "machine_procs": machine,
         "correction": correction,
         "too_wide": int(finished(jobs).sum() - len(kept)),
     }
-    schedule.attrs |= {"guard": guard, "head_start": lead, "head_start_hours": hours, "reservations": reservations}
+    schedule.attrs |= {
+        "guard": guard,
+        "head_start": lead,
+        "head_start_hours": hours,
+        "reservations": reservations,
+    }
     schedule.attrs |= {"held": held, "usable": usable}
     return schedule
 
@@ -164,10 +199,16 @@ def _check_settings(
     check_choice("held", held, [True, False, None])
     if reservations != "all":
         check_count('reservations, if not "all",', reservations)
-    if not (isinstance(ramp, Ramp) and 0 < ramp.short < ramp.long < np.inf and 0 <= ramp.trust <= 1):
-        raise ValueError(f"ramp is {ramp!r}; it must be a Ramp with 0 < short < long, and trust from 0 to 1")
+    if not (
+        isinstance(ramp, Ramp) and 0 < ramp.short < ramp.long < np.inf and 0 <= ramp.trust <= 1
+    ):
+        raise ValueError(
+            f"ramp is {ramp!r}; it must be a Ramp with 0 < short < long, and trust from 0 to 1"
+        )
     if not (isinstance(usable, Real) and 0 < usable <= 2):
-        raise ValueError(f"usable is {usable!r}; it must be a share of the machine, above 0 and at most 2")
+        raise ValueError(
+            f"usable is {usable!r}; it must be a share of the machine, above 0 and at most 2"
+        )
 
 
 def _replayable(jobs: pd.DataFrame, widths: np.ndarray, machine: int) -> np.ndarray:
@@ -178,12 +219,19 @@ def _replayable(jobs: pd.DataFrame, widths: np.ndarray, machine: int) -> np.ndar
     if (np.diff(jobs["submit"].to_numpy()[rows]) < 0).any():
         raise ValueError("the jobs must be in submit order, as read_log returns them")
     if too_wide := finished(jobs).sum() - len(rows):
-        warnings.warn(f"{too_wide:,} jobs are wider than {machine:,} processors and are left out", LogWarning, 3)
+        warnings.warn(
+            f"{too_wide:,} jobs are wider than {machine:,} processors and are left out",
+            LogWarning,
+            3,
+        )
     return rows
 
 
 def _head_start_estimates(
-    jobs: pd.DataFrame, head_start: str | ArrayLike, predictions: pd.DataFrame | ArrayLike | None, ramp: Ramp
+    jobs: pd.DataFrame,
+    head_start: str | ArrayLike,
+    predictions: pd.DataFrame | ArrayLike | None,
+    ramp: Ramp,
 ) -> np.ndarray:
     """How long each job looks when it arrives. The simulated rule begins from the request."""
     if not isinstance(head_start, str):

@@ -16,7 +16,18 @@ from dcoral.common.compiled import compiled, inlined
 from dcoral.scheduler.backfill import STEP, backfill, choose, earliest
 from dcoral.scheduler.choices import CORRECTIONS
 from dcoral.scheduler.head_starts import Ramp, blend, on_the_ramp
-from dcoral.scheduler.waiting import ESTIMATE, NEVER, NONE, REQUEST, add, empty_queue, head, lean, remove, top
+from dcoral.scheduler.waiting import (
+    ESTIMATE,
+    NEVER,
+    NONE,
+    REQUEST,
+    add,
+    empty_queue,
+    head,
+    lean,
+    remove,
+    top,
+)
 
 STEPS, PBS, SLURM = map(CORRECTIONS.index, ("steps", "pbs", "slurm"))
 STEP_TOTALS = np.cumsum(60 * np.array([1, 5, 15, 30, 60, 120, 300, 600, 1200, 3000, 6000]))
@@ -41,9 +52,13 @@ class Rules(NamedTuple):
     machine: int
     reservations: int
     shortest: bool
-    last_two: bool  # whether estimates and ranks are the mean of the user's last two *simulated* runtimes
+    last_two: (
+        bool  # whether estimates and ranks are the mean of the user's last two *simulated* runtimes
+    )
     correction: int  # a position in CORRECTIONS
-    patience: int  # once the head is this long past the start first promised to it, only requests count
+    patience: (
+        int  # once the head is this long past the start first promised to it, only requests count
+    )
     plan_by_request: bool  # whether a job that has started is expected to use all of its request
 
 
@@ -107,28 +122,47 @@ def _events(
     n, apart = len(arrival), ranked.ctypes.data != queue.ctypes.data
     planned = requested.copy() if rules.plan_by_request else estimate.copy()
     start, promise = np.full(n, NONE), np.full(n, NONE)
-    latest, before, latest_sibling = np.full(n, 0), np.full(n, 0), np.full(n, 0)  # runtimes; 0 if there is none
+    latest, before, latest_sibling = (
+        np.full(n, 0),
+        np.full(n, 0),
+        np.full(n, 0),
+    )  # runtimes; 0 if there is none
     oldest, next_sibling = _siblings(family)
-    news, n_news, has_news = np.full(n, 0), 0, np.full(n, 0)  # families in which a job has ended since the last tick
+    news, n_news, has_news = (
+        np.full(n, 0),
+        0,
+        np.full(n, 0),
+    )  # families in which a job has ended since the last tick
     running, expected, chosen = np.full(n, 0), np.full(n, 0), np.full(n, 0)
     base, plan = np.empty(n + 2, STEP), np.empty(2 * n + 2, STEP)
     endings = [(NEVER, 0)]
     arrived = steered = n_waiting = n_running = 0
-    free, wake, tick, first = rules.machine, NEVER, NEVER, NONE  # `first` is the head of the queue, if known
+    free, wake, tick, first = (
+        rules.machine,
+        NEVER,
+        NEVER,
+        NONE,
+    )  # `first` is the head of the queue, if known
     while (arrived < n or n_waiting) and not stop[0]:
         event = min(arrival[arrived] if arrived < n else NEVER, endings[0][0], wake)
         now = min(event, tick)
         while endings[0][0] == now:
             j = heapq.heappop(endings)[1]
             free += procs[j]
-            before[user[j]], latest[user[j]], latest_sibling[family[j]] = latest[user[j]], runtime[j], runtime[j]
+            before[user[j]], latest[user[j]], latest_sibling[family[j]] = (
+                latest[user[j]],
+                runtime[j],
+                runtime[j],
+            )
             if head_starts.revised and not has_news[family[j]]:
                 news[n_news], n_news, has_news[family[j]] = family[j], n_news + 1, True
         while arrived < n and arrival[arrived] == now:
             j, arrived, n_waiting = arrived, arrived + 1, n_waiting + 1
             if rules.last_two:
                 mean = (latest[user[j]] + before[user[j]] + 1) // 2 if before[user[j]] else NEVER
-                queue[j]["length"][ESTIMATE] = ranked[j]["length"][ESTIMATE] = min(mean, requested[j])
+                queue[j]["length"][ESTIMATE] = ranked[j]["length"][ESTIMATE] = min(
+                    mean, requested[j]
+                )
                 planned[j] = requested[j] if rules.plan_by_request else min(mean, requested[j])
             add(queue, j, float(now))
             if apart:
@@ -138,30 +172,53 @@ def _events(
         if head_starts.most and now % TICK == 0:
             for j in range(steered, arrived):
                 if start[j] == NONE:
-                    moved |= _steer(queue, j, arrival[j], head_starts, latest_sibling[family[j]] or latest[user[j]])
+                    moved |= _steer(
+                        queue,
+                        j,
+                        arrival[j],
+                        head_starts,
+                        latest_sibling[family[j]] or latest[user[j]],
+                    )
             for f in news[:n_news]:
-                for j in _waiting_siblings(f, oldest, next_sibling, start, arrived, chosen[: head_starts.revised]):
+                for j in _waiting_siblings(
+                    f, oldest, next_sibling, start, arrived, chosen[: head_starts.revised]
+                ):
                     moved |= _steer(queue, j, arrival[j], head_starts, latest_sibling[f])
                 has_news[f] = False
             steered, n_news = arrived, 0
-        tick = now - now % TICK + TICK if head_starts.most and (steered < arrived or n_news) else NEVER
+        tick = (
+            now - now % TICK + TICK if head_starts.most and (steered < arrived or n_news) else NEVER
+        )
         if now < event and not moved:
             continue
 
         n_chosen, wake, first = 0, NEVER, NONE if moved else first
         while n_waiting > n_chosen and free:
             if first == NONE:
-                alone = n_waiting == 1 and start[arrived - 1] == NONE  # the commonest case needs no search
+                alone = (
+                    n_waiting == 1 and start[arrived - 1] == NONE
+                )  # the commonest case needs no search
                 first = arrived - 1 if alone else head(queue, len(widths))
             if procs[first] > free:
                 break
-            n_chosen, free, first = choose(queue, ranked, first, chosen, n_chosen), free - procs[first], NONE
+            n_chosen, free, first = (
+                choose(queue, ranked, first, chosen, n_chosen),
+                free - procs[first],
+                NONE,
+            )
         for j in chosen[:n_chosen]:
-            start[j], running[n_running], n_running, n_waiting = now, j, n_running + 1, n_waiting - 1
+            start[j], running[n_running], n_running, n_waiting = (
+                now,
+                j,
+                n_running + 1,
+                n_waiting - 1,
+            )
             heapq.heappush(endings, (now + runtime[j], j))
         if not (n_waiting and free):
             continue
-        if not _any_narrow_enough(queue, widths, free) and (rules.patience == NEVER or promise[first] != NONE):
+        if not _any_narrow_enough(queue, widths, free) and (
+            rules.patience == NEVER or promise[first] != NONE
+        ):
             continue
 
         # Sort the running jobs by expected end. They are nearly in order from last time.
@@ -187,16 +244,25 @@ def _events(
         if promise[first] == NONE:
             promise[first] = now + earliest(base, procs[first], requested[first], NEVER)[0]
         kind = REQUEST if now - promise[first] >= rules.patience else ESTIMATE
-        n_chosen = backfill(queue, ranked, widths, base[: last + 2], plan, first, kind, rules.reservations, chosen)
+        n_chosen = backfill(
+            queue, ranked, widths, base[: last + 2], plan, first, kind, rules.reservations, chosen
+        )
         for j in chosen[:n_chosen]:
-            start[j], running[n_running], n_running, n_waiting = now, j, n_running + 1, n_waiting - 1
+            start[j], running[n_running], n_running, n_waiting = (
+                now,
+                j,
+                n_running + 1,
+                n_waiting - 1,
+            )
             heapq.heappush(endings, (now + runtime[j], j))
             free, wake = free - procs[j], min(wake, now + planned[j])
     return start
 
 
 @lean
-def _steer(queue: np.ndarray, job: int, arrival: int, head_starts: HeadStarts, last_runtime: int) -> bool:
+def _steer(
+    queue: np.ndarray, job: int, arrival: int, head_starts: HeadStarts, last_runtime: int
+) -> bool:
     """Set a waiting job's head start, and say whether that changed it."""
     estimate = head_starts.estimate[job]
     if head_starts.by_rule and last_runtime:
@@ -228,7 +294,12 @@ def _siblings(family: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 @compiled
 def _waiting_siblings(
-    family: int, oldest: np.ndarray, next_sibling: np.ndarray, start: np.ndarray, arrived: int, room: np.ndarray
+    family: int,
+    oldest: np.ndarray,
+    next_sibling: np.ndarray,
+    start: np.ndarray,
+    arrived: int,
+    room: np.ndarray,
 ) -> np.ndarray:
     """The oldest of a family's waiting jobs, as many as `room` holds. Those that have started leave the list."""
     job, count = oldest[family], 0

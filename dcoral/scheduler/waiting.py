@@ -10,7 +10,9 @@ import numpy as np
 
 from dcoral.common.compiled import compiled
 
-lean = partial(compiled, _nrt=False)  # for a step that makes no array: counting references would triple its time
+lean = partial(
+    compiled, _nrt=False
+)  # for a step that makes no array: counting references would triple its time
 NONE, NEVER = -1, 2**62
 ESTIMATE, REQUEST = 0, 1  # the two lengths that a job may be planned with
 NODE = np.dtype(
@@ -67,7 +69,11 @@ def add(queue: np.ndarray, job: int, key: float) -> None:
 def remove(queue: np.ndarray, job: int) -> None:
     node = queue[job]
     while node["left"] != NONE and node["right"] != NONE:
-        child = node["left"] if queue[node["left"]]["luck"] > queue[node["right"]]["luck"] else node["right"]
+        child = (
+            node["left"]
+            if queue[node["left"]]["luck"] > queue[node["right"]]["luck"]
+            else node["right"]
+        )
         _lift(queue, child)
         _recount(queue, child)
     parent = node["parent"]

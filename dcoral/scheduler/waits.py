@@ -8,7 +8,13 @@ from dcoral.common.units import HOUR, MINUTE
 from dcoral.logs.table import aligned
 
 WIDTHS = {"up to 2%": 0.02, "2-10%": 0.1, "10-50%": 0.5, "over 50%": 1.0}  # of the machine
-LENGTHS = {"up to 1 min": MINUTE, "1-10 min": 10 * MINUTE, "10-60 min": HOUR, "1-6 h": 6 * HOUR, "over 6 h": np.inf}
+LENGTHS = {
+    "up to 1 min": MINUTE,
+    "1-10 min": 10 * MINUTE,
+    "10-60 min": HOUR,
+    "1-6 h": 6 * HOUR,
+    "over 6 h": np.inf,
+}
 FEWEST_JOBS = 10  # of a user, for their mean wait to say anything
 
 
@@ -39,16 +45,23 @@ def intervals(schedule: pd.DataFrame) -> dict[str, tuple[float, float]]:
     }
 
 
-def resampled_ratio(schedule: pd.DataFrame, baseline: pd.DataFrame, column: str = "slowdown") -> np.ndarray:
+def resampled_ratio(
+    schedule: pd.DataFrame, baseline: pd.DataFrame, column: str = "slowdown"
+) -> np.ndarray:
     """A column's mean over the baseline's, in each of the same draws of time; 1 where both are 0."""
     blocks, baseline = _blocks(schedule), aligned(baseline, schedule, "the baseline")
-    ours, theirs = resampled_mean(schedule[column], blocks), resampled_mean(baseline[column], blocks)
+    ours, theirs = (
+        resampled_mean(schedule[column], blocks),
+        resampled_mean(baseline[column], blocks),
+    )
     return (ours + 1e-9) / (theirs + 1e-9)
 
 
 def waits_by_width(schedule: pd.DataFrame) -> pd.DataFrame:
     """Jobs, and the mean wait in seconds with its interval, by share of the machine."""
-    return _waits_by(schedule, schedule["procs"] / schedule.attrs["machine_procs"], WIDTHS).rename_axis("width")
+    return _waits_by(
+        schedule, schedule["procs"] / schedule.attrs["machine_procs"], WIDTHS
+    ).rename_axis("width")
 
 
 def waits_by_length(schedule: pd.DataFrame) -> pd.DataFrame:
@@ -67,17 +80,27 @@ def who_pays(schedule: pd.DataFrame, baseline: pd.DataFrame) -> pd.DataFrame:
 
 def user_waits(schedule: pd.DataFrame, baseline: pd.DataFrame, jobs: pd.DataFrame) -> pd.DataFrame:
     """The same for each user with enough jobs, the worst hit first."""
-    both = pd.DataFrame({"before": aligned(baseline, schedule, "the baseline")["wait"], "after": schedule["wait"]})
+    both = pd.DataFrame(
+        {"before": aligned(baseline, schedule, "the baseline")["wait"], "after": schedule["wait"]}
+    )
     groups = both.groupby(aligned(jobs["user"], schedule, "the jobs").to_numpy())
     users = groups.mean().assign(jobs=groups.size())
-    users = users.loc[users["jobs"] >= min(FEWEST_JOBS, users["jobs"].max()), ["jobs", "before", "after"]]
+    users = users.loc[
+        users["jobs"] >= min(FEWEST_JOBS, users["jobs"].max()), ["jobs", "before", "after"]
+    ]
     return users.iloc[np.argsort((users["before"] - users["after"]).to_numpy(), kind="stable")]
 
 
 def _waits_by(schedule: pd.DataFrame, values: pd.Series, bands: dict[str, float]) -> pd.DataFrame:
     rows = {
-        band: (len(part), part["wait"].mean(), *interval(resampled_mean(part["wait"], _blocks(part))))
-        for band, part in schedule.groupby(pd.cut(values, [0, *bands.values()], labels=list(bands)), observed=True)
+        band: (
+            len(part),
+            part["wait"].mean(),
+            *interval(resampled_mean(part["wait"], _blocks(part))),
+        )
+        for band, part in schedule.groupby(
+            pd.cut(values, [0, *bands.values()], labels=list(bands)), observed=True
+        )
     }
     return pd.DataFrame.from_dict(rows, "index", columns=["jobs", "mean_wait", "low", "high"])
 

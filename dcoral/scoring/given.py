@@ -27,7 +27,9 @@ def read_predictions(path: Path) -> pd.DataFrame:
     names = re.search(r"(?im)^.*\bjob[ _]id\b.*$", content)  # a title may stand above the header
     first = content.count("\n", 0, names.start()) + 1 if names else 1
     delimiter = max(",;\t", key=(names[0] if names else "").count)
-    reader = csv.reader(io.StringIO(content), delimiter=delimiter, skipinitialspace=True, strict=True)
+    reader = csv.reader(
+        io.StringIO(content), delimiter=delimiter, skipinitialspace=True, strict=True
+    )
     try:
         numbered = [(reader.line_num, [cell.strip() for cell in row]) for row in reader]
     except csv.Error as error:
@@ -36,28 +38,40 @@ def read_predictions(path: Path) -> pd.DataFrame:
     header = [name.lower().replace(" ", "_") for name in rows.pop(first, [])]
     wanted = [name for name in header if name in ("job_id", *COLUMNS)]
     if "job_id" not in wanted or not 1 < len(wanted) == len(set(wanted)):
-        raise ValueError(f"{path}, line {first}: the header needs job_id, and {' or '.join(COLUMNS)}, once each")
+        raise ValueError(
+            f"{path}, line {first}: the header needs job_id, and {' or '.join(COLUMNS)}, once each"
+        )
     for line, row in rows.items():
         if len(row) != len(header):
-            raise ValueError(f"{path}, line {line}: {len(row)} fields where the header has {len(header)}")
+            raise ValueError(
+                f"{path}, line {line}: {len(row)} fields where the header has {len(header)}"
+            )
     table = pd.DataFrame(rows.values(), columns=header, dtype="str")
     table = table.loc[:, table.columns.isin(wanted) | table.columns.str.fullmatch(PROBABILITY)]
     if delimiter != "," and "predicted_runtime" in table:
-        table["predicted_runtime"] = _with_decimal_points(table["predicted_runtime"].set_axis(list(rows)), path)
-    return table.assign(job_id=table["job_id"].str.removeprefix("'"))  # as `dcoral predict` guards a formula
+        table["predicted_runtime"] = _with_decimal_points(
+            table["predicted_runtime"].set_axis(list(rows)), path
+        )
+    return table.assign(
+        job_id=table["job_id"].str.removeprefix("'")
+    )  # as `dcoral predict` guards a formula
 
 
 def _with_decimal_points(seconds: pd.Series, path: Path) -> np.ndarray:
     """A spreadsheet that separates fields with semicolons may write 12,5 for 12.5."""
     marked = seconds[seconds.str.contains(",")]
-    if len(marked) and (marked.str.fullmatch(r"[1-9]\d{0,2}(,\d{3})+").all() or seconds.str.contains(r"\.").any()):
+    if len(marked) and (
+        marked.str.fullmatch(r"[1-9]\d{0,2}(,\d{3})+").all() or seconds.str.contains(r"\.").any()
+    ):
         raise ValueError(
             f"{path}, line {marked.index[0]}: is the comma in {marked.iloc[0]!r} decimal? Write plain numbers"
         )
     return seconds.str.replace(",", ".").to_numpy()
 
 
-def match(name: str, given: Any, jobs: pd.DataFrame, edges: np.ndarray) -> tuple[pd.DataFrame, Faults]:
+def match(
+    name: str, given: Any, jobs: pd.DataFrame, edges: np.ndarray
+) -> tuple[pd.DataFrame, Faults]:
     """A row per job, which is NaN where no single possible prediction was given, and what was wrong."""
     if not isinstance(given, pd.Series | pd.DataFrame):
         given = pd.Series(aligned(given, jobs, name), jobs.index)
@@ -93,7 +107,9 @@ def _labels(name: str, given: pd.DataFrame, jobs: pd.DataFrame) -> tuple[pd.Inde
     """What the predictions' rows are known by, and the jobs' likewise: ids, or else the jobs' own index."""
     ours = pd.Index(jobs["job_id"].astype("str"))
     theirs = pd.Index(given.get("job_id", given.index.to_flat_index())).astype("str")
-    theirs = theirs.where(theirs.isin(ours), theirs.str.removesuffix(".0"))  # ids that passed through floats
+    theirs = theirs.where(
+        theirs.isin(ours), theirs.str.removesuffix(".0")
+    )  # ids that passed through floats
     as_ids, as_rows = theirs.isin(ours).sum(), given.index.isin(jobs.index).sum()
     if "job_id" in given or plain(given.index.name) == "jobid" or as_ids > as_rows:
         return theirs, ours
@@ -110,4 +126,6 @@ def _possible(values: pd.Series, edges: np.ndarray) -> pd.Series:
     if values.name == "predicted_runtime":
         return numbers.where(np.isfinite(numbers) & (numbers >= 0))
     classes = {name: index for index, name in enumerate(class_names(edges))}
-    return numbers.where(numbers.isin(classes.values()), values.astype(object).map(classes)).astype(float)
+    return numbers.where(numbers.isin(classes.values()), values.astype(object).map(classes)).astype(
+        float
+    )

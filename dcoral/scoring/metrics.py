@@ -45,7 +45,9 @@ def score_probabilities(truth: np.ndarray, probabilities: np.ndarray) -> dict[st
     """Log-loss, and the calibration error of the top class over 15 equal bins of confidence."""
     confidence, right = probabilities.max(1), probabilities.argmax(1) == truth
     bins = np.minimum(confidence * 15, 14).astype(int)
-    jobs, claimed, earned = (np.bincount(bins, weights, 15) for weights in (None, confidence, right))
+    jobs, claimed, earned = (
+        np.bincount(bins, weights, 15) for weights in (None, confidence, right)
+    )
     return {
         "log_loss": float(-np.log(probabilities[np.arange(len(truth)), truth].clip(1e-7)).mean()),
         "calibration_error": float(np.abs(claimed - earned).sum() / len(truth)),
@@ -85,7 +87,9 @@ def second_half_start(jobs_per_block: np.ndarray) -> int:
 
 def on_second_half(runs: pd.DataFrame) -> pd.DataFrame:
     """The same runs, scored on the later half of each target alone."""
-    halves = [np.array(counts)[second_half_start(np.sum(counts, 1)) :] for counts in runs["confusion"]]
+    halves = [
+        np.array(counts)[second_half_start(np.sum(counts, 1)) :] for counts in runs["confusion"]
+    ]
     return runs.assign(**pd.DataFrame(map(from_confusion, halves), runs.index))
 
 
@@ -101,7 +105,9 @@ def resampled_accuracy(runs: pd.DataFrame, metric: str = "accuracy") -> pd.DataF
         right, jobs = matrices(counts).trace(axis1=2, axis2=3), counts[0].sum(1)
         right = right if metric == "accuracy" else np.array(rows["min_max_sums"].tolist())
         accuracy = right.sum(1) / jobs.sum()
-        by_blocks = deviations(len(jobs), target) @ (right.mean(0) - accuracy.mean() * jobs) / jobs.sum()
+        by_blocks = (
+            deviations(len(jobs), target) @ (right.mean(0) - accuracy.mean() * jobs) / jobs.sum()
+        )
         by_seeds = deviations(len(counts), "seeds") @ (accuracy - accuracy.mean()) / len(counts)
         columns[source, target] = accuracy.mean() + by_blocks + by_seeds
     return pd.DataFrame(columns)

@@ -15,7 +15,9 @@ from dcoral.scoring.rolling import Rolling, usual_features
 NEIGHBOUR_FEATURES = ["requested", "procs", "last_job_runtime", "mean_last_two"]
 
 
-def _table(rolling: Rolling, runtime: np.ndarray, classes: np.ndarray | None = None) -> pd.DataFrame:
+def _table(
+    rolling: Rolling, runtime: np.ndarray, classes: np.ndarray | None = None
+) -> pd.DataFrame:
     table = pd.DataFrame({"predicted_runtime": runtime}, rolling.jobs.index)
     return table if classes is None else table.assign(predicted_class=classes)
 
@@ -27,7 +29,9 @@ def request_rule(rolling: Rolling) -> pd.DataFrame:
 
 
 def vote_rule(rolling: Rolling) -> pd.DataFrame:
-    return _table(rolling, rules.vote_runtime(rolling.jobs), rules.vote_class(rolling.jobs, rolling.edges))
+    return _table(
+        rolling, rules.vote_runtime(rolling.jobs), rules.vote_class(rolling.jobs, rolling.edges)
+    )
 
 
 def neighbours(rolling: Rolling) -> pd.DataFrame:
@@ -42,10 +46,20 @@ def neighbours(rolling: Rolling) -> pd.DataFrame:
 def boosted(rolling: Rolling, X: pd.DataFrame | None = None) -> pd.DataFrame:
     from xgboost import XGBClassifier, XGBRegressor
 
-    X = usual_features(rolling.jobs) if X is None else X.set_axis(range(X.shape[1]), axis=1)  # it refuses some names
-    settings = {"n_estimators": 40, "learning_rate": 0.15, "max_depth": 5, "max_bin": 64, "n_jobs": 1}
+    X = (
+        usual_features(rolling.jobs) if X is None else X.set_axis(range(X.shape[1]), axis=1)
+    )  # it refuses some names
+    settings = {
+        "n_estimators": 40,
+        "learning_rate": 0.15,
+        "max_depth": 5,
+        "max_bin": 64,
+        "n_jobs": 1,
+    }
     median = XGBRegressor(objective="reg:absoluteerror", **settings)
-    regressor = TransformedTargetRegressor(median, func=np.log, inverse_func=np.exp, check_inverse=False)
+    regressor = TransformedTargetRegressor(
+        median, func=np.log, inverse_func=np.exp, check_inverse=False
+    )
     runtime = rolling.predict("rolling XGB", regressor, X, capped_runtime(rolling.jobs))
     return runtime.assign(**rolling.predict("rolling XGB", XGBClassifier(**settings), X))
 
@@ -54,9 +68,15 @@ def network(rolling: Rolling, model: object = None) -> pd.DataFrame:
     """By default, a pre-trained network that never saw this site."""
     from dcoral.history.network import HistoryNetwork
 
-    chosen = model if isinstance(model, HistoryNetwork) else HistoryNetwork.pretrained(unseen=rolling.jobs)
+    chosen = (
+        model
+        if isinstance(model, HistoryNetwork)
+        else HistoryNetwork.pretrained(unseen=rolling.jobs)
+    )
     forecast = chosen.forecast(rolling.jobs, edges=rolling.edges)
-    return _table(rolling, forecast["likeliest_runtime"].to_numpy(), forecast["predicted_class"].to_numpy())
+    return _table(
+        rolling, forecast["likeliest_runtime"].to_numpy(), forecast["predicted_class"].to_numpy()
+    )
 
 
 RIVALS: dict[str, Callable[[Rolling], pd.DataFrame]] = {

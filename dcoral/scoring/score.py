@@ -64,32 +64,56 @@ def score(
     if not isinstance(predictors, Mapping | None):
         raise ValueError('predictors need names: give them as {"mine": ...}')
     built_in = [built_in] if isinstance(built_in, str) else built_in
-    predictors, rolling = dict(predictors or {}), Rolling(jobs, checked_edges(edges), window, refit_every)
+    predictors, rolling = (
+        dict(predictors or {}),
+        Rolling(jobs, checked_edges(edges), window, refit_every),
+    )
     for name in built_in:
         check_choice("a built-in method", name, rivals.RIVALS)
     if taken := [name for name in predictors if name in (*built_in, ON_OWN_FEATURES)]:
         raise ValueError(f"{taken[0]!r} is the name of a built-in method; choose another")
     X = None if features is None else _feature_table(features, jobs)
-    chosen = finished(jobs) & (True if rows is None else np.asarray(aligned(rows, jobs, "rows"), bool))
+    chosen = finished(jobs) & (
+        True if rows is None else np.asarray(aligned(rows, jobs, "rows"), bool)
+    )
 
     theirs, faults = {}, {}
     for name, predictor in predictors.items():
         theirs[name], faults[name] = _predictions(name, predictor, rolling, X)
         for kind, ids in faults[name].items():
-            examples = ", ".join(repr(one[:40]) for one in ids[:5]) + (", ..." if len(ids) > 5 else "")
+            examples = ", ".join(repr(one[:40]) for one in ids[:5]) + (
+                ", ..." if len(ids) > 5 else ""
+            )
             warnings.warn(f"{name}: {kind}: {len(ids):,} ({examples})", LogWarning, 2)
-    scored = np.logical_and.reduce([chosen, *(table.notna().all(axis=1) for table in theirs.values())])
+    scored = np.logical_and.reduce(
+        [chosen, *(table.notna().all(axis=1) for table in theirs.values())]
+    )
     if not scored.any():
-        raise ValueError("no finished job has a prediction from every predictor, so there is nothing to score")
+        raise ValueError(
+            "no finished job has a prediction from every predictor, so there is nothing to score"
+        )
     if left_out := int((chosen & ~scored).sum()):
-        warnings.warn(f"{left_out:,} of {chosen.sum():,} jobs are left out, for every method alike", LogWarning, 2)
+        warnings.warn(
+            f"{left_out:,} of {chosen.sum():,} jobs are left out, for every method alike",
+            LogWarning,
+            2,
+        )
 
     ours = {name: rivals.RIVALS[name](rolling) for name in built_in}
     if X is not None and "rolling XGB" in ours:
         ours[ON_OWN_FEATURES] = rivals.boosted(rolling, _as_numbers(X))
     predicted = {name: _with_classes(table, rolling) for name, table in (ours | theirs).items()}
-    table = _judge({name: part[scored] for name, part in predicted.items()}, jobs[scored], rolling.edges, list(ours))
-    table.attrs = {"jobs": int(scored.sum()), "left_out": left_out, "faults": {n: f for n, f in faults.items() if f}}
+    table = _judge(
+        {name: part[scored] for name, part in predicted.items()},
+        jobs[scored],
+        rolling.edges,
+        list(ours),
+    )
+    table.attrs = {
+        "jobs": int(scored.sum()),
+        "left_out": left_out,
+        "faults": {n: f for n, f in faults.items() if f},
+    }
     return (table, pd.concat(predicted, axis=1)) if return_predictions else table
 
 
@@ -103,7 +127,9 @@ def _feature_table(features: Any, jobs: pd.DataFrame) -> pd.DataFrame:
 
 def _as_numbers(X: pd.DataFrame) -> pd.DataFrame:
     """A reader's pipeline may encode text itself. For XGB, a value becomes the order of its first appearance."""
-    numbers = X.apply(lambda column: column if column.dtype.kind in "biuf" else pd.factorize(column)[0]).astype(float)
+    numbers = X.apply(
+        lambda column: column if column.dtype.kind in "biuf" else pd.factorize(column)[0]
+    ).astype(float)
     return numbers.where(np.isfinite(numbers))
 
 
@@ -114,16 +140,24 @@ def _predictions(
     if isinstance(predictor, str | Path):
         predictor = given.read_predictions(Path(predictor).expanduser())
         if "predicted_class" in predictor and not np.array_equal(rolling.edges, EDGES):
-            warnings.warn(f"{name}: its classes are taken to have these edges, and not the paper's", LogWarning, 3)
+            warnings.warn(
+                f"{name}: its classes are taken to have these edges, and not the paper's",
+                LogWarning,
+                3,
+            )
     elif hasattr(predictor, "forecast_online"):
         if not hasattr(predictor, "trained_on_"):
             raise ValueError(f"{name} is not trained; fit it on another log first")
         predictor = rivals.network(rolling, predictor)
-    elif hasattr(predictor, "__sklearn_tags__") and (is_regressor(predictor) or is_classifier(predictor)):
+    elif hasattr(predictor, "__sklearn_tags__") and (
+        is_regressor(predictor) or is_classifier(predictor)
+    ):
         predictor = rolling.predict(name, predictor, usual_features(jobs) if X is None else X)
         # A linear model can dip below zero. To leave those jobs out would hide its worst mistakes.
         if (negative := (predictor < 0).any(axis=1)).any():
-            raised = {"negative runtimes, scored as 1 s": jobs["job_id"][negative].astype("str").tolist()}
+            raised = {
+                "negative runtimes, scored as 1 s": jobs["job_id"][negative].astype("str").tolist()
+            }
             predictor = predictor.mask(predictor < 0, 1)
     elif not isinstance(predictor, pd.Series | pd.DataFrame | np.ndarray | list):
         raise ValueError(
@@ -138,11 +172,22 @@ def _with_classes(table: pd.DataFrame, rolling: Rolling) -> pd.DataFrame:
     if "predicted_class" in table:
         return table
     classes = error_class(rolling.jobs["requested"], table["predicted_runtime"], rolling.edges)
-    return table.assign(predicted_class=pd.Series(classes, table.index).where(table["predicted_runtime"].notna()))
+    return table.assign(
+        predicted_class=pd.Series(classes, table.index).where(table["predicted_runtime"].notna())
+    )
 
 
-def _judge(predicted: dict[str, pd.DataFrame], jobs: pd.DataFrame, edges: np.ndarray, rival_names: list[str]) -> Any:
-    classes, runtime, blocks = label(jobs, edges), capped_runtime(jobs), time_blocks(local_time(jobs))
+def _judge(
+    predicted: dict[str, pd.DataFrame],
+    jobs: pd.DataFrame,
+    edges: np.ndarray,
+    rival_names: list[str],
+) -> Any:
+    classes, runtime, blocks = (
+        label(jobs, edges),
+        capped_runtime(jobs),
+        time_blocks(local_time(jobs)),
+    )
     rows, per_job = {}, {}
     for name, table in predicted.items():
         guess = table["predicted_class"].to_numpy(int)
@@ -151,9 +196,14 @@ def _judge(predicted: dict[str, pd.DataFrame], jobs: pd.DataFrame, edges: np.nda
             {"accuracy": guess == classes},
         )
         if "predicted_runtime" in table:
-            seconds = np.minimum(table["predicted_runtime"].to_numpy(float), jobs["requested"].to_numpy(float))
+            seconds = np.minimum(
+                table["predicted_runtime"].to_numpy(float), jobs["requested"].to_numpy(float)
+            )
             rows[name] |= metrics.score_seconds(runtime, seconds)
-            per_job[name] |= {"mae": np.abs(seconds - runtime), "min_max_accuracy": metrics.min_max(runtime, seconds)}
+            per_job[name] |= {
+                "mae": np.abs(seconds - runtime),
+                "min_max_accuracy": metrics.min_max(runtime, seconds),
+            }
     scores = pd.DataFrame.from_dict(rows, "index").reindex(columns=METRICS)
     for metric, sign in COMPARED.items():
         leads = {}

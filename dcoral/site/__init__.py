@@ -1,1 +1,5 @@
 """A site's own use: the report on its log."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -5,7 +5,14 @@ import pandas as pd
 
 from dcoral.common.resampling import interval, resampled_mean, sample_rows, time_blocks
 from dcoral.features.paper import pbs_features
-from dcoral.features.rules import COMMONEST, LAST_JOB_RULE, REQUEST_RULE, RULES, VOTE_RULE, rule_classes
+from dcoral.features.rules import (
+    COMMONEST,
+    LAST_JOB_RULE,
+    REQUEST_RULE,
+    RULES,
+    VOTE_RULE,
+    rule_classes,
+)
 from dcoral.labels import label
 from dcoral.logs.clock import local_time
 from dcoral.logs.table import finished
@@ -22,7 +29,9 @@ PLAIN_NAMES = {
 }
 
 
-def accuracies(jobs: pd.DataFrame, predictions: pd.DataFrame, steps: int, trees: int) -> pd.DataFrame | None:
+def accuracies(
+    jobs: pd.DataFrame, predictions: pd.DataFrame, steps: int, trees: int
+) -> pd.DataFrame | None:
     """Accuracy on the later half of the log, and each predictor's lead over the best rule, with 95% intervals."""
     done, y = np.flatnonzero(finished(jobs)), label(jobs)
     later = done[len(done) // 2 :]
@@ -51,4 +60,6 @@ def accuracies(jobs: pd.DataFrame, predictions: pd.DataFrame, steps: int, trees:
         )
         for name, hits in right.items()
     }
-    return pd.DataFrame.from_dict(rows, "index", columns=["accuracy", "low", "high", "lead", "lead_low", "lead_high"])
+    return pd.DataFrame.from_dict(
+        rows, "index", columns=["accuracy", "low", "high", "lead", "lead_low", "lead_high"]
+    )

@@ -10,16 +10,20 @@ from dcoral.scheduler import fitting
 from dcoral.scheduler.comparison import BY_RULE, JUDGED
 from dcoral.scheduler.fitting import View, silent
 from dcoral.scheduler.machine import peak_use, recorded_waits
-from dcoral.site.habits import percent
 from dcoral.site.verdict import Verdict, judge
 from dcoral.site.wording import SHORT, instead
+from dcoral.workload.habits import percent
 
 SLURM_RESERVATIONS = 500  # its default bf_max_job_test
 MOST_JOBS = 50_000  # the latest, for the slow replay with that many
 
 
 def cautions(
-    found: Verdict, jobs: pd.DataFrame, views: list[View], size_guessed: bool, progress: Callable[[str], None] = silent
+    found: Verdict,
+    jobs: pd.DataFrame,
+    views: list[View],
+    size_guessed: bool,
+    progress: Callable[[str], None] = silent,
 ) -> list[str]:
     """`jobs` are the finished ones."""
     machine, closest = round(views[0].machine), views[-1]
@@ -43,7 +47,11 @@ def _size(jobs: pd.DataFrame, machine: int, guessed: bool) -> str | None:
 def _already_ahead(jobs: pd.DataFrame, view: View) -> str | None:
     """The replay starts from first come, first served, and the site may be past that."""
     short = view.baseline["runtime"] <= SHORT
-    waits = recorded_waits(jobs).loc[short.index], view.baseline["wait"], view.replayed[BY_RULE]["wait"]
+    waits = (
+        recorded_waits(jobs).loc[short.index],
+        view.baseline["wait"],
+        view.replayed[BY_RULE]["wait"],
+    )
     recorded, before, after = (wait[short].mean() / max(wait.mean(), 1) for wait in waits)
     if after < before and recorded < (before + after) / 2:
         return (

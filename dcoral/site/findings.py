@@ -55,8 +55,13 @@ class Findings(NamedTuple):
             "recorded_mean_wait": recorded.mean(),
             "recorded_median_wait": recorded.median(),
             "head_start_hours": self.replayed[BY_RULE].attrs["head_start_hours"],
-            "views": [{"usable": view.usable, "policies": view.table.to_dict("index")} for view in self.views],
-            "who_pays": waits.who_pays(last.replayed[BY_RULE], last.baseline).reset_index().to_dict("records"),
+            "views": [
+                {"usable": view.usable, "policies": view.table.to_dict("index")}
+                for view in self.views
+            ],
+            "who_pays": waits.who_pays(last.replayed[BY_RULE], last.baseline)
+            .reset_index()
+            .to_dict("records"),
         }
 
 
@@ -78,7 +83,9 @@ def examine(
     done = finished(jobs)
     if not done.any():
         raise ValueError("the log has no finished job to report on")
-    guessed = procs is None and bool(queues or not jobs.attrs.get("machine_procs"))  # a header speaks for all queues
+    guessed = procs is None and bool(
+        queues or not jobs.attrs.get("machine_procs")
+    )  # a header speaks for all queues
     machine = peak_use(jobs) if guessed and queues else machine_size(jobs, procs, held=True)
     progress(f"predicting the runtimes of {len(jobs):,} jobs")
     predictions = predict(jobs, HistoryNetwork.pretrained(unseen=jobs))

@@ -5,7 +5,7 @@ import pandas as pd
 from dcoral.common.units import say_time
 from dcoral.logs.selection import queue_names
 from dcoral.scheduler.machine import recorded_waits, utilisation
-from dcoral.site.habits import percent
+from dcoral.workload.habits import percent
 
 
 def summary(jobs: pd.DataFrame, machine: int) -> dict[str, str]:

@@ -22,7 +22,10 @@ def plain_policy(name: str) -> str:
 
 
 def policies(table: pd.DataFrame) -> pd.DataFrame:
-    ratios = [f"{row.ratio:.2f} ({row.ratio_low:.2f} to {row.ratio_high:.2f})" for row in table.itertuples()]
+    ratios = [
+        f"{row.ratio:.2f} ({row.ratio_low:.2f} to {row.ratio_high:.2f})"
+        for row in table.itertuples()
+    ]
     columns = {
         "average wait": table["mean_wait"].map(say_time),
         "longest wait": table["max_wait"].map(say_time),
@@ -33,8 +36,15 @@ def policies(table: pd.DataFrame) -> pd.DataFrame:
 
 def queues(table: pd.DataFrame) -> pd.DataFrame:
     shown = table[:MOST_QUEUES]
-    columns = {"median wait": shown["median"].map(say_time), "average wait": shown["mean"].map(say_time)}
-    title = "queue" if len(table) <= MOST_QUEUES else f"queue (the {MOST_QUEUES} of {len(table):,} with most waiting)"
+    columns = {
+        "median wait": shown["median"].map(say_time),
+        "average wait": shown["mean"].map(say_time),
+    }
+    title = (
+        "queue"
+        if len(table) <= MOST_QUEUES
+        else f"queue (the {MOST_QUEUES} of {len(table):,} with most waiting)"
+    )
     return pd.DataFrame({"jobs": shown["jobs"].map("{:,}".format), **columns}).rename_axis(title)
 
 

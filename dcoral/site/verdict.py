@@ -19,7 +19,9 @@ MOST_LEFT_OUT = 0.1  # of the processor-hours, in jobs too wide for the machine
 
 class Verdict(NamedTuple):
     name: Literal["try", "no-gain", "harm", "cannot-tell"]
-    cause: Literal["gain", "unclear", "no-queue", "worse", "too-short", "no-recorded-waits", "no-fit"]
+    cause: Literal[
+        "gain", "unclear", "no-queue", "worse", "too-short", "no-recorded-waits", "no-fit"
+    ]
 
 
 def judge(jobs: pd.DataFrame, views: list[View]) -> Verdict:

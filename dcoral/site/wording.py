@@ -13,9 +13,10 @@ from dcoral.scheduler import waits
 from dcoral.scheduler.comparison import BY_RULE
 from dcoral.scheduler.fitting import View
 from dcoral.scheduler.machine import peak_use, recorded_waits, utilisation
-from dcoral.site import habits, recorded, verdict
-from dcoral.site.habits import percent
+from dcoral.site import recorded, verdict
 from dcoral.site.verdict import FEWEST_DAYS, FEWEST_JOBS, MOST_LEFT_OUT, Verdict
+from dcoral.workload import habits
+from dcoral.workload.habits import percent
 
 HEADLINES = {
     "gain": "Try head starts: move jobs that look short up the queue.",
@@ -38,22 +39,36 @@ class Answer(NamedTuple):
 
     @property
     def details(self) -> list[str]:
-        return [*(f"{title}: {text}" for title, text in self.points.items()), *filter(None, [self.command]), FAIR_SHARE]
+        return [
+            *(f"{title}: {text}" for title, text in self.points.items()),
+            *filter(None, [self.command]),
+            FAIR_SHARE,
+        ]
 
 
 def answer(
-    found: Verdict, jobs: pd.DataFrame, views: list[View], queues: Sequence[str] = (), cautions: Sequence[str] = ()
+    found: Verdict,
+    jobs: pd.DataFrame,
+    views: list[View],
+    queues: Sequence[str] = (),
+    cautions: Sequence[str] = (),
 ) -> Answer:
     """`jobs` are the finished ones, and `queues` those that they were selected from."""
     view, headline = views[-1], HEADLINES[found.cause]
     if found.name == "cannot-tell":
         why, advice, command = _declined(found, jobs, view, queues)
         return Answer(
-            headline, {"Why": why, "What it does show": _best_finding(found, jobs, view), "Next": advice}, command
+            headline,
+            {"Why": why, "What it does show": _best_finding(found, jobs, view), "Next": advice},
+            command,
         )
     if found.cause == "no-queue":
         why = f"The average job waits {say_time(recorded_waits(jobs).mean())}, so there is little to shorten."
-        return Answer(headline, {"Why": why, "Next": "Nothing to switch on. Run this again if a queue builds up."}, "")
+        return Answer(
+            headline,
+            {"Why": why, "Next": "Nothing to switch on. Run this again if a queue builds up."},
+            "",
+        )
     points = {"Gain" if found.name == "try" else "Effect": _effect(found, jobs, view)}
     if found.name == "try":
         advice, command = _how_to_try(jobs, view, queues)
@@ -62,7 +77,12 @@ def answer(
         advice, command = _one_queue(jobs, views[0], queues) or ("Nothing to switch on.", "")
         if found.name == "no-gain" and view.table.loc[BY_RULE, "ratio"] < 1 / verdict.MATERIAL:
             advice = f"A gain is likelier than not, and a longer log might show it. {advice}"
-    points |= {"Risk": _risk(views), "Who loses": _losers(jobs, view), "Caution": " ".join(cautions), "Next": advice}
+    points |= {
+        "Risk": _risk(views),
+        "Who loses": _losers(jobs, view),
+        "Caution": " ".join(cautions),
+        "Next": advice,
+    }
     return Answer(headline, {title: text for title, text in points.items() if text}, command)
 
 
@@ -126,15 +146,22 @@ def _longer(before: float, after: float) -> bool:
 
 
 def _how_to_try(jobs: pd.DataFrame, view: View, queues: Sequence[str]) -> tuple[str, str]:
-    options = f"--head-start rule --head-start-hours {view.replayed[BY_RULE].attrs['head_start_hours']:g}"
+    options = (
+        f"--head-start rule --head-start-hours {view.replayed[BY_RULE].attrs['head_start_hours']:g}"
+    )
     options += "".join(map(_queue_option, queues))
     if "pbs" in jobs.attrs.get("format", "").lower():
-        return "This prints the commands for PBS, and changes nothing:", f"dcoral steer LOG {options}"
+        return (
+            "This prints the commands for PBS, and changes nothing:",
+            f"dcoral steer LOG {options}",
+        )
     advice = "On Slurm, this shows the head starts, and changes nothing until you add --apply:"
     return advice, f"dcoral steer {options}"
 
 
-def _declined(found: Verdict, jobs: pd.DataFrame, view: View, queues: Sequence[str]) -> tuple[str, str, str]:
+def _declined(
+    found: Verdict, jobs: pd.DataFrame, view: View, queues: Sequence[str]
+) -> tuple[str, str, str]:
     """Why, what to do, and the command for it."""
     again = REPORT + "".join(map(_queue_option, queues))
     if found.cause == "too-short":
@@ -142,7 +169,13 @@ def _declined(found: Verdict, jobs: pd.DataFrame, view: View, queues: Sequence[s
             f"A verdict needs {FEWEST_JOBS} finished jobs and {FEWEST_DAYS} days. Finished jobs here: {len(jobs):,}; "
             f"days covered: {verdict.days_covered(jobs)}."
         )
-        return why, "Export a longer period (a few months are best)" + ", or drop --queue" * bool(queues) + ":", again
+        return (
+            why,
+            "Export a longer period (a few months are best)"
+            + ", or drop --queue" * bool(queues)
+            + ":",
+            again,
+        )
     if found.cause == "no-recorded-waits":
         why = "Its jobs seem to start as they are submitted, so a replay cannot be checked against the real queue."
         return why, "Export the log again with both submit and start times:", again
@@ -168,9 +201,7 @@ def _one_queue(jobs: pd.DataFrame, view: View, queues: Sequence[str]) -> tuple[s
     if len(queues) == 1 or table.empty or table["jobs"].iloc[0] == len(jobs):
         return None
     peak = min(peak_use(jobs[queue_names(jobs) == table.index[0]]), round(view.machine))
-    advice = (
-        "If queues have their own nodes, look at one at a time with --queue and --procs. This has the most waiting:"
-    )
+    advice = "If queues have their own nodes, look at one at a time with --queue and --procs. This has the most waiting:"
     return advice, f"{REPORT}{_queue_option(table.index[0])} --procs {peak}"
 
 

@@ -1,1 +1,5 @@
-"""The experiments, and their figures."""
+"""Run the experiments, and turn their records into tables and sentences."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -43,7 +43,9 @@ def adaptation(experiment: Experiment, backbones: Sequence[str] = tuple(BACKBONE
     tasks = list(grid(experiment, "adaptation", {}, domains, variant="none"))
     for backbone, alignment in cells:
         model = {backbone: aligned(backbone, alignment, experiment.profile)}
-        tasks += grid(experiment, "adaptation", model, domains, seeds=seeds, variant=alignment, rules=False)
+        tasks += grid(
+            experiment, "adaptation", model, domains, seeds=seeds, variant=alignment, rules=False
+        )
     return experiment.run(tasks)
 
 
@@ -53,15 +55,23 @@ def weight_sweep(experiment: Experiment) -> pd.DataFrame:
     tasks: list[Task] = []
     for weight in WEIGHTS:
         model = {"DCORAL": method("DCORAL", experiment.profile, weight=weight)}
-        tasks += grid(experiment, "sweep", model, domains, seeds=seeds, variant=f"{weight:g}", rules=False)
+        tasks += grid(
+            experiment, "sweep", model, domains, seeds=seeds, variant=f"{weight:g}", rules=False
+        )
     return experiment.run(tasks)
 
 
 def full_width(experiment: Experiment) -> pd.DataFrame:
     """DCORAL with all of AlexNet's channels, once: the first pair and seed. Adam's step shrinks as layers widen."""
-    model = {"DCORAL": method("DCORAL", experiment.profile, width=1.0, learning_rate=CNN.learning_rate * CNN.width)}
+    model = {
+        "DCORAL": method(
+            "DCORAL", experiment.profile, width=1.0, learning_rate=CNN.learning_rate * CNN.width
+        )
+    }
     once: dict[str, Any] = {"pairs": experiment.pairs[:1], "seeds": experiment.seeds[:1]}
-    return experiment.run(grid(experiment, "width", model, experiment.domains(), variant="full width", **once))
+    return experiment.run(
+        grid(experiment, "width", model, experiment.domains(), variant="full width", **once)
+    )
 
 
 def class_shares(experiment: Experiment) -> pd.DataFrame:
@@ -90,5 +100,7 @@ def class_shares(experiment: Experiment) -> pd.DataFrame:
 
 def with_shares_of(source: Domain, target: Domain, most: int = 30_000) -> Domain:
     chances = class_counts(source.y)[target.y] / np.bincount(target.y)[target.y]
-    rows = np.random.default_rng(0).choice(len(target.y), min(most, len(target.y)), p=chances / chances.sum())
+    rows = np.random.default_rng(0).choice(
+        len(target.y), min(most, len(target.y)), p=chances / chances.sum()
+    )
     return target.take(np.sort(rows))

@@ -20,10 +20,25 @@ from dcoral.history.network import PROBABILITIES, HistoryNetwork
 from dcoral.labels import EDGES, label, largest_class
 from dcoral.logs.table import capped_runtime
 
-SHOWN_TOKENS = [0, 1, -N_RUNNING]  # the user's two latest finished jobs and latest running one; the query has the rest
-SETTINGS: dict[str, Any] = {"max_depth": 6, "eta": 0.2, "colsample_bytree": 0.25, "min_child_weight": 10, "max_bin": 32}
+SHOWN_TOKENS = [
+    0,
+    1,
+    -N_RUNNING,
+]  # the user's two latest finished jobs and latest running one; the query has the rest
+SETTINGS: dict[str, Any] = {
+    "max_depth": 6,
+    "eta": 0.2,
+    "colsample_bytree": 0.25,
+    "min_child_weight": 10,
+    "max_bin": 32,
+}
 SETTINGS |= {"objective": "multi:softprob", "num_class": N_CLASSES, "base_score": 0.5}
-IN_SECONDS = SETTINGS | {"objective": "reg:squarederror", "num_class": 0, "eta": 0.3, "colsample_bytree": 0.5}
+IN_SECONDS = SETTINGS | {
+    "objective": "reg:squarederror",
+    "num_class": 0,
+    "eta": 0.3,
+    "colsample_bytree": 0.5,
+}
 
 
 class Examples:
@@ -39,7 +54,9 @@ class Examples:
         """The vote rule's log(runtime / request). Trees cannot copy an earlier runtime, so they start from this."""
         return np.log(vote_runtime(self.jobs) / self.jobs["requested"].to_numpy(float))
 
-    def take(self, rows: np.ndarray, stretch: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def take(
+        self, rows: np.ndarray, stretch: np.ndarray | None = None
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Features, classes, and starting margins that rule out what the request does."""
         requested, runtime = (self.jobs[name].to_numpy()[rows] for name in ("requested", "runtime"))
         if self.history is not None:
@@ -48,8 +65,14 @@ class Examples:
         elif self.table is not None:
             X, stretch = self.table[rows], None
         scale = 1 if stretch is None else stretch
-        margin = np.where(np.arange(N_CLASSES) > largest_class(scale * requested)[:, None], -30, 0).astype(np.float32)
-        return X, label(pd.DataFrame({"requested": scale * requested, "runtime": scale * runtime})), margin
+        margin = np.where(
+            np.arange(N_CLASSES) > largest_class(scale * requested)[:, None], -30, 0
+        ).astype(np.float32)
+        return (
+            X,
+            label(pd.DataFrame({"requested": scale * requested, "runtime": scale * runtime})),
+            margin,
+        )
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -63,15 +86,24 @@ class BoostedHistory(BaseEstimator):
     online_rate: float = 0.05
     random_state: int = 0
 
-    def fit(self, logs: Mapping[str, pd.DataFrame], target: pd.DataFrame, rows: Sequence[np.ndarray]) -> Self:
+    def fit(
+        self, logs: Mapping[str, pd.DataFrame], target: pd.DataFrame, rows: Sequence[np.ndarray]
+    ) -> Self:
         if not np.array_equal(self.edges, EDGES):
             raise ValueError("BoostedHistory knows the paper's classes alone")
         rng, parts = np.random.default_rng(self.random_state), []
         for jobs, known in zip(logs.values(), rows):
-            examples, drawn = Examples(jobs, self.relative), np.sort(rng.choice(known, self.n_rows // len(logs)))
+            examples, drawn = (
+                Examples(jobs, self.relative),
+                np.sort(rng.choice(known, self.n_rows // len(logs))),
+            )
             used = np.log(capped_runtime(jobs) / jobs["requested"].to_numpy(float))[drawn]
             parts.append(
-                (*examples.take(drawn, stretches(len(drawn), HistoryNetwork.stretch, rng)), used, examples.voted[drawn])
+                (
+                    *examples.take(drawn, stretches(len(drawn), HistoryNetwork.stretch, rng)),
+                    used,
+                    examples.voted[drawn],
+                )
             )
         X, y, margin, used, voted = map(np.concatenate, zip(*parts))
         seed = {"seed": self.random_state}
@@ -81,7 +113,9 @@ class BoostedHistory(BaseEstimator):
         return self
 
     def forecast(self, jobs: pd.DataFrame) -> pd.DataFrame:
-        return self._forecast(Examples(jobs, self.relative), np.arange(len(jobs)), with_runtime=True)
+        return self._forecast(
+            Examples(jobs, self.relative), np.arange(len(jobs)), with_runtime=True
+        )
 
     def forecast_online(self, jobs: pd.DataFrame) -> pd.DataFrame:
         """At each of the network's lessons, one more round of trees, on rows drawn as the network's are."""
@@ -90,22 +124,40 @@ class BoostedHistory(BaseEstimator):
         for lesson in online.rounds(examples.history):
             if lesson.n_new:
                 rows = np.unique(online.draw(lesson, 6 * lesson.n_new, rng))
-                settings = SETTINGS | {"seed": int(rng.integers(2**31)), "eta": self.online_rate, "max_depth": 4}
-                self.booster_ = xgboost.train(settings, _matrix(*examples.take(rows)), 1, xgb_model=self.booster_)
+                settings = SETTINGS | {
+                    "seed": int(rng.integers(2**31)),
+                    "eta": self.online_rate,
+                    "max_depth": 4,
+                }
+                self.booster_ = xgboost.train(
+                    settings, _matrix(*examples.take(rows)), 1, xgb_model=self.booster_
+                )
             parts.append(self._forecast(examples, lesson.rows))
         return pd.concat(parts)
 
-    def _forecast(self, examples: Examples, rows: np.ndarray, with_runtime: bool = False) -> pd.DataFrame:
+    def _forecast(
+        self, examples: Examples, rows: np.ndarray, with_runtime: bool = False
+    ) -> pd.DataFrame:
         chances, used = np.empty((len(rows), N_CLASSES)), np.empty(len(rows))
         for batch in (slice(start, start + 20_000) for start in range(0, len(rows), 20_000)):
             X, _, margin = examples.take(rows[batch])
-            chances[batch] = softmax(self.booster_.inplace_predict(X, predict_type="margin", base_margin=margin), 1)
+            chances[batch] = softmax(
+                self.booster_.inplace_predict(X, predict_type="margin", base_margin=margin), 1
+            )
             if with_runtime:
                 voted = examples.voted[rows[batch]]
-                used[batch] = self.timer_.inplace_predict(np.column_stack([X, voted]), base_margin=voted)
+                used[batch] = self.timer_.inplace_predict(
+                    np.column_stack([X, voted]), base_margin=voted
+                )
         jobs = examples.jobs.iloc[rows]
-        table = pd.DataFrame(chances, jobs.index, PROBABILITIES).assign(predicted_class=chances.argmax(1))
-        return table.assign(likeliest_runtime=jobs["requested"] * np.exp(used.clip(max=0))) if with_runtime else table
+        table = pd.DataFrame(chances, jobs.index, PROBABILITIES).assign(
+            predicted_class=chances.argmax(1)
+        )
+        return (
+            table.assign(likeliest_runtime=jobs["requested"] * np.exp(used.clip(max=0)))
+            if with_runtime
+            else table
+        )
 
 
 def _min_max_loss(predicted: np.ndarray, truth: xgboost.DMatrix) -> tuple[np.ndarray, np.ndarray]:

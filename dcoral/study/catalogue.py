@@ -37,7 +37,9 @@ def run_studies(experiment: Experiment, names: Sequence[str] = (), publish: bool
     """Run the named studies, or all, and return the folder that holds their records."""
     for name in names:
         check_choice("the study", name, STUDIES)
-    if publish and not (IN_CHECKOUT and experiment.profile.name == "paper" and experiment.have(*PUBLIC_LOGS)):
+    if publish and not (
+        IN_CHECKOUT and experiment.profile.name == "paper" and experiment.have(*PUBLIC_LOGS)
+    ):
         raise ValueError("--publish needs a checkout, --profile paper, and all of the real logs")
     folder = COMMITTED if publish else experiment.out / "results"
     for name in names or STUDIES:

@@ -17,7 +17,9 @@ from dcoral.models.neural import NeuralClassifier
 from dcoral.scoring.metrics import matrices
 from dcoral.study.engine.domains import Domain
 
-IN_SECONDS = re.compile(r"requested|cpu_time|.*runtime|mean_last_\w+|running_(elapsed|longest)|since_last_end")
+IN_SECONDS = re.compile(
+    r"requested|cpu_time|.*runtime|mean_last_\w+|running_(elapsed|longest)|since_last_end"
+)
 ALIGNMENT_NAMES = {"coral": "CORAL", "mmd": "MMD", "coral+centres": "CORAL + centres"}
 
 
@@ -44,7 +46,9 @@ def distances(comparisons: Mapping[str, tuple[Domain, Domain]]) -> pd.DataFrame:
     """Each feature's Kolmogorov-Smirnov distance between two domains: 0 if alike, 1 if they do not overlap."""
     features = next(iter(comparisons.values()))[0].X.columns
     found = {
-        name: [ks_2samp(a.X[feature], b.X[feature], method="asymp").statistic for feature in features]
+        name: [
+            ks_2samp(a.X[feature], b.X[feature], method="asymp").statistic for feature in features
+        ]
         for name, (a, b) in comparisons.items()
     }
     return pd.DataFrame(found, features).T
@@ -80,7 +84,9 @@ def training_curves(models: Mapping[str, NeuralClassifier]) -> Figure:
 
 
 def _alignment_name(model: NeuralClassifier) -> str:
-    return ALIGNMENT_NAMES.get(str(model.alignment), getattr(model.alignment, "__name__", "alignment"))
+    return ALIGNMENT_NAMES.get(
+        str(model.alignment), getattr(model.alignment, "__name__", "alignment")
+    )
 
 
 def effects(models: Mapping[str, NeuralClassifier], source: Domain, target: Domain) -> pd.DataFrame:
@@ -115,23 +121,44 @@ def bottlenecks(models: Mapping[str, NeuralClassifier], source: Domain, target: 
     figure, axes = panels(len(models), 2, height=3)
     for above, below, (name, model) in zip(axes, axes[len(models) :], models.items()):
         hs, ht = _embedded(model, source, target)
-        with np.errstate(invalid="ignore"):  # a network that has collapsed has no variance to explain
+        with np.errstate(
+            invalid="ignore"
+        ):  # a network that has collapsed has no variance to explain
             plane = PCA(2, random_state=0).fit(np.vstack([hs, ht]))
-        for features, title, colour in ((hs, f"source: {source.name}", BLUE), (ht, f"target: {target.name}", ORANGE)):
+        for features, title, colour in (
+            (hs, f"source: {source.name}", BLUE),
+            (ht, f"target: {target.name}", ORANGE),
+        ):
             above.scatter(
-                *plane.transform(features).T, s=5, alpha=0.35, color=colour, lw=0, label=title, rasterized=True
+                *plane.transform(features).T,
+                s=5,
+                alpha=0.35,
+                color=colour,
+                lw=0,
+                label=title,
+                rasterized=True,
             )
         collapsed = len(set(model.predict(target.sample(2000).X))) == 1
         above.set_title(f"{name}\ncollapsed: one answer for every job" if collapsed else name)
         own, gap = np.cov(hs.T), np.cov(hs.T) - np.cov(ht.T)
         busiest = np.argsort(-own.diagonal())[:20]
         scale = max(own.max(), 1e-30)
-        image = below.imshow(gap[np.ix_(busiest, busiest)] / scale, cmap="vlag", vmin=-1, vmax=1, aspect="auto")
-        below.set(title=f"gap / source covariance: {_relative_gap(hs, ht):.2f}", xticks=[], yticks=[])
+        image = below.imshow(
+            gap[np.ix_(busiest, busiest)] / scale, cmap="vlag", vmin=-1, vmax=1, aspect="auto"
+        )
+        below.set(
+            title=f"gap / source covariance: {_relative_gap(hs, ht):.2f}", xticks=[], yticks=[]
+        )
         below.set_xlabel("the 20 features that vary most")
-    figure.colorbar(image, ax=axes[len(models) :], label="covariance gap / largest variance", shrink=0.9)
+    figure.colorbar(
+        image, ax=axes[len(models) :], label="covariance gap / largest variance", shrink=0.9
+    )
     figure.legend(
-        *axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=2, markerscale=3, frameon=False
+        *axes[0].get_legend_handles_labels(),
+        loc="outside upper center",
+        ncols=2,
+        markerscale=3,
+        frameon=False,
     )
     return figure
 
@@ -142,8 +169,12 @@ def confusions(runs: pd.DataFrame) -> Figure:
     figure, axes = panels(len(groups), height=3.5, sharey=True)
     for ax, (name, rows) in zip(axes, groups):
         counts = matrices(np.concatenate(rows["confusion"].tolist())).sum(0)
-        shares = pd.DataFrame(100 * counts / np.maximum(counts.sum(1, keepdims=True), 1), CLASSES, CLASSES)
-        sns.heatmap(shares, annot=True, fmt=".0f", cmap="Blues", vmin=0, vmax=100, cbar=False, ax=ax)
+        shares = pd.DataFrame(
+            100 * counts / np.maximum(counts.sum(1, keepdims=True), 1), CLASSES, CLASSES
+        )
+        sns.heatmap(
+            shares, annot=True, fmt=".0f", cmap="Blues", vmin=0, vmax=100, cbar=False, ax=ax
+        )
         ax.set(title=name, xlabel="predicted (% of the row)")
     axes[0].set_ylabel("true class")
     return figure

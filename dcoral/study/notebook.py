@@ -22,7 +22,17 @@ from dcoral.study.engine.experiment import Experiment
 from dcoral.study.parameters import check_names, in_one_line
 from dcoral.study.reference import check, is_standard, largest_gap
 
-__all__ = ["between_weeks", "check", "is_standard", "largest_gap", "link", "say", "show", "show_table", "start"]
+__all__ = [
+    "between_weeks",
+    "check",
+    "is_standard",
+    "largest_gap",
+    "link",
+    "say",
+    "show",
+    "show_table",
+    "start",
+]
 TABLE_WIDTH = 106  # characters
 PASSING = "dcoral_passing"  # marks the outputs that publishing drops
 

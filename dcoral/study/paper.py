@@ -17,7 +17,11 @@ from dcoral.study.engine.runner import Task
 from dcoral.study.engine.weeks import WEEKS
 from dcoral.study.search import tuned
 
-DEFAULTS_CHOSEN_ON = ("CM5", "Ross", "LPC")  # tuning logs that Table 2, which uses the defaults, does not
+DEFAULTS_CHOSEN_ON = (
+    "CM5",
+    "Ross",
+    "LPC",
+)  # tuning logs that Table 2, which uses the defaults, does not
 _RATES = ("learning_rate", (1e-3, 3e-3, 1e-2))
 CANDIDATES: dict[str, tuple[str, tuple[float, ...]]] = {
     "RF": ("min_samples_leaf", (2, 5, 20)),
@@ -40,7 +44,12 @@ def table2(experiment: Experiment, methods: Sequence[str] = tuple(METHODS)) -> p
     models = {name: method(name, profile) for name in methods}
     tables = (
         grid(
-            experiment, "table2", models, experiment.weeks(log, month), pairs=both_ways(WEEKS), dataset=f"{log} {month}"
+            experiment,
+            "table2",
+            models,
+            experiment.weeks(log, month),
+            pairs=both_ways(WEEKS),
+            dataset=f"{log} {month}",
         )
         for log, month in experiment.months()
     )
@@ -52,10 +61,14 @@ def domain_gap(experiment: Experiment) -> pd.DataFrame:
     tasks: list[Task] = []
     domains, model = experiment.domains(), {"XGB, own first half": tuned("XGB", experiment.profile)}
     for name in experiment.targets:
-        earlier, later = _halves(domains[name], experiment.profile.source_jobs, experiment.profile.target_jobs)
+        earlier, later = _halves(
+            domains[name], experiment.profile.source_jobs, experiment.profile.target_jobs
+        )
         if not earlier.X.empty:  # a log of one day has no past to learn from
             halves, pairs = {name: earlier, "later": later}, [(name, "later")]
-            tasks += grid(experiment, "gap", model, halves, pairs=pairs, variant="target labels", rules=False)
+            tasks += grid(
+                experiment, "gap", model, halves, pairs=pairs, variant="target labels", rules=False
+            )
     return experiment.run(tasks)
 
 
@@ -63,7 +76,10 @@ def ablation(experiment: Experiment) -> pd.DataFrame:
     """XGB, CNN and DCORAL under choices that the paper leaves unstated, with one seed."""
     usual = experiment.domains()
     per_site = {
-        name: replace(domain, X=pd.DataFrame(Scaler().fit_transform(domain.X), domain.X.index, domain.X.columns))
+        name: replace(
+            domain,
+            X=pd.DataFrame(Scaler().fit_transform(domain.X), domain.X.index, domain.X.columns),
+        )
         for name, domain in usual.items()
     }
     variants = {
@@ -77,8 +93,12 @@ def ablation(experiment: Experiment) -> pd.DataFrame:
     tasks: list[Task] = []
     for variant, (domains, scaling) in variants.items():
         models = {"XGB": method("XGB", experiment.profile)}
-        models |= {name: method(name, experiment.profile, scaling=scaling) for name in ("CNN", "DCORAL")}
-        tasks += grid(experiment, "ablation", models, domains, seeds=experiment.seeds[:1], variant=variant)
+        models |= {
+            name: method(name, experiment.profile, scaling=scaling) for name in ("CNN", "DCORAL")
+        }
+        tasks += grid(
+            experiment, "ablation", models, domains, seeds=experiment.seeds[:1], variant=variant
+        )
     return experiment.run(tasks)
 
 
@@ -119,7 +139,9 @@ def _halves(domain: Domain, source_jobs: int, target_jobs: int | None) -> tuple[
 
 
 def _with_raw_ids(jobs: pd.DataFrame) -> pd.DataFrame:
-    X = paper_features(jobs).drop(columns=["user_permille", *(f"{name}_changed" for name in SWF_CATEGORIES)])
+    X = paper_features(jobs).drop(
+        columns=["user_permille", *(f"{name}_changed" for name in SWF_CATEGORIES)]
+    )
     for name, values in jobs.reindex(columns=["job_id", "user", *SWF_CATEGORIES]).items():
         numbers = pd.to_numeric(values, errors="coerce").astype(float)
         X[name] = np.where(np.isfinite(numbers), numbers, pd.factorize(values)[0])
@@ -129,4 +151,9 @@ def _with_raw_ids(jobs: pd.DataFrame) -> pd.DataFrame:
 def _with_post_run_fields(jobs: pd.DataFrame) -> pd.DataFrame:
     used = jobs.reindex(columns=["used_procs", "used_cpu", "used_memory"])
     states = {state: jobs["status"] == state for state in ("completed", "cancelled")}
-    return paper_features(jobs).join(used).assign(wait=jobs["start"] - jobs["submit"], **states).fillna(0)
+    return (
+        paper_features(jobs)
+        .join(used)
+        .assign(wait=jobs["start"] - jobs["submit"], **states)
+        .fillna(0)
+    )

@@ -30,7 +30,9 @@ def check_names(cells: Sequence[str], shared: Sequence[str]) -> list[str]:
     written = map(_assigned, reversed(cells[:-1] if injected else cells))
     own = next((names for names in written if "profile" in names or "out" in names), [])
     if own and (unknown := [name for name in injected if name not in (*own, *shared)]):
-        raise ValueError(f"unknown parameter {', '.join(unknown)}; this notebook's are {', '.join(own)}")
+        raise ValueError(
+            f"unknown parameter {', '.join(unknown)}; this notebook's are {', '.join(own)}"
+        )
     # A reader may add names of their own to the cell, so a near miss is refused only if its parameter is absent.
     known = [*shared, "log", "procs", "show_users"]
     for name in own:
@@ -44,5 +46,9 @@ def check_names(cells: Sequence[str], shared: Sequence[str]) -> list[str]:
 
 def _assigned(cell: str) -> list[str]:
     with suppress(SyntaxError):
-        return [ast.unparse(line.targets[0]) for line in ast.parse(cell).body if isinstance(line, ast.Assign)]
+        return [
+            ast.unparse(line.targets[0])
+            for line in ast.parse(cell).body
+            if isinstance(line, ast.Assign)
+        ]
     return []

@@ -24,7 +24,10 @@ def pretrain(folder: Path | None = None, n_jobs: int = -1) -> list[Path]:
     """Write them to `folder`, or over the package's own."""
     for name in TRAINING_LOGS:
         fetch(name)
-    fits = (delayed(_fit)(names, folder / path.name if folder else path) for path, names in pools().items())
+    fits = (
+        delayed(_fit)(names, folder / path.name if folder else path)
+        for path, names in pools().items()
+    )
     return list(tqdm(Parallel(n_jobs, return_as="generator")(fits), "pretraining", len(pools())))
 
 

@@ -50,13 +50,16 @@ def departures(ours: pd.DataFrame, stored: pd.DataFrame) -> list[str]:
         name, gaps = f"{method} ({variant})", rows["accuracy"] - rows["accuracy_stored"]
         far = rows[~(gaps.abs() <= LIMITS.get(method, OTHERS_LIMIT))]
         found += [
-            f"{name}, {r.source} → {r.target}: {r.accuracy:.3f} for {r.accuracy_stored:.3f}" for r in far.itertuples()
+            f"{name}, {r.source} → {r.target}: {r.accuracy:.3f} for {r.accuracy_stored:.3f}"
+            for r in far.itertuples()
         ]
         if abs(gaps.mean()) > MEAN_LIMIT:
             found.append(f"{name}: its mean has moved by {gaps.mean():+.3f}")
         if far.empty and method not in RULES:
             drift = _distance(rows["confusion"], rows["confusion_stored"])
-            rules = rows.merge(stored[stored["method"].isin(RULES)], on=PAIR, suffixes=("", "_rule"))
+            rules = rows.merge(
+                stored[stored["method"].isin(RULES)], on=PAIR, suffixes=("", "_rule")
+            )
             found += [
                 f"{name}: it answers as the {rule} does"
                 for rule, pairs in rules.groupby("method_rule")
@@ -88,5 +91,7 @@ def load(path: Path) -> pd.DataFrame:
 def largest_gap(runs: pd.DataFrame, committed: pd.DataFrame) -> float:
     """The most that a method's mean accuracy differs between this run and the committed ones."""
     cell = ["dataset", "source", "target", "method", "variant"]
-    gaps = (runs.groupby(cell)["accuracy"].mean() - committed.groupby(cell)["accuracy"].mean()).dropna()
+    gaps = (
+        runs.groupby(cell)["accuracy"].mean() - committed.groupby(cell)["accuracy"].mean()
+    ).dropna()
     return float(gaps.groupby(["method", "variant"]).mean().abs().max())

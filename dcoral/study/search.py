@@ -27,13 +27,24 @@ SOURCE_JOBS, TARGET_JOBS = 80_000, 20_000
 _NETWORK = {"steps": (200, 3000), "learning_rate": (5e-4, 0.1), "scaling": ["log", "log", "zscore"]}
 SPACES: dict[str, dict[str, Any]] = {
     "RF": {"n_estimators": (50, 200), "min_samples_leaf": (1, 100), "max_rows": (2000, 40_000)},
-    "XGB": {"n_estimators": (20, 400), "learning_rate": (0.02, 0.4), "max_depth": [2, 3, 4, 6, 8, 10]},
+    "XGB": {
+        "n_estimators": (20, 400),
+        "learning_rate": (0.02, 0.4),
+        "max_depth": [2, 3, 4, 6, 8, 10],
+    },
     "FF": _NETWORK,
     "Bi-LSTM": _NETWORK,
     "CNN": _NETWORK,
     "DCORAL": _NETWORK | {"weight": (0.1, 10_000.0)},
 }
-WINNERS = {"RF": 2, "XGB": 0, "FF": 5, "Bi-LSTM": 1, "CNN": 15, "DCORAL": 15}  # the draws that `search` ranks first
+WINNERS = {
+    "RF": 2,
+    "XGB": 0,
+    "FF": 5,
+    "Bi-LSTM": 1,
+    "CNN": 15,
+    "DCORAL": 15,
+}  # the draws that `search` ranks first
 
 BOUND_WEIGHTS = (0.1, 1.0, 10.0, 100.0, 1000.0, 10_000.0)
 BOUND = "DCORAL (upper bound)"
@@ -59,15 +70,21 @@ def tuned(name: str, profile: Profile) -> BaseEstimator:
 def search(experiment: Experiment) -> pd.DataFrame:
     """A run for each method, draw (`variant`) and pair. `ranking` orders the draws."""
     real = experiment.have(*chain(*FIRST_PAIRS, *FINAL_PAIRS))
-    first_pairs, final_pairs = (FIRST_PAIRS, FINAL_PAIRS) if real else (experiment.pairs[:1], experiment.pairs[1:2])
-    first = _run(experiment, dict.fromkeys(METHODS, range(experiment.profile.scale(N_DRAWS))), first_pairs)
+    first_pairs, final_pairs = (
+        (FIRST_PAIRS, FINAL_PAIRS) if real else (experiment.pairs[:1], experiment.pairs[1:2])
+    )
+    first = _run(
+        experiment, dict.fromkeys(METHODS, range(experiment.profile.scale(N_DRAWS))), first_pairs
+    )
     finalists = {name: ranking(first, name).index[:N_FINALISTS] for name in METHODS}
     return pd.concat([first, _run(experiment, finalists, final_pairs)], ignore_index=True)
 
 
 def ranking(runs: pd.DataFrame, name: str) -> pd.Series:
     """The mean accuracy of each of a method's draws that met every pair, best first."""
-    scores = runs[runs["method"] == name].pivot(index="variant", columns=["source", "target"], values="accuracy")
+    scores = runs[runs["method"] == name].pivot(
+        index="variant", columns=["source", "target"], values="accuracy"
+    )
     return scores.dropna().mean(axis=1).rename(int).sort_values(ascending=False, kind="stable")
 
 
@@ -76,7 +93,9 @@ def winners(runs: pd.DataFrame) -> pd.DataFrame:
     rows = {}
     for name in METHODS:
         ranked = ranking(runs, name)
-        settings = ", ".join(f"{setting}={value}" for setting, value in draw(name, ranked.index[0]).items())
+        settings = ", ".join(
+            f"{setting}={value}" for setting, value in draw(name, ranked.index[0]).items()
+        )
         rows[name] = settings, f"{ranked.iloc[0]:.3f}", f"{ranked.iloc[-1]:.3f}"
     return pd.DataFrame(rows, ["settings", "accuracy", "last finalist's"]).T.rename_axis("method")
 
@@ -84,17 +103,28 @@ def winners(runs: pd.DataFrame) -> pd.DataFrame:
 def bound(experiment: Experiment) -> pd.DataFrame:
     """Table 1's DCORAL under each CORAL weight (`variant`), for `upper_bound`."""
     profile = experiment.profile
-    tasks = partial(grid, experiment, "bound", domains=experiment.domains(), seeds=experiment.seeds[:3], rules=False)
+    tasks = partial(
+        grid,
+        experiment,
+        "bound",
+        domains=experiment.domains(),
+        seeds=experiment.seeds[:3],
+        rules=False,
+    )
     fits: list[Task] = []
     for weight in sorted({*BOUND_WEIGHTS, draw("DCORAL", WINNERS["DCORAL"])["weight"]}):
-        fits += tasks({"DCORAL": tuned("DCORAL", profile).set_params(weight=weight)}, variant=f"{weight:g}")
+        fits += tasks(
+            {"DCORAL": tuned("DCORAL", profile).set_params(weight=weight)}, variant=f"{weight:g}"
+        )
     return experiment.run(fits)
 
 
 def upper_bound(runs: pd.DataFrame) -> pd.DataFrame:
     """Of `bound`'s runs, each pair's with its best weight. That takes the target's labels, so it is no method."""
     means = runs.groupby(["source", "target", "variant"], as_index=False)["accuracy"].mean()
-    best = means.loc[means.groupby(["source", "target"])["accuracy"].idxmax()].drop(columns="accuracy")
+    best = means.loc[means.groupby(["source", "target"])["accuracy"].idxmax()].drop(
+        columns="accuracy"
+    )
     return runs.merge(best).assign(method=BOUND, variant="target labels")
 
 
@@ -104,11 +134,16 @@ def beside_bound(table1: pd.DataFrame, runs: pd.DataFrame) -> pd.DataFrame:
     return pd.concat([rivals, upper_bound(runs)], ignore_index=True)
 
 
-def _run(experiment: Experiment, draws: Mapping[str, Sequence[int]], pairs: list[tuple[str, str]]) -> pd.DataFrame:
+def _run(
+    experiment: Experiment, draws: Mapping[str, Sequence[int]], pairs: list[tuple[str, str]]
+) -> pd.DataFrame:
     logs = {name: experiment.log(name) for name in chain(*pairs)}
     whole = {name: Domain.of(name, jobs, paper_features(jobs)) for name, jobs in logs.items()}
     samples = {
-        (source, target): {source: whole[source].sample(SOURCE_JOBS), target: whole[target].sample(TARGET_JOBS)}
+        (source, target): {
+            source: whole[source].sample(SOURCE_JOBS),
+            target: whole[target].sample(TARGET_JOBS),
+        }
         for source, target in pairs
     }
     labels: dict[str, Any] = {"seeds": [0], "dataset": "used for tuning", "rules": False}
@@ -118,5 +153,7 @@ def _run(experiment: Experiment, draws: Mapping[str, Sequence[int]], pairs: list
         for name, numbers in draws.items()
         for number in numbers
         for models in [{name: method(name, experiment.profile, **draw(name, number))}]
-        for task in grid(experiment, "search", models, domains, pairs=[pair], variant=str(number), **labels)
+        for task in grid(
+            experiment, "search", models, domains, pairs=[pair], variant=str(number), **labels
+        )
     )

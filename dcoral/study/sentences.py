@@ -16,7 +16,11 @@ def listed(names: Iterable[str]) -> str:
 def compared(name: str, other: str, gain: float, low: float, high: float) -> str:
     """A difference in accuracy, called a lead only if its whole interval is on one side of zero."""
     standing = "is ahead of" if low > 0 else "is behind" if high < 0 else "cannot be told from"
-    interval = f"95% interval {100 * low:+.1f} to {100 * high:+.1f}" if low < high else "too few jobs for an interval"
+    interval = (
+        f"95% interval {100 * low:+.1f} to {100 * high:+.1f}"
+        if low < high
+        else "too few jobs for an interval"
+    )
     sentence = f"{name} {standing if low < high else 'against'} {other}: {100 * gain:+.1f} points ({interval})."
     return sentence[0].upper() + sentence[1:]
 
@@ -38,7 +42,10 @@ def against_rules(runs: pd.DataFrame) -> str:
 def helped(gains: pd.DataFrame) -> str:
     """How many alignments (`variant`) gain on none, of `verdicts.gains`, with the best and the worst."""
     best, worst = (gains.loc[row] for row in (gains["gain"].idxmax(), gains["gain"].idxmin()))
-    ends = [f"{row['method']} with {row['variant']}, at {100 * row['gain']:+.1f}" for row in (best, worst)]
+    ends = [
+        f"{row['method']} with {row['variant']}, at {100 * row['gain']:+.1f}"
+        for row in (best, worst)
+    ]
     return (
         f"Of {len(gains)} pairings of a model and an alignment, the interval is above zero for "
         f"{(gains['low'] > 0).sum() or 'none'} and below it for {(gains['high'] < 0).sum() or 'none'}. "
@@ -50,10 +57,21 @@ def by_site(leads: pd.DataFrame, name: str) -> str:
     """Where one method's `verdicts.lead_over_rules` is above zero, where below, and where in doubt."""
     ahead, behind = leads["low"] > 0, leads["high"] < 0
     standings = {"ahead of": ahead, "level with": ~ahead & ~behind, "behind": behind}
-    found = {words: listed(leads["target"][rows]) for words, rows in standings.items() if rows.any()}
-    parts = [f"{words} {'it' if index else 'the best rule'} on {found[words]}" for index, words in enumerate(found)]
+    found = {
+        words: listed(leads["target"][rows]) for words, rows in standings.items() if rows.any()
+    }
+    parts = [
+        f"{words} {'it' if index else 'the best rule'} on {found[words]}"
+        for index, words in enumerate(found)
+    ]
     return f"{name} is {'; '.join(parts)}."
 
 
 def _called(method: str) -> str:
-    return f"the {method}" if method in RULES else "the history network" if method == "history" else method
+    return (
+        f"the {method}"
+        if method in RULES
+        else "the history network"
+        if method == "history"
+        else method
+    )

@@ -32,11 +32,15 @@ DAYS_OF_HISTORY = (0, 1, 3, 7, 14, 30, 90)
 def transfer(experiment: Experiment) -> pd.DataFrame:
     """Every track. `paper` scores every public log; `quick` scores the first jobs of the targets alone."""
     runs = experiment.run(chain(_from_one_source(experiment), _from_the_pool(experiment)))
-    return runs.assign(dataset=np.where(runs["target"].isin(TUNING_LOGS), "used for tuning", "sites"))
+    return runs.assign(
+        dataset=np.where(runs["target"].isin(TUNING_LOGS), "used for tuning", "sites")
+    )
 
 
 def _scored(experiment: Experiment, name: str) -> Domain:
-    most = experiment.profile.target_jobs  # a run of jobs, not a sample: online learning needs them all
+    most = (
+        experiment.profile.target_jobs
+    )  # a run of jobs, not a sample: online learning needs them all
     return Domain.of(name, experiment.log(name).iloc[: most and 2 * most])
 
 
@@ -44,45 +48,71 @@ def _from_one_source(experiment: Experiment) -> Iterator[Task]:
     profile = experiment.profile
     domains = {name: Domain.of(name, experiment.log(name)) for name in experiment.sources}
     domains |= {f"to {name}": _scored(experiment, name) for name in experiment.targets}
-    pairs = [(source, f"to {target}") for source, target in experiment.pairs if site_of(source) != site_of(target)]
+    pairs = [
+        (source, f"to {target}")
+        for source, target in experiment.pairs
+        if site_of(source) != site_of(target)
+    ]
     if not pairs:
         return
-    trees = partial(BoostedHistory, n_rows=min(ONE_SOURCE_ROWS, profile.source_jobs), trees=profile.scale(TREES))
+    trees = partial(
+        BoostedHistory, n_rows=min(ONE_SOURCE_ROWS, profile.source_jobs), trees=profile.scale(TREES)
+    )
     network = partial(HistoryNetwork, steps=profile.scale(ONE_SOURCE_STEPS))
     models = {"history": network(), "XGB-masked": trees(relative=False), "XGB-relative": trees()}
     tasks = partial(
-        grid, experiment, "transfer", domains=domains, pairs=pairs, seeds=experiment.seeds[:3], sample=False
+        grid,
+        experiment,
+        "transfer",
+        domains=domains,
+        pairs=pairs,
+        seeds=experiment.seeds[:3],
+        sample=False,
     )
     yield from tasks(models)
     if profile.name != "quick":
         yield from tasks(
-            {"history": network(coral_weight=1.0)}, variant="coral", seeds=experiment.seeds[:1], rules=False
+            {"history": network(coral_weight=1.0)},
+            variant="coral",
+            seeds=experiment.seeds[:1],
+            rules=False,
         )
 
 
 def _from_the_pool(experiment: Experiment) -> Iterator[Task]:
     """Seed 0 is the stored network that left the site out. The targets' further seeds are trained here."""
     with_pool = experiment.profile.name == "paper" and experiment.have(*PUBLIC_LOGS)
-    training = {name: Domain.of(name, experiment.log(name)) for name in TRAINING_LOGS} if with_pool else {}
+    training = (
+        {name: Domain.of(name, experiment.log(name)) for name in TRAINING_LOGS} if with_pool else {}
+    )
     by_pool: dict[tuple[str, ...], list[str]] = {}
     for name in dict.fromkeys([*experiment.targets, *(PUBLIC_LOGS if with_pool else ())]):
-        by_pool.setdefault(tuple(HistoryNetwork.pretrained(unseen=experiment.log(name)).trained_on_), []).append(name)
+        by_pool.setdefault(
+            tuple(HistoryNetwork.pretrained(unseen=experiment.log(name)).trained_on_), []
+        ).append(name)
     for trained_on, logs in by_pool.items():
         stored = HistoryNetwork.pretrained(unseen=experiment.log(logs[0]))
         pool = [domain for name, domain in training.items() if name in trained_on]
         domains = {POOL: pool, "targets": [_scored(experiment, name) for name in logs]}
-        tasks = partial(grid, experiment, "transfer", domains=domains, pairs=[(POOL, "targets")], sample=False)
+        tasks = partial(
+            grid, experiment, "transfer", domains=domains, pairs=[(POOL, "targets")], sample=False
+        )
         yield from tasks({"history-pretrained": stored}, seeds=[0], online="history-online")
         if not pool:
             continue
         seeds = experiment.seeds[: 3 if set(logs) & set(experiment.targets) else 1]
         if further := [seed for seed in seeds if seed != 0]:
             yield from tasks(
-                {"history-pretrained": HistoryNetwork()}, seeds=further, online="history-online", rules=False
+                {"history-pretrained": HistoryNetwork()},
+                seeds=further,
+                online="history-online",
+                rules=False,
             )
         if not set(logs) <= set(TUNING_LOGS):
             trees = BoostedHistory(n_rows=POOL_ROWS, trees=TREES)
-            yield from tasks({"XGB-pretrained": trees}, seeds=seeds, online="XGB-online", rules=False)
+            yield from tasks(
+                {"XGB-pretrained": trees}, seeds=seeds, online="XGB-online", rules=False
+            )
 
 
 def history_length(experiment: Experiment) -> pd.DataFrame:
@@ -92,7 +122,9 @@ def history_length(experiment: Experiment) -> pd.DataFrame:
         log = Domain.of(name, experiment.log(name))
         arguments = {"log": log, "network": HistoryNetwork.pretrained(unseen=log.jobs)}
         labels = {"study": "days", "dataset": "sites", "source": POOL, "seed": 0}
-        tasks.append(Task(labels, score_test_days, arguments | {"n_days": experiment.profile.scale(40)}))
+        tasks.append(
+            Task(labels, score_test_days, arguments | {"n_days": experiment.profile.scale(40)})
+        )
     return experiment.run(tasks)
 
 
@@ -110,7 +142,11 @@ def score_test_days(log: Domain, network: HistoryNetwork, n_days: int) -> list[d
             jobs = log.jobs[window]
             rows = np.flatnonzero((day[window] == test_day) & finished(jobs))
             part = rule_classes(jobs).assign(y=label(jobs), day=test_day).iloc[rows]
-            parts.append(part.assign(**{"history-pretrained": network.forecast(jobs, rows)["predicted_class"]}))
+            parts.append(
+                part.assign(
+                    **{"history-pretrained": network.forecast(jobs, rows)["predicted_class"]}
+                )
+            )
         found = pd.concat(parts)
         for method in "history-pretrained", *RULES[1:]:
             scores = score(*(found[name].to_numpy() for name in ("y", method, "day")))

@@ -26,7 +26,11 @@ def race(ours, theirs, rounds=5, calls=1):
 def say(work, times, at_most=None, at_least=None):
     """Our time and the peer's, as `race` gives them, against a limit on their ratio."""
     ours, theirs = times
-    ratio, met = (ours / theirs, ours <= at_most * theirs) if at_most else (theirs / ours, theirs >= at_least * ours)
+    ratio, met = (
+        (ours / theirs, ours <= at_most * theirs)
+        if at_most
+        else (theirs / ours, theirs >= at_least * ours)
+    )
     wording = f"x the time (at most {at_most})" if at_most else f"x as fast (at least {at_least})"
     report(f"{work:<46}{ours:>9.4f} s{theirs:>9.4f} s{ratio:>7.2f} {wording}", met)
 
@@ -44,11 +48,17 @@ def report(line, met):
 def process(*arguments):
     """A whole process: its seconds, peak memory in GB, and output."""
     began = time.perf_counter()
-    child = subprocess.Popen([sys.executable, *arguments], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True)
+    child = subprocess.Popen(
+        [sys.executable, *arguments], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
+    )
     output = child.stdout.read()
     _, status, usage = os.wait4(child.pid, 0)
     assert status == 0, arguments
-    return time.perf_counter() - began, usage.ru_maxrss / (1e9 if sys.platform == "darwin" else 1e6), output
+    return (
+        time.perf_counter() - began,
+        usage.ru_maxrss / (1e9 if sys.platform == "darwin" else 1e6),
+        output,
+    )
 
 
 def main(*groups, on_request=()):

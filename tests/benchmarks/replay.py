@@ -23,7 +23,9 @@ POLICIES = {
 def array(n_jobs):
     """One user's tasks, all submitted at once, on a machine that their width does not divide."""
     runtime = np.random.default_rng(0).integers(10, 3600, n_jobs).astype(float)
-    return pd.DataFrame({"user": "u", "submit": 0.0, "requested": 3600.0, "runtime": runtime, "procs": 3}), 100
+    return pd.DataFrame(
+        {"user": "u", "submit": 0.0, "requested": 3600.0, "runtime": runtime, "procs": 3}
+    ), 100
 
 
 def small_machine(n_jobs):
@@ -36,13 +38,21 @@ def real_log(n_jobs):
     """A stretch of SDSC's jobs, over and over, on a third of its processors."""
     jobs = dcoral.load_log("SDSC")[100_000:120_000]
     span = np.ptp(jobs["submit"])
-    copies = [jobs.assign(submit=jobs["submit"] + span * copy) for copy in range(n_jobs // len(jobs))]
+    copies = [
+        jobs.assign(submit=jobs["submit"] + span * copy) for copy in range(n_jobs // len(jobs))
+    ]
     return pd.concat(copies, ignore_index=True), 400
 
 
 def cpu_seconds(jobs, procs, settings):
     began = time.process_time()
-    dcoral.replay(jobs, procs=procs, head_start_hours=168 if "head_start" in settings else None, held=False, **settings)
+    dcoral.replay(
+        jobs,
+        procs=procs,
+        head_start_hours=168 if "head_start" in settings else None,
+        held=False,
+        **settings,
+    )
     return time.process_time() - began
 
 
@@ -66,7 +76,9 @@ dcoral.replay(jobs, procs=64, reservations=20_000)
 
 
 def interrupt():
-    child = subprocess.Popen([sys.executable, "-c", LONG_REPLAY], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+    child = subprocess.Popen(
+        [sys.executable, "-c", LONG_REPLAY], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+    )
     child.stdout.readline()
     time.sleep(3)
     child.send_signal(signal.SIGINT)

@@ -29,9 +29,13 @@ def reading():
 
     say("read SDSC / read_csv", race(lambda: dcoral.read_log(SDSC), read_csv), at_most=1.5)
     ends, days = FOLDER / "ends", sorted(fetch("Leuven").iterdir())
-    lines = [line for day in days for line in day.read_text().splitlines(True) if line[19:22] == ";E;"]
+    lines = [
+        line for day in days for line in day.read_text().splitlines(True) if line[19:22] == ";E;"
+    ]
     ends.write_text("".join(lines))
-    times = race(lambda: dcoral.read_log(ends), lambda: list(get_pbs_records(str(ends), process=True)))
+    times = race(
+        lambda: dcoral.read_log(ends), lambda: list(get_pbs_records(str(ends), process=True))
+    )
     say("read Leuven's end records / pbsparse", times, at_least=2)
 
 
@@ -51,9 +55,16 @@ def loss():
 
     for width in 16, 64, 128, 255, 256, 512, 1024, 4096:
         batches = [torch.randn(128, width, requires_grad=True) for _ in range(2)]
-        steps = [lambda f=f, h=batches: torch.autograd.grad(f(*h), h) for f in (dcoral.coral_loss, deepcoral_loss)]
+        steps = [
+            lambda f=f, h=batches: torch.autograd.grad(f(*h), h)
+            for f in (dcoral.coral_loss, deepcoral_loss)
+        ]
         target = {"at_least": 5} if width == 1024 else {"at_most": 1.1}
-        say(f"coral_loss, {width} columns / skada", race(*steps, rounds=7, calls=max(1, 4096 // width)), **target)
+        say(
+            f"coral_loss, {width} columns / skada",
+            race(*steps, rounds=7, calls=max(1, 4096 // width)),
+            **target,
+        )
 
 
 def training():
@@ -61,7 +72,10 @@ def training():
     from skada.deep import DeepCoral
 
     steps, rng = 100, np.random.default_rng(0)
-    X, y = rng.normal(size=(2 * 128 * steps, 26)).astype(np.float32), rng.integers(0, 6, 2 * 128 * steps)
+    X, y = (
+        rng.normal(size=(2 * 128 * steps, 26)).astype(np.float32),
+        rng.integers(0, 6, 2 * 128 * steps),
+    )
     domain, half = np.repeat([1, -1], len(X) // 2), len(X) // 2
 
     def ours():
@@ -75,7 +89,13 @@ def training():
         def forward(self, x, sample_weight=None):
             return self.head(self.backbone(x))
 
-    settings = {"batch_size": 128, "max_epochs": 1, "train_split": None, "optimizer": torch.optim.Adam, "verbose": 0}
+    settings = {
+        "batch_size": 128,
+        "max_epochs": 1,
+        "train_split": None,
+        "optimizer": torch.optim.Adam,
+        "verbose": 0,
+    }
     peer = DeepCoral(Network(), "backbone", reg=1, **settings)
     times = race(ours, lambda: peer.fit(X, np.where(domain > 0, y, -1), sample_domain=domain), 3)
     assert len(peer.history[-1, "batches"]) == steps
@@ -84,9 +104,15 @@ def training():
 
 def commands():
     predict = "-m", "dcoral", "predict", SDSC, "-o", FOLDER / "out.csv"
-    say("dcoral predict on SDSC / read_csv", race(lambda: process(*predict), read_csv, 3), at_most=30)
+    say(
+        "dcoral predict on SDSC / read_csv",
+        race(lambda: process(*predict), read_csv, 3),
+        at_most=30,
+    )
     writers.write_swf(synthetic.generate("synthetic-A", 250_000), FOLDER / "log")
-    seconds, memory, _ = process("-m", "dcoral", "report", FOLDER / "log", "-o", FOLDER / "out.html")
+    seconds, memory, _ = process(
+        "-m", "dcoral", "report", FOLDER / "log", "-o", FOLDER / "out.html"
+    )
     within("dcoral report on 250,000 jobs", seconds, 180, "s")
     within("dcoral report on 250,000 jobs", memory, 1.5, "GB")
 
@@ -122,7 +148,9 @@ def scale():
     small = synthetic.generate("synthetic-A", 250_000)
     period = small["end"].max() - small["submit"].min()
     times = ["submit", "start", "end"]
-    small[times] = (small[times] - small["submit"].min()) // 10  # ten such decades would end too late to be read
+    small[times] = (
+        small[times] - small["submit"].min()
+    ) // 10  # ten such decades would end too late to be read
     small[["requested", "runtime"]] = np.ceil(small[["requested", "runtime"]] / 10)
     large = pd.concat([small.assign(**small[times] + copy * (period // 10)) for copy in range(10)])
     large = large.assign(job_id=np.arange(len(large)) + 1)

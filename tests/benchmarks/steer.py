@@ -19,11 +19,17 @@ RUN = "import sys; from dcoral.cli import main; assert not main(sys.argv[1:]); p
 def one_run(what, folder, **jobs):
     os.environ["PATH"] = canned_slurm.install(folder / "bin", **jobs)
     before = os.times()
-    _, memory, printed = process("-c", RUN, "steer", "--apply", "--head-start=rule", f"--state={folder}")
+    _, memory, printed = process(
+        "-c", RUN, "steer", "--apply", "--head-start=rule", f"--state={folder}"
+    )
     after = os.times()
     *_, summary, torch = printed.splitlines()
-    assert f"{QUEUED:,} updates sent" in summary and f"from {FINISHED:,} finished" in summary, summary
-    seconds = after.children_user + after.children_system - before.children_user - before.children_system
+    assert f"{QUEUED:,} updates sent" in summary and f"from {FINISHED:,} finished" in summary, (
+        summary
+    )
+    seconds = (
+        after.children_user + after.children_system - before.children_user - before.children_system
+    )
     within(f"steer, {what}", seconds, 10, "CPU s")
     within(f"steer, {what}", memory, 1, "GB")
     report(f"steer, {what}: torch loaded: {torch}", torch == "False")
@@ -33,10 +39,22 @@ def steer():
     random, now, count = np.random.default_rng(0), time.time(), FINISHED + QUEUED
     ids, users = np.arange(1, count + 1), [f"user{n}" for n in random.integers(USERS, size=count)]
     minutes = random.choice([10, 30, 60, 240, 720], count)
-    ends, runtimes = np.linspace(now - 50 * 86_400, now, FINISHED), np.ceil(60 * minutes * random.random(count))
+    ends, runtimes = (
+        np.linspace(now - 50 * 86_400, now, FINISHED),
+        np.ceil(60 * minutes * random.random(count)),
+    )
     finished = list(zip(ids, users, ends, runtimes, minutes))
-    queued = list(zip(ids[FINISHED:], users[FINISHED:], now - random.uniform(0, 86_400, QUEUED), minutes[FINISHED:]))
-    with tempfile.TemporaryDirectory() as folder:  # the stand-ins forget, so each run updates every job
+    queued = list(
+        zip(
+            ids[FINISHED:],
+            users[FINISHED:],
+            now - random.uniform(0, 86_400, QUEUED),
+            minutes[FINISHED:],
+        )
+    )
+    with (
+        tempfile.TemporaryDirectory() as folder
+    ):  # the stand-ins forget, so each run updates every job
         one_run("first run", Path(folder), finished=finished, queued=queued)
         one_run("later run", Path(folder), finished=finished[-100:], queued=queued)
 

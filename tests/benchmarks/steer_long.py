@@ -19,7 +19,10 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 from real_slurm import USERS, Slurm, obstacle, wait_for
 
 CPUS, JOBS, HOURS = 128, 360, 1
-SUBMITTING, LOAD = 21 * 60, 1.2  # seconds of submissions, and the work that they bring as a share of the machine
+SUBMITTING, LOAD = (
+    21 * 60,
+    1.2,
+)  # seconds of submissions, and the work that they bring as a share of the machine
 CRON = 60
 
 
@@ -27,7 +30,10 @@ def workload(seed=0):
     """Each user repeats one kind of job. Limits are loose, and say little about who is quick."""
     random = np.random.default_rng(seed)
     typical = random.permutation(np.geomspace(5, 200, len(USERS)))
-    limits, widths = random.choice([10, 15, 20, 30], len(USERS)), random.choice([2, 4, 8, 16], len(USERS))
+    limits, widths = (
+        random.choice([10, 15, 20, 30], len(USERS)),
+        random.choice([2, 4, 8, 16], len(USERS)),
+    )
     user = random.integers(len(USERS), size=JOBS)
     runtime = (typical[user] * random.lognormal(0, 0.4, JOBS)).clip(2, 300)
     runtime *= LOAD * CPUS * SUBMITTING / (runtime @ widths[user])
@@ -42,7 +48,9 @@ def workload(seed=0):
 def submit(slurm, jobs, began):
     for job in jobs.itertuples():
         time.sleep(max(began + job.submit - time.monotonic(), 0))
-        slurm.submit(f"--ntasks={job.procs}", f"--time={job.minutes}", user=job.user, sleep=job.runtime)
+        slurm.submit(
+            f"--ntasks={job.procs}", f"--time={job.minutes}", user=job.user, sleep=job.runtime
+        )
     while slurm.run("squeue", "--noheader"):
         time.sleep(5)
 
@@ -58,7 +66,9 @@ def cron(slurm, began, submitter):
         f"--state={slurm.folder}",
     ]
     while not submitter.done():
-        done = subprocess.run(command, env=slurm.environment(), stdout=subprocess.PIPE, text=True, check=True)
+        done = subprocess.run(
+            command, env=slurm.environment(), stdout=subprocess.PIPE, text=True, check=True
+        )
         print(done.stdout.splitlines()[-1], file=sys.stderr)
         time.sleep(-(time.monotonic() - began) % CRON)
 
@@ -80,7 +90,11 @@ def recorded(slurm, name):
 def figures(schedule):
     wait, runtime = schedule["start"] - schedule["submit"], schedule["runtime"]
     slowdown = ((wait + runtime) / runtime.clip(lower=10)).clip(lower=1)
-    return {"mean bounded slowdown": slowdown.mean(), "mean wait (s)": wait.mean(), "longest wait (s)": wait.max()}
+    return {
+        "mean bounded slowdown": slowdown.mean(),
+        "mean wait (s)": wait.mean(),
+        "longest wait (s)": wait.max(),
+    }
 
 
 def forecast(jobs, **policy):
@@ -100,7 +114,9 @@ def two_slurms():
     # The forecast reads only the unsteered log, which is all that a site has beforehand.
     rows = {"Slurm, unsteered": figures(without), "Slurm, steered": figures(with_them)}
     rows["replay, unsteered"] = forecast(without)
-    rows["replay, steered"] = forecast(without, head_start=DEFAULT_PREDICTOR, head_start_hours=HOURS)
+    rows["replay, steered"] = forecast(
+        without, head_start=DEFAULT_PREDICTOR, head_start_hours=HOURS
+    )
     print(table := pd.DataFrame(rows).T.round(2))
     before, after = table["mean bounded slowdown"][:2]
     within("slowdown, steered / unsteered", after / before, 0.7, "x")

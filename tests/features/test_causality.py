@@ -23,15 +23,23 @@ def another_future(jobs, index, seed):
     """The same log up to job `index`'s submission; after that, other waits, runtimes, fates and jobs."""
     rng, now, jobs = np.random.default_rng(seed), jobs["submit"][index], jobs.copy()
     itself = jobs.index == index
-    unstarted, unended, unsubmitted = (jobs["start"] > now) | itself, jobs["end"] > now, jobs["submit"] > now
+    unstarted, unended, unsubmitted = (
+        (jobs["start"] > now) | itself,
+        jobs["end"] > now,
+        jobs["submit"] > now,
+    )
 
     def noise(low, high):
         return rng.integers(low, high, len(jobs))
 
     start = np.maximum(jobs["submit"], now + 1) + noise(0, 900)
     jobs["start"] = jobs["start"].mask(unstarted, start).mask(itself & (noise(0, 2) == 0), now)
-    jobs["runtime"] = jobs["runtime"].mask(unended, np.maximum(now - jobs["start"], 0) + noise(1, 5000))
-    jobs["runtime"] = jobs["runtime"].mask(unstarted & ~itself & (noise(0, 3) == 0), -1)  # cancelled in the queue
+    jobs["runtime"] = jobs["runtime"].mask(
+        unended, np.maximum(now - jobs["start"], 0) + noise(1, 5000)
+    )
+    jobs["runtime"] = jobs["runtime"].mask(
+        unstarted & ~itself & (noise(0, 3) == 0), -1
+    )  # cancelled in the queue
     jobs["status"] = jobs["status"].mask(unended, rng.choice(["failed", "cancelled"], len(jobs)))
     jobs["requested"] = jobs["requested"].mask(unsubmitted, noise(1, 9000))
     jobs["user"] = jobs["user"].mask(unsubmitted, noise(1, 9).astype(str))
@@ -70,6 +78,9 @@ def test_an_export_gives_the_rows_of_the_full_log(tmp_path_factory, write, jobs,
     folder, at = tmp_path_factory.mktemp("logs"), jobs["submit"].quantile(place)
     write(jobs, folder / "full")
     write(jobs, folder / "early", at)
-    full, early = (everything_known(dcoral.read_log(folder / name, unfinished=True)) for name in ("full", "early"))
+    full, early = (
+        everything_known(dcoral.read_log(folder / name, unfinished=True))
+        for name in ("full", "early")
+    )
     assert len(early) == (jobs["submit"] <= at).sum()
     np.testing.assert_array_equal(early, full.loc[early.index])

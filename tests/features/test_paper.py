@@ -17,9 +17,25 @@ def test_by_hand():
         requested=600,
     )
     row = dcoral.paper_features(jobs).iloc[-1]
-    expected = {"last_runtime": 90, "second_last_runtime": 30, "third_last_runtime": 0, "mean_last_three": 60}
-    expected |= {"mean_procs": 3, "procs_over_mean": 2, "since_last_end": 0, "user_permille": 1000, "queue_changed": 0}
-    expected |= {"running_jobs": 2, "running_procs": 9, "running_elapsed": 60, "running_longest": 60}
+    expected = {
+        "last_runtime": 90,
+        "second_last_runtime": 30,
+        "third_last_runtime": 0,
+        "mean_last_three": 60,
+    }
+    expected |= {
+        "mean_procs": 3,
+        "procs_over_mean": 2,
+        "since_last_end": 0,
+        "user_permille": 1000,
+        "queue_changed": 0,
+    }
+    expected |= {
+        "running_jobs": 2,
+        "running_procs": 9,
+        "running_elapsed": 60,
+        "running_longest": 60,
+    }
     assert row[list(expected)].to_dict() == expected
     assert len(row) == 26 and dcoral.pbs_features(jobs).shape == (5, 36)
 
@@ -42,7 +58,9 @@ def test_unsorted_jobs_are_refused(site):
 
 def test_rules_by_hand():
     jobs = plain.table(
-        submit=[0, 1000, 2000, 3000, 3001], requested=[600, 100, 600, 900, 50], runtime=[601, 40, 301, 9, 9]
+        submit=[0, 1000, 2000, 3000, 3001],
+        requested=[600, 100, 600, 900, 50],
+        runtime=[601, 40, 301, 9, 9],
     )
     assert last_job_runtime(jobs).tolist() == [600, 100, 601, 301, 50]
     assert last_two_runtime(jobs).tolist() == [600, 100, 320, 171, 50]

@@ -21,7 +21,9 @@ def test_the_vote_is_the_plain_one(jobs, edges):
     ended = list(jobs.sort_values(["end", "submit", "runtime", "requested", "procs"]).itertuples())
     for job, ours in zip(jobs.itertuples(), vote_class(jobs, edges)):
         past = [
-            one for one in ended if one.end <= job.submit and (one.user, one.requested) == (job.user, job.requested)
+            one
+            for one in ended
+            if one.end <= job.submit and (one.user, one.requested) == (job.user, job.requested)
         ]
         votes = Counter({class_of(job.requested): 0.3})
         for group in past, [one for one in past if one.procs == job.procs]:
@@ -32,7 +34,12 @@ def test_the_vote_is_the_plain_one(jobs, edges):
 
 def test_two_older_jobs_outvote_the_latest():
     jobs = plain.table(submit=9000 * np.arange(4), requested=7200, runtime=[7000, 7000, 10, 1])
-    assert vote_class(jobs).tolist() == [3, 1, 1, 1] and vote_runtime(jobs).tolist() == [7200, 7000, 7000, 7000]
+    assert vote_class(jobs).tolist() == [3, 1, 1, 1] and vote_runtime(jobs).tolist() == [
+        7200,
+        7000,
+        7000,
+        7000,
+    ]
 
 
 def test_the_vote_on_a_real_log(real_log):
@@ -42,11 +49,22 @@ def test_the_vote_on_a_real_log(real_log):
 
 def test_other_edges():
     jobs = plain.table(submit=[0] * 4, requested=1000, runtime=[1001, 940, 939, 1])
-    assert dcoral.label(jobs, edges=[60, 600]).tolist() == dcoral.label(jobs, [0, 60, 600]).tolist() == [0, 1, 2, 3]
-    assert class_names() == dcoral.CLASSES and class_names([60, 7200]) == ("under", "<=1m", "1m-2h", ">2h")
+    assert (
+        dcoral.label(jobs, edges=[60, 600]).tolist()
+        == dcoral.label(jobs, [0, 60, 600]).tolist()
+        == [0, 1, 2, 3]
+    )
+    assert class_names() == dcoral.CLASSES and class_names([60, 7200]) == (
+        "under",
+        "<=1m",
+        "1m-2h",
+        ">2h",
+    )
 
 
-@pytest.mark.parametrize("edges", [900, [900, 900], [3600, 900], [-1, 5], [np.nan], ["soon"], [[1, 2]]])
+@pytest.mark.parametrize(
+    "edges", [900, [900, 900], [3600, 900], [-1, 5], [np.nan], ["soon"], [[1, 2]]]
+)
 def test_impossible_edges(site, edges):
     with pytest.raises(ValueError, match="rising numbers of seconds"):
         dcoral.label(site, edges)

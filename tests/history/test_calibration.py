@@ -14,7 +14,11 @@ from dcoral.history.network import QUANTILES
 def test_coverage_holds_though_the_forecast_is_wrong(bias, coverage):
     runtime = np.random.default_rng(0).integers(1, 1000, 30_000)
     jobs = plain.table(submit=100 * np.arange(len(runtime)), requested=5000, runtime=runtime)
-    soft = soft_walltime(jobs, pd.DataFrame(dict(zip(QUANTILES, bias * 1000 * np.array(LEVELS))), jobs.index), coverage)
+    soft = soft_walltime(
+        jobs,
+        pd.DataFrame(dict(zip(QUANTILES, bias * 1000 * np.array(LEVELS))), jobs.index),
+        coverage,
+    )
     assert (soft > 0).all() and (soft <= 5000).all()
     assert (runtime <= soft).mean() == pytest.approx(coverage, abs=0.012)
 
@@ -22,10 +26,18 @@ def test_coverage_holds_though_the_forecast_is_wrong(bias, coverage):
 @pytest.mark.parametrize("name", ["KTH", "Leuven"])
 def test_coverage_on_real_logs(real_log, name):
     jobs = real_log(name, unfinished=True)
-    soft = dcoral.predict(jobs, dcoral.HistoryNetwork.pretrained(unseen=jobs))["soft_walltime"].to_numpy()
+    soft = dcoral.predict(jobs, dcoral.HistoryNetwork.pretrained(unseen=jobs))[
+        "soft_walltime"
+    ].to_numpy()
     assert 0.88 <= score_soft_walltime(jobs, soft)["coverage"] <= 0.93
 
 
 def test_freed_hours_by_hand():
-    jobs = plain.table(submit=[0, 0, 0], requested=36_000, runtime=[60, 18_000, np.nan], procs=[2, 1, 9])
-    assert score_soft_walltime(jobs, np.full(3, 3600)) == {"coverage": 0.5, "freed_hours": 23, "freed_share": 23 / 30}
+    jobs = plain.table(
+        submit=[0, 0, 0], requested=36_000, runtime=[60, 18_000, np.nan], procs=[2, 1, 9]
+    )
+    assert score_soft_walltime(jobs, np.full(3, 3600)) == {
+        "coverage": 0.5,
+        "freed_hours": 23,
+        "freed_share": 23 / 30,
+    }

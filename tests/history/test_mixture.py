@@ -18,11 +18,20 @@ REQUEST = np.array([20_000.0])
 @pytest.mark.parametrize("seed", range(8))
 def test_every_output_agrees_with_runtimes_drawn_by_scipy(seed):
     rng = np.random.default_rng(seed)
-    weights, centres, scales = rng.dirichlet([1] * 6), rng.uniform(-5, 0.7, 6), 10 ** rng.uniform(-2.5, 0, 6)
+    weights, centres, scales = (
+        rng.dirichlet([1] * 6),
+        rng.uniform(-5, 0.7, 6),
+        10 ** rng.uniform(-2.5, 0, 6),
+    )
     parts = [torch.tensor(part[None], dtype=torch.float32) for part in (weights, centres, scales)]
-    mixture, cuts = Distribution(*parts, torch.tensor([0.25]), None), torch.tensor(cuts_of(REQUEST, EDGES))
+    mixture, cuts = (
+        Distribution(*parts, torch.tensor([0.25]), None),
+        torch.tensor(cuts_of(REQUEST, EDGES)),
+    )
     picked = rng.choice(6, 100_000, p=weights)
-    runtime = REQUEST * np.exp(stats.t(2, centres[picked], scales[picked]).rvs(random_state=rng).clip(-9.9, 0))
+    runtime = REQUEST * np.exp(
+        stats.t(2, centres[picked], scales[picked]).rvs(random_state=rng).clip(-9.9, 0)
+    )
     stopped = runtime >= REQUEST - 60
     runtime[stopped] = REQUEST
 
@@ -30,9 +39,15 @@ def test_every_output_agrees_with_runtimes_drawn_by_scipy(seed):
     drawn = error_class(REQUEST, runtime + stopped * (rng.random(len(runtime)) < 0.25))
     np.testing.assert_allclose(classes, np.bincount(drawn, minlength=6) / len(drawn), atol=0.007)
     assert at_limit.item() == pytest.approx(stopped.mean(), abs=0.007)
-    (quantiles,), (likeliest,) = (REQUEST * np.exp(part) for part in mixture.runtimes(cuts, REQUEST))
+    (quantiles,), (likeliest,) = (
+        REQUEST * np.exp(part) for part in mixture.runtimes(cuts, REQUEST)
+    )
     for level, quantile in zip(LEVELS, quantiles):
-        assert (runtime < quantile * 0.995).mean() - 0.015 < level < (runtime <= quantile * 1.005).mean() + 0.015
+        assert (
+            (runtime < quantile * 0.995).mean() - 0.015
+            < level
+            < (runtime <= quantile * 1.005).mean() + 0.015
+        )
 
     def expected(guess):
         return np.minimum(guess / runtime[:20_000], runtime[:20_000] / guess).mean()
@@ -40,7 +55,9 @@ def test_every_output_agrees_with_runtimes_drawn_by_scipy(seed):
     assert expected(likeliest) > max(map(expected, runtime[:300])) - 0.006
     density = weights @ stats.t(2, centres, scales).pdf(-1.0)
     truth = Truth(torch.tensor([4]), torch.tensor([False]), torch.tensor([-1.0]))
-    assert mixture.loss(cuts, truth).item() == pytest.approx(-np.log(classes[4].item() * density**0.3), abs=0.01)
+    assert mixture.loss(cuts, truth).item() == pytest.approx(
+        -np.log(classes[4].item() * density**0.3), abs=0.01
+    )
 
 
 def test_one_network_serves_any_edges(site):
@@ -54,17 +71,24 @@ def test_one_network_serves_any_edges(site):
 
 def test_edges_are_trained_with_and_saved(site, tmp_path):
     dcoral.HistoryNetwork(edges=np.array([600]), steps=2).fit(site).save(tmp_path / "model")
-    assert dcoral.HistoryNetwork.load(tmp_path / "model").predict_proba(site).shape == (len(site), 3)
+    assert dcoral.HistoryNetwork.load(tmp_path / "model").predict_proba(site).shape == (
+        len(site),
+        3,
+    )
 
 
 def test_an_explanation_leans_on_the_jobs_like_this_one_and_hides_the_future():
     jobs = plain.table(
-        submit=9000 * np.arange(21), requested=[7200, 90_000] * 10 + [7200], runtime=[5000, 50] * 10 + [9]
+        submit=9000 * np.arange(21),
+        requested=[7200, 90_000] * 10 + [7200],
+        runtime=[5000, 50] * 10 + [9],
     )
     jobs.loc[19, ["runtime", "end"]] = 80_000, jobs["start"][19] + 80_000
     found = dcoral.explain(jobs, jobs["job_id"][20])
     earlier = found.earlier_jobs
-    assert earlier["weight"][earlier["requested"] == 7200].sum() > 0.6 and 0 < found.own_weight < 0.4
+    assert (
+        earlier["weight"][earlier["requested"] == 7200].sum() > 0.6 and 0 < found.own_weight < 0.4
+    )
     assert earlier[earlier["running"]]["runtime"].to_dict() == {19: 9000}
     assert found.forecast["likeliest_runtime"] == pytest.approx(5000, rel=0.01)
     assert found.cdf.iloc[-1] == pytest.approx(1 - found.forecast["p_limit"], abs=1e-5)
@@ -72,11 +96,19 @@ def test_an_explanation_leans_on_the_jobs_like_this_one_and_hides_the_future():
 
 
 def test_ids_stay_text():
-    found = dcoral.explain(plain.table(submit=[0], requested=60, runtime=5, job_id=["$\\x$\x1b[2J"]), "$\\x$\x1b[2J")
+    found = dcoral.explain(
+        plain.table(submit=[0], requested=60, runtime=5, job_id=["$\\x$\x1b[2J"]), "$\\x$\x1b[2J"
+    )
     assert "\x1b" not in str(found) and found._repr_png_() and found.own_weight == 1
 
 
 def test_the_command(site, tmp_path, capsys):
     writers.write_swf(site, log := tmp_path / "log")
-    assert main(["explain", str(log), "--job", "900"]) == 0 and "job 900 asked for" in capsys.readouterr().out
-    assert main(["explain", str(log), "--job", "x"]) == 2 and "no usable job with the id 'x'" in capsys.readouterr().err
+    assert (
+        main(["explain", str(log), "--job", "900"]) == 0
+        and "job 900 asked for" in capsys.readouterr().out
+    )
+    assert (
+        main(["explain", str(log), "--job", "x"]) == 2
+        and "no usable job with the id 'x'" in capsys.readouterr().err
+    )

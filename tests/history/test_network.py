@@ -21,19 +21,29 @@ from dcoral.study import pretraining, search
 
 @pytest.mark.parametrize("trained", [False, True])
 def test_outputs_are_possible_whatever_the_weights(site, trained):
-    forecast = (HistoryNetwork.pretrained() if trained else HistoryNetwork(steps=1).fit(site)).forecast(site)
+    forecast = (
+        HistoryNetwork.pretrained() if trained else HistoryNetwork(steps=1).fit(site)
+    ).forecast(site)
     probabilities, quantiles = forecast[PROBABILITIES].to_numpy(), forecast[QUANTILES].to_numpy()
     np.testing.assert_allclose(probabilities.sum(1), 1, rtol=1e-5)
     assert (probabilities[np.arange(6) > largest_class(site["requested"])[:, None]] == 0).all()
-    assert (np.diff(quantiles) >= 0).all() and (quantiles > 0).all() and (quantiles[:, -1] <= site["requested"]).all()
+    assert (
+        (np.diff(quantiles) >= 0).all()
+        and (quantiles > 0).all()
+        and (quantiles[:, -1] <= site["requested"]).all()
+    )
 
 
 @pytest.mark.parametrize("coral_weight", [0, 1])
 def test_it_learns_at_one_site_what_holds_at_another(site, coral_weight):
     target = synthetic.generate("synthetic-B", 3000)
-    network = HistoryNetwork(steps=100, batch_size=128, coral_weight=coral_weight).fit(site, target=target)
+    network = HistoryNetwork(steps=100, batch_size=128, coral_weight=coral_weight).fit(
+        site, target=target
+    )
     y = dcoral.label(target)
-    assert (network.predict(target) == y).mean() > (rule_classes(target)["request rule"] == y).mean() + 0.02
+    assert (network.predict(target) == y).mean() > (
+        rule_classes(target)["request rule"] == y
+    ).mean() + 0.02
 
 
 def test_a_first_job_gets_a_broad_answer_and_a_habit_a_sharp_one():
@@ -59,7 +69,11 @@ def test_what_was_learnt_online_is_saved(site, tmp_path):
     assert network.has_seen(site) == []
     network.forecast_online(site)
     network.save(tmp_path / "model")
-    loaded, rows, y = HistoryNetwork.load(tmp_path / "model"), np.arange(len(site)), dcoral.label(site)
+    loaded, rows, y = (
+        HistoryNetwork.load(tmp_path / "model"),
+        np.arange(len(site)),
+        dcoral.label(site),
+    )
     np.testing.assert_array_equal(loaded.predict_proba(site), network.predict_proba(site))
     assert np.log(loaded.predict_proba(site)[rows, y]).mean() > np.log(before[rows, y]).mean()
     assert loaded.has_seen(site[100:200]) == ["own log"]
@@ -68,14 +82,19 @@ def test_what_was_learnt_online_is_saved(site, tmp_path):
 def test_a_format_1_model_still_predicts_what_it_did(request, tmp_path):
     """Never regenerate these two files: they stand for the models that users have saved."""
     stored = request.path.parent / "stored"
-    model, jobs = HistoryNetwork.load(stored / "format1.safetensors"), dcoral.read_log(stored / "log.swf")
+    model, jobs = (
+        HistoryNetwork.load(stored / "format1.safetensors"),
+        dcoral.read_log(stored / "log.swf"),
+    )
     forecast = model.forecast(jobs)
     model.save(tmp_path / "again")
     assert (tmp_path / "again").read_bytes() == (stored / "format1.safetensors").read_bytes()
     assert not model.forecast_online(jobs).isna().any(axis=None)
     with pytest.raises(ModelError, match="paper's classes alone"):
         model.forecast(jobs, edges=[60])
-    np.testing.assert_allclose(forecast[PROBABILITIES], np.loadtxt(stored / "format1.txt"), atol=1e-4)
+    np.testing.assert_allclose(
+        forecast[PROBABILITIES], np.loadtxt(stored / "format1.txt"), atol=1e-4
+    )
 
 
 @pytest.mark.parametrize(
@@ -100,7 +119,10 @@ def test_a_newer_file_is_refused(tmp_path):
 
 
 def test_stored_networks_list_their_logs():
-    assert list(HistoryNetwork.pretrained().trained_on_) == list(TRAINING_LOGS) and SHIPPED.stat().st_size < 2e6
+    assert (
+        list(HistoryNetwork.pretrained().trained_on_) == list(TRAINING_LOGS)
+        and SHIPPED.stat().st_size < 2e6
+    )
     for name in TRAINING_LOGS:
         others = [other for other in TRAINING_LOGS if site_of(other) != site_of(name)]
         assert list(HistoryNetwork.load(held_out_path(name)).trained_on_) == others
@@ -113,7 +135,10 @@ def test_part_of_a_training_log_gets_the_network_that_left_its_site_out(real_log
 
 
 def test_the_test_only_logs_enter_no_pool_and_tune_nothing():
-    used = {*chain(*pretraining.pools().values(), *search.FIRST_PAIRS, *search.FINAL_PAIRS), *TUNING_LOGS}
+    used = {
+        *chain(*pretraining.pools().values(), *search.FIRST_PAIRS, *search.FINAL_PAIRS),
+        *TUNING_LOGS,
+    }
     assert set(PUBLIC_LOGS) - used == {"Theta", "Mason"}
 
 

@@ -19,7 +19,9 @@ def test_one_impossible_time_is_left_out_and_counted(column, stamp):
     jobs = workload(0, 2)
     jobs.loc[1, column] = stamp
     with pytest.warns(dcoral.LogWarning, match="1 jobs with an impossible time"):
-        read = dcoral.read_log(jobs.assign(**{name: jobs[name].astype("datetime64[s]") for name in TIMES}))
+        read = dcoral.read_log(
+            jobs.assign(**{name: jobs[name].astype("datetime64[s]") for name in TIMES})
+        )
     assert read["job_id"].tolist() == ["1"] and read.attrs["dropped"] == {"impossible time": 1}
 
 
@@ -36,7 +38,9 @@ def test_a_machine_that_is_overfull_by_what_jobs_held(tmp_path, site):
     assert not notes(tmp_path / "log")
     writers.write_swf(site.assign(allocated=2 * site["procs"]), tmp_path / "log")
     size = site.attrs["machine_procs"]
-    assert f"up to {2 * size} processors are in use at once, but the machine has {size}" in notes(tmp_path / "log")
+    assert f"up to {2 * size} processors are in use at once, but the machine has {size}" in notes(
+        tmp_path / "log"
+    )
 
 
 def test_missing_days(tmp_path, site):

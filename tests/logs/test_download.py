@@ -19,7 +19,9 @@ def served(tmp_path, monkeypatch):
         path.parent.mkdir(parents=True)
     server = HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path))
     threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-    sources = [f"http://127.0.0.1:{server.server_port}/{path.parent.name}" for path in (archive, mirror)]
+    sources = [
+        f"http://127.0.0.1:{server.server_port}/{path.parent.name}" for path in (archive, mirror)
+    ]
     for name, log in download.PUBLIC_LOGS.items():
         monkeypatch.setitem(download.PUBLIC_LOGS, name, log._replace(sources=sources))
     monkeypatch.setitem(download.CHECKSUMS, FILE, hashlib.sha256(GOOD).hexdigest())

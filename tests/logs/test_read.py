@@ -15,7 +15,19 @@ from workloads import workload, workloads
 import dcoral
 from dcoral.logs.sources import synthetic, writers
 
-CORE = ["job_id", "user", "submit", "start", "end", "requested", "runtime", "procs", "status", "utc_offset", "queue"]
+CORE = [
+    "job_id",
+    "user",
+    "submit",
+    "start",
+    "end",
+    "requested",
+    "runtime",
+    "procs",
+    "status",
+    "utc_offset",
+    "queue",
+]
 
 
 def write_pbs_file(jobs, path):
@@ -46,7 +58,8 @@ def test_round_trip(tmp_path_factory, kind, jobs):
 edits = st.tuples(
     st.floats(0, 1),
     st.integers(0, 30),
-    st.binary(max_size=3) | st.sampled_from([b"\n", b"|", b'"', b"9" * 25, b"=", b" ", b"-", b":", b"1e999", b","]),
+    st.binary(max_size=3)
+    | st.sampled_from([b"\n", b"|", b'"', b"9" * 25, b"=", b" ", b"-", b":", b"1e999", b","]),
 )
 
 
@@ -65,7 +78,11 @@ def test_mutated_files_read_sanely_or_raise_our_error(tmp_path_factory, kind, ed
     except dcoral.LogError as error:
         assert str(path) in str(error)
     else:
-        assert ((jobs["submit"] <= jobs["start"]) & (jobs["start"] < jobs["end"]) & (jobs["requested"] > 0)).all()
+        assert (
+            (jobs["submit"] <= jobs["start"])
+            & (jobs["start"] < jobs["end"])
+            & (jobs["requested"] > 0)
+        ).all()
 
 
 @pytest.mark.parametrize("module", [gzip, bz2, lzma])
@@ -91,16 +108,23 @@ ROW = b"1 10 5 100 4 -1 -1 2 600 -1 1 7 -1 -1 3 -1 -1 -1\n"
         (gzip.compress(ROW * 1000)[:-20], "truncated"),
         (ROW + b"1 2 x\n" * 5, "most records are broken.*line 2"),
         (b"Dear all,\nthe log is attached.\n", "not in a known format"),
-        (b'"JOB_FINISH" "10.1" 1714984260 7 2001 33554450 8 1714982400 0 0 1714982460 "ann" "q"\n', "LSF.*CSV"),
+        (
+            b'"JOB_FINISH" "10.1" 1714984260 7 2001 33554450 8 1714982400 0 0 1714982460 "ann" "q"\n',
+            "LSF.*CSV",
+        ),
         (b"Job <7>, User <ann>, Project <x>, Status <DONE>, Queue <q>, Command <a, b>\n", "LSF"),
         (
-            b"# Version: 8.1.9\nall.q:n1:lab:ann:run:7:sge:0:1714982400:1714982460:1714984260" + b":0" * 34,
+            b"# Version: 8.1.9\nall.q:n1:lab:ann:run:7:sge:0:1714982400:1714982460:1714984260"
+            + b":0" * 34,
             "Grid Engine",
         ),
         (b"=====\nqname        all.q\nhostname     n1\n", "Grid Engine"),
         (b"Job Id: 7.hub\n    Job_Name = run\n", "qstat.*accounting"),
         (b'<?xml version="1.0"?>\n<Data><Job><Job_Id>7</Job_Id></Job></Data>', "qstat"),
-        (b"JobId=8 ArrayJobId=7 ArrayTaskId=1 JobName=run UserId=ann(1) TRES=a=1,b=1,c=1,d=1\n", "scontrol"),
+        (
+            b"JobId=8 ArrayJobId=7 ArrayTaskId=1 JobName=run UserId=ann(1) TRES=a=1,b=1,c=1,d=1\n",
+            "scontrol",
+        ),
         (b'{"jobs": [{"job_id": 7, "job_state": ["PENDING"]}]}', "squeue.*sacct"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -158,13 +182,16 @@ def test_synthetic_sites_are_seeded_unlike_and_never_overfull():
     assert shares.min() > 0 and np.abs(shares - np.roll(shares, 1, 0)).sum(1).min() > 0.15
     for jobs in sites:
         start, end = jobs["start"].to_numpy(), jobs["end"].to_numpy()
-        assert (((start <= start[:, None]) & (start[:, None] < end)) @ jobs["procs"]).max() <= jobs.attrs[
-            "machine_procs"
-        ]
+        assert (
+            ((start <= start[:, None]) & (start[:, None] < end)) @ jobs["procs"]
+        ).max() <= jobs.attrs["machine_procs"]
         assert (start > jobs["submit"]).any()
     assert len(synthetic.generate("synthetic-C", 1)) == 1
 
 
 def test_a_queue_has_its_own_counts(site):
     table = site[:8].assign(queue=list("aaabbbbb"), requested=[9, 9, 0, 9, 9, 0, 0, 0])
-    assert dcoral.read_log(table, queue="a").attrs["dropped"] == {"no requested time": 1, "in another queue": 5}
+    assert dcoral.read_log(table, queue="a").attrs["dropped"] == {
+        "no requested time": 1,
+        "in another queue": 5,
+    }

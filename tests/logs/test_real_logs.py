@@ -32,17 +32,26 @@ def test_archive_counts(real_log, name):
 
 @pytest.mark.parametrize(
     ("name", "ended", "classes"),
-    [("Leuven", 11_154, [449, 272, 1656, 387, 725, 5236]), ("Mason", 16_221, [392, 32, 413, 1013, 1686, 12080])],
+    [
+        ("Leuven", 11_154, [449, 272, 1656, 387, 725, 5236]),
+        ("Mason", 16_221, [392, 32, 413, 1013, 1686, 12080]),
+    ],
 )
 def test_accounting_counts(real_log, name, ended, classes):
     jobs = real_log(name)
     assert np.bincount(dcoral.label(jobs)).tolist() == classes
-    unusable = sum(jobs.attrs["dropped"].get(why, 0) for why in ("never ran", "ran for 0 s", "no requested time"))
+    unusable = sum(
+        jobs.attrs["dropped"].get(why, 0)
+        for why in ("never ran", "ran for 0 s", "no requested time")
+    )
     assert len(jobs) + unusable >= ended > len(jobs)
 
 
 def test_facts_from_the_newer_logs_publishers(real_log):
-    assert local_dates(real_log("Theta"))[[0, -1]].strftime("%F").tolist() == ["2022-11-17", "2023-12-31"]
+    assert local_dates(real_log("Theta"))[[0, -1]].strftime("%F").tolist() == [
+        "2022-11-17",
+        "2023-12-31",
+    ]
     graham, intrepid = real_log("Graham"), real_log("Intrepid")
     assert (graham["gpus"] > 0).sum() == 7832 and local_dates(graham).hour.max() == 12
     assert (intrepid["allocated"] == 4 * intrepid["procs"]).mean() > 0.25
@@ -56,7 +65,10 @@ def test_leuvens_weeks(real_log):
 
 @pytest.mark.parametrize(
     ("file", "totals"),
-    [("pbs/ncar-casper.log", (3, 44_700, 2242)), ("slurm/xdmod-no-header.log.gz", (4024, 441_010_800, 1_579_753))],
+    [
+        ("pbs/ncar-casper.log", (3, 44_700, 2242)),
+        ("slurm/xdmod-no-header.log.gz", (4024, 441_010_800, 1_579_753)),
+    ],
 )
 def test_sample_totals(samples, file, totals):
     jobs = dcoral.read_log(samples / file)
@@ -78,7 +90,9 @@ def test_one_slurm_exported_many_ways(samples, files):
     folder = samples / "slurm" / "real"
     expected = pd.read_csv(folder / "expected.csv", dtype={"job_id": str})
     jobs = dcoral.read_log([folder / file for file in files])
-    assert sorted(jobs[expected.columns].to_numpy().tolist()) == sorted(expected.to_numpy().tolist())
+    assert sorted(jobs[expected.columns].to_numpy().tolist()) == sorted(
+        expected.to_numpy().tolist()
+    )
 
 
 def test_each_json_schema_gives_one_job(samples):
@@ -93,7 +107,10 @@ def test_eagle_is_read_in_seconds(samples):
     path = samples / "csv" / "nrel-eagle.csv"
     jobs, raw = dcoral.read_log(path), pd.read_csv(path)
     assert len(jobs) == 1000
-    assert (jobs["requested"].sum(), jobs["runtime"].sum()) == (raw["wallclock_req"].sum(), raw["run_time"].sum())
+    assert (jobs["requested"].sum(), jobs["runtime"].sum()) == (
+        raw["wallclock_req"].sum(),
+        raw["run_time"].sum(),
+    )
 
 
 def test_thunder_is_sorted_and_warns_of_its_missing_waits(samples):
@@ -105,7 +122,10 @@ def test_thunder_is_sorted_and_warns_of_its_missing_waits(samples):
 
 @pytest.mark.parametrize(
     ("file", "cause"),
-    [("swf/NASA-iPSC-1993-3.1-cln.swf.gz", "no requested time"), ("slurm/real/default-columns.txt", "sacct -a -X -P")],
+    [
+        ("swf/NASA-iPSC-1993-3.1-cln.swf.gz", "no requested time"),
+        ("slurm/real/default-columns.txt", "sacct -a -X -P"),
+    ],
 )
 def test_refused_samples(samples, file, cause):
     with pytest.raises(dcoral.LogError, match=cause):

@@ -18,7 +18,13 @@ REFUSALS = {
 
 
 def core(jobs):
-    return jobs[["requested", "runtime", "procs"]].astype(object).where(jobs.notna(), None).to_numpy().tolist()
+    return (
+        jobs[["requested", "runtime", "procs"]]
+        .astype(object)
+        .where(jobs.notna(), None)
+        .to_numpy()
+        .tolist()
+    )
 
 
 @pytest.mark.parametrize("file", sorted(CASES.keys() - REFUSALS.keys()))
@@ -37,5 +43,7 @@ def test_refused(file):
 
 
 def test_the_unit_that_was_asked_for_settles_it():
-    jobs = dcoral.read_log(FOLDER / "22-qhist.csv", columns="requested=Walltime:hours, runtime=Elapsed:hours")
+    jobs = dcoral.read_log(
+        FOLDER / "22-qhist.csv", columns="requested=Walltime:hours, runtime=Elapsed:hours"
+    )
     assert core(jobs) == CASES["22-qhist.csv"]["jobs"]

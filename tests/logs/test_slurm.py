@@ -18,12 +18,16 @@ JOB |= {
 
 def export(*changes, order=tuple(JOB), end="", mark="|"):
     rows = [order] + [
-        [(JOB | {"JobID": n} | change).get(name, "") for name in order] for n, change in enumerate(changes, 1)
+        [(JOB | {"JobID": n} | change).get(name, "") for name in order]
+        for n, change in enumerate(changes, 1)
     ]
     return "".join(mark.join(map(str, row)) + end + "\n" for row in rows)
 
 
-NAME_LAST, NAME_FIRST = (*(name for name in JOB if name != "JobName"), "JobName"), ("JobName", "JobID", *list(JOB)[2:])
+NAME_LAST, NAME_FIRST = (
+    (*(name for name in JOB if name != "JobName"), "JobName"),
+    ("JobName", "JobID", *list(JOB)[2:]),
+)
 
 
 @pytest.mark.parametrize("end", ["", "|"])
@@ -31,7 +35,9 @@ NAME_LAST, NAME_FIRST = (*(name for name in JOB if name != "JobName"), "JobName"
 @pytest.mark.parametrize("name", ["left|right", "two\nlines", "a|b|c\n\nd", 'say "hi'])
 def test_awkward_job_names(read_text, name, order, end):
     jobs = read_text(export({}, {"JobName": name}, {}, order=order, end=end))
-    assert jobs[["job_id", "user", "runtime"]].to_numpy().tolist() == [[n, "ann", 3600] for n in "123"]
+    assert jobs[["job_id", "user", "runtime"]].to_numpy().tolist() == [
+        [n, "ann", 3600] for n in "123"
+    ]
 
 
 def test_header_case_does_not_matter(read_text):
@@ -41,23 +47,41 @@ def test_header_case_does_not_matter(read_text):
 
 def test_time_limits(read_text):
     jobs = read_text(
-        export(*({"Timelimit": limit} for limit in ("Partition_Limit", "UNLIMITED", "2-03:00:00", "10:30")))
+        export(
+            *(
+                {"Timelimit": limit}
+                for limit in ("Partition_Limit", "UNLIMITED", "2-03:00:00", "10:30")
+            )
+        )
     )
-    assert jobs["requested"].tolist() == [183_600, 630] and jobs.attrs["dropped"] == {"no requested time": 2}
+    assert jobs["requested"].tolist() == [183_600, 630] and jobs.attrs["dropped"] == {
+        "no requested time": 2
+    }
     raw = (
-        export({"Timelimit": 90, "Elapsed": 3600}).replace("Timelimit", "TimelimitRaw").replace("Elapsed", "ElapsedRaw")
+        export({"Timelimit": 90, "Elapsed": 3600})
+        .replace("Timelimit", "TimelimitRaw")
+        .replace("Elapsed", "ElapsedRaw")
     )
     assert read_text(raw)[["requested", "runtime"]].to_numpy().tolist() == [[5400, 3600]]
 
 
 def test_cancelled_in_the_queue_never_ran(read_text):
-    jobs = read_text(export({}, {"Start": "None", "Elapsed": "00:00:00", "State": "CANCELLED by 500"}))
+    jobs = read_text(
+        export({}, {"Start": "None", "Elapsed": "00:00:00", "State": "CANCELLED by 500"})
+    )
     assert jobs.attrs["dropped"] == {"never ran": 1}
 
 
 def test_memory_and_shortened_counts(read_text):
-    jobs = read_text(export({"ReqMem": "500Mc"}, {"ReqMem": "3Gn"}, {"ReqMem": "0n"}, {"ReqCPUS": "1.50K"}))
-    assert jobs["memory"].tolist() == [4000, 6144, 0, 1024] and jobs["procs"].tolist() == [8, 8, 8, 1536]
+    jobs = read_text(
+        export({"ReqMem": "500Mc"}, {"ReqMem": "3Gn"}, {"ReqMem": "0n"}, {"ReqCPUS": "1.50K"})
+    )
+    assert jobs["memory"].tolist() == [4000, 6144, 0, 1024] and jobs["procs"].tolist() == [
+        8,
+        8,
+        8,
+        1536,
+    ]
 
 
 def test_suspension_is_not_runtime(read_text):
@@ -66,7 +90,9 @@ def test_suspension_is_not_runtime(read_text):
 
 def test_steps_go_and_ids_keep_their_spelling(read_text):
     jobs = read_text(export(*({"JobID": name} for name in ("7_3", "7_3.batch", "73", "8+1"))))
-    assert jobs["job_id"].tolist() == ["7_3", "73", "8+1"] and jobs.attrs["dropped"] == {"job step": 1}
+    assert jobs["job_id"].tolist() == ["7_3", "73", "8+1"] and jobs.attrs["dropped"] == {
+        "job step": 1
+    }
 
 
 def test_overlapping_exports_keep_the_finished_record(read_text):
@@ -77,14 +103,24 @@ def test_overlapping_exports_keep_the_finished_record(read_text):
 
 def test_a_requeued_job_is_its_last_attempt_but_a_reused_id_is_another_job(read_text):
     later = {"Submit": T + 5000, "Start": T + 5000, "End": T + 8600}
-    jobs = read_text(export({"State": "REQUEUED"}, later | {"JobID": 1}, {"JobID": 2}, later | {"JobID": 2}))
+    jobs = read_text(
+        export({"State": "REQUEUED"}, later | {"JobID": 1}, {"JobID": 2}, later | {"JobID": 2})
+    )
     assert jobs["job_id"].tolist() == ["2", "1", "2"]
 
 
 def test_the_repeated_autumn_hour(read_text):
-    times = {"Submit": "2019-10-27T02:40:00", "Start": "2019-10-27T02:10:00", "End": "2019-10-27T03:10:00"}
+    times = {
+        "Submit": "2019-10-27T02:40:00",
+        "Start": "2019-10-27T02:10:00",
+        "End": "2019-10-27T03:10:00",
+    }
     job = read_text(export(times), timezone="Europe/Brussels").iloc[0]
-    assert (job["start"] - job["submit"], job["end"] - job["start"], job["utc_offset"]) == (1800, 3600, 7200)
+    assert (job["start"] - job["submit"], job["end"] - job["start"], job["utc_offset"]) == (
+        1800,
+        3600,
+        7200,
+    )
 
 
 @pytest.mark.parametrize(
@@ -100,7 +136,9 @@ def test_refusals(read_text, text, cause):
         read_text(text)
 
 
-@pytest.mark.parametrize("order", [tuple(JOB), (*(name for name in JOB if name != "Timelimit"), "Timelimit")])
+@pytest.mark.parametrize(
+    "order", [tuple(JOB), (*(name for name in JOB if name != "Timelimit"), "Timelimit")]
+)
 def test_a_cut_off_last_line(read_text, order):
     text = export({}, {}, {}, order=order)
     with pytest.warns(dcoral.LogWarning, match="line 4"):
@@ -109,11 +147,18 @@ def test_a_cut_off_last_line(read_text, order):
 
 def test_json_larger_than_one_read_and_cut_off(read_text):
     limit = {"set": True, "infinite": False, "number": 90}
-    job = {"user": "ann", "required": {"CPUs": 2}, "state": {"current": ["TIMEOUT"]}, "steps": "x" * 3000}
+    job = {
+        "user": "ann",
+        "required": {"CPUs": 2},
+        "state": {"current": ["TIMEOUT"]},
+        "steps": "x" * 3000,
+    }
     job["time"] = {"submission": T, "start": T, "end": T + 60, "elapsed": 60, "limit": limit}
     text = json.dumps({"jobs": [job | {"job_id": number} for number in range(1, 901)]})
     jobs = read_text(text)
-    assert len(jobs) == 900 and set(jobs["requested"]) == {5400} and set(jobs["status"]) == {"timeout"}
+    assert (
+        len(jobs) == 900 and set(jobs["requested"]) == {5400} and set(jobs["status"]) == {"timeout"}
+    )
     with pytest.raises(dcoral.LogError, match="cut off"):
         read_text(text[:-100])
 
@@ -125,15 +170,25 @@ PENDING = {"Start": "Unknown", "End": "Unknown", "Elapsed": "00:00:00", "State":
 @pytest.mark.parametrize("trailing", [False, True])
 @pytest.mark.parametrize("mark", [",", ";", "\t", " ", "^", "||", "~!~", "<SEP>", "\x1f"])
 def test_any_delimiter_even_inside_values(read_text, mark, trailing):
-    ran = {"Partition": "a", "NodeList": "cn[1,3-4],gpu", "JobName": f"x{mark}y", "State": "CANCELLED by 5"}
-    ran |= {"ReqTRES": "billing=8,cpu=8,gres/gpu=1,node=2", "AllocTRES": "billing=9,cpu=64,gres/gpu=4,node=2"}
+    ran = {
+        "Partition": "a",
+        "NodeList": "cn[1,3-4],gpu",
+        "JobName": f"x{mark}y",
+        "State": "CANCELLED by 5",
+    }
+    ran |= {
+        "ReqTRES": "billing=8,cpu=8,gres/gpu=1,node=2",
+        "AllocTRES": "billing=9,cpu=64,gres/gpu=4,node=2",
+    }
     waits = PENDING | {
         "JobID": "9_[1,3,...]",
         "Partition": "a,b",
         "NodeList": "None assigned",
         "ReqTRES": "cpu=8,node=2",
     }
-    jobs = read_text(export(ran, waits, order=WIDE, mark=mark, end=mark * trailing), unfinished=True, queue="a")
+    jobs = read_text(
+        export(ran, waits, order=WIDE, mark=mark, end=mark * trailing), unfinished=True, queue="a"
+    )
     assert jobs[["job_id", "user", "queue", "name", "gpus"]].to_numpy().tolist() == [
         ["1", "ann", "a", f"x{mark}y", 1],
         ["9_[1,3,...]", "ann", "a,b", "run", 0],
@@ -145,26 +200,36 @@ def test_any_delimiter_even_inside_values(read_text, mark, trailing):
     ("tres", "expected"),
     [
         ("billing=1,cpu=1.50K,mem=1.50T,node=12", [1536, 12, 1.5 * 2**20, 0]),
-        ("cpu=4,gres/gpu:a100=2,gres/gpu:v100=1,gres/gpumem=80G,gres/gpuutil=9,mem=500,node=1", [4, 1, 500, 3]),
+        (
+            "cpu=4,gres/gpu:a100=2,gres/gpu:v100=1,gres/gpumem=80G,gres/gpuutil=9,mem=500,node=1",
+            [4, 1, 500, 3],
+        ),
         ("cpu=4,gres/gpu:a100_1g.5gb=2,gres/gpu=3,mem=2G,node=1,vmem=9G", [4, 1, 2048, 3]),
     ],
 )
 def test_requests_come_from_tres_before_what_was_held(read_text, tres, expected):
     order = (*list(JOB)[:8], "State", "NCPUS", "NNodes", "ReqMem", "ReqTRES")
-    job = read_text(export({"ReqTRES": tres, "NCPUS": 2048, "NNodes": 16, "ReqMem": "0?"}, order=order)).iloc[0]
+    job = read_text(
+        export({"ReqTRES": tres, "NCPUS": 2048, "NNodes": 16, "ReqMem": "0?"}, order=order)
+    ).iloc[0]
     assert job[["procs", "nodes", "memory", "gpus", "allocated"]].tolist() == [*expected, 2048]
 
 
 def test_what_was_held_stands_in_with_a_warning(read_text):
     with pytest.warns(dcoral.LogWarning, match="allocated width"):
-        jobs = read_text(export({"AllocTRES": "cpu=6,gres/gpu=1"}, order=(*list(JOB)[:8], "State", "AllocTRES")))
+        jobs = read_text(
+            export({"AllocTRES": "cpu=6,gres/gpu=1"}, order=(*list(JOB)[:8], "State", "AllocTRES"))
+        )
     assert jobs[["procs", "allocated", "gpus"]].to_numpy().tolist() == [[6, 6, 1]]
 
 
 def attempts(*states):
     """Records of one job, an hour each, each submitted as the one before it ends."""
     times = [{"Submit": at, "Start": at, "End": at + 3600} for at in range(T, T + 10**5, 3600)]
-    return [when | {"JobID": 7, "State": state, "ReqCPUS": 8 - n} for n, (when, state) in enumerate(zip(times, states))]
+    return [
+        when | {"JobID": 7, "State": state, "ReqCPUS": 8 - n}
+        for n, (when, state) in enumerate(zip(times, states))
+    ]
 
 
 @pytest.mark.parametrize(
@@ -182,24 +247,36 @@ def attempts(*states):
 )
 def test_attempts_and_parts_make_one_job(read_text, states, expected):
     jobs = read_text(export(*attempts(*states.split())[::-1]) * 2, unfinished=True)
-    assert jobs[["submit", "runtime", "procs", "status"]].fillna(0).to_numpy().tolist() == [expected]
+    assert jobs[["submit", "runtime", "procs", "status"]].fillna(0).to_numpy().tolist() == [
+        expected
+    ]
     assert 1 + sum(jobs.attrs["dropped"].values()) == 2 * len(states.split())
 
 
 def test_an_id_that_comes_round_again_is_not_a_rerun(read_text):
     first, second = attempts("PREEMPTED", "COMPLETED")
-    years_later = {name: T + 10**8 + seconds for name, seconds in (("Submit", 0), ("Start", 0), ("End", 3600))}
-    assert [len(read_text(export(first, second | other))) for other in ({"User": "bo"}, years_later)] == [2, 2]
+    years_later = {
+        name: T + 10**8 + seconds for name, seconds in (("Submit", 0), ("Start", 0), ("End", 3600))
+    }
+    assert [
+        len(read_text(export(first, second | other))) for other in ({"User": "bo"}, years_later)
+    ] == [2, 2]
 
 
 def test_a_range_gives_way_to_its_tasks(read_text):
-    text = export(PENDING | {"JobID": "7_[1-9%2]"}) + export({"JobID": "7_1"}, PENDING | {"JobID": "7_[2-9%2]"})
+    text = export(PENDING | {"JobID": "7_[1-9%2]"}) + export(
+        {"JobID": "7_1"}, PENDING | {"JobID": "7_[2-9%2]"}
+    )
     assert read_text(text, unfinished=True)["job_id"].tolist() == ["7_1", "7_[2-9%2]"]
 
 
 def test_json_flags_typed_gpus_and_suspension(read_text):
     gpus = [{"type": "gres", "name": "gpu:a100", "count": 2}]
-    job = {"user": "ann", "required": {"CPUs": 2, "memory_per_cpu": 100}, "state": {"current": "COMPLETED"}}
+    job = {
+        "user": "ann",
+        "required": {"CPUs": 2, "memory_per_cpu": 100},
+        "state": {"current": "COMPLETED"},
+    }
     job["tres"] = {"requested": gpus, "allocated": [{"type": "cpu", "name": "", "count": 64}]}
     job["time"] = {
         "submission": T,

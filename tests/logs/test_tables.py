@@ -8,7 +8,10 @@ CLEAN = (
     HEADER + "007,Zoë,2019-04-02 10:00:00,2019-04-02 10:01:00,7200,1234.5,4\n"
     "8,bo,2019-04-13 09:00:00,2019-04-13 09:00:00,600,60,1\n"
 )
-EXPECTED = [["007", "Zoë", 1554199200, 1554199260, 7200, 1234.5, 4], ["8", "bo", 1555146000, 1555146000, 600, 60, 1]]
+EXPECTED = [
+    ["007", "Zoë", 1554199200, 1554199260, 7200, 1234.5, 4],
+    ["8", "bo", 1555146000, 1555146000, 600, 60, 1],
+]
 
 
 def values(jobs):
@@ -22,13 +25,21 @@ def dates(early, late):
 @pytest.mark.parametrize(
     ("text", "encoding"),
     [
-        *((CLEAN, encoding) for encoding in ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252")),
+        *(
+            (CLEAN, encoding)
+            for encoding in ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252")
+        ),
         (CLEAN.replace("\n", "\r\n"), "utf-8"),
         (CLEAN.replace(",", ";").replace("1234.5", "1.234,5"), "utf-8"),
         (CLEAN.replace(",", "\t").replace("1234.5", "1234,5"), "utf-8"),
         (CLEAN.replace("1234.5", '"1,234.5"'), "utf-8"),
         ("Jobs of April,,,,,,\n\n" + CLEAN.replace("\n", "\n,,,,,,\n"), "utf-8"),
-        (CLEAN.replace(HEADER, "Job ID, UserName, Submit Time, Started, Time limit (s), Elapsed, CPUs\n"), "utf-8"),
+        (
+            CLEAN.replace(
+                HEADER, "Job ID, UserName, Submit Time, Started, Time limit (s), Elapsed, CPUs\n"
+            ),
+            "utf-8",
+        ),
         (CLEAN.replace("7200", "02:00:00").replace(",600,", ",0 days 00:10:00,"), "utf-8"),
         (dates("02/04/2019", "13/04/2019"), "utf-8"),
         (dates("4/2/19", "4/13/19"), "utf-8"),
@@ -66,14 +77,24 @@ def test_never_a_guess(read_text, text, cause, columns):
 
 def test_the_caller_names_columns_units_and_formats(read_text):
     text = "a,b,c,d,e\nann,02/04/2019 12:00,1:30,0.5,4\n"
-    columns = {"user": "a", "submit": "b:%d/%m/%Y %H:%M", "requested": "c:hours", "runtime": "d:minutes", "procs": "e"}
+    columns = {
+        "user": "a",
+        "submit": "b:%d/%m/%Y %H:%M",
+        "requested": "c:hours",
+        "runtime": "d:minutes",
+        "procs": "e",
+    }
     jobs = read_text(text, columns=columns, timezone="Europe/Brussels")
-    assert jobs[["submit", "requested", "runtime", "utc_offset"]].to_numpy().tolist() == [[1554199200, 5400, 30, 7200]]
+    assert jobs[["submit", "requested", "runtime", "utc_offset"]].to_numpy().tolist() == [
+        [1554199200, 5400, 30, 7200]
+    ]
 
 
 def test_typed_columns(tmp_path):
     frame = pd.DataFrame(EXPECTED, columns=HEADER.strip().split(","))
-    frame["submit"] = pd.to_datetime(frame["submit"], unit="s", utc=True).dt.tz_convert("Asia/Tokyo")
+    frame["submit"] = pd.to_datetime(frame["submit"], unit="s", utc=True).dt.tz_convert(
+        "Asia/Tokyo"
+    )
     frame["start"] *= 1000
     frame["requested"] = pd.to_timedelta(frame["requested"], unit="s")
     frame.to_parquet(tmp_path / "jobs")
@@ -99,7 +120,9 @@ def test_like_rows_are_jobs_unless_another_file_repeats_them(tmp_path):
     ],
 )
 def test_units_in_names(read_text, name, given, seconds):
-    jobs = read_text(f"user,submit,runtime_ms,cpus,Memory (GiB),{name}\na,1554199200,1500,1,3,2\n", columns=given)
+    jobs = read_text(
+        f"user,submit,runtime_ms,cpus,Memory (GiB),{name}\na,1554199200,1500,1,3,2\n", columns=given
+    )
     assert jobs[["requested", "runtime", "memory"]].to_numpy().tolist() == [[seconds, 1.5, 3072]]
 
 
@@ -111,39 +134,59 @@ def test_a_runtime_that_would_fit_in_a_larger_unit_is_asked_about(read_text, lim
 
 @pytest.mark.parametrize(
     ("time", "offset"),
-    [("19:00:00+09", 9), ("06:30:00.000-03:30", -3.5), ("15:45 +0545", 5.75), ("19:00:00 GMT+9", 9), ("10:00:00Z", 0)],
+    [
+        ("19:00:00+09", 9),
+        ("06:30:00.000-03:30", -3.5),
+        ("15:45 +0545", 5.75),
+        ("19:00:00 GMT+9", 9),
+        ("10:00:00Z", 0),
+    ],
 )
 def test_an_offset_in_the_text_is_the_sites_clock(read_text, time, offset):
     job = read_text(CLEAN.replace("10:00:00", time)).iloc[0]
     assert job[["submit", "utc_offset"]].tolist() == [1554199200, offset * 3600]
 
 
-@pytest.mark.parametrize("limit", ["2147483647", "4294967294", "999999999", "-1", "inf", "UNLIMITED"])
+@pytest.mark.parametrize(
+    "limit", ["2147483647", "4294967294", "999999999", "-1", "inf", "UNLIMITED"]
+)
 def test_no_limit_is_no_request(read_text, limit):
     assert read_text(CLEAN.replace("7200", limit)).attrs["dropped"] == {"no requested time": 1}
 
 
 def test_slurmdbds_codes_hold_only_in_its_own_table():
-    frame = pd.DataFrame({"id_job": [1, 2, 2, 3], "state": [11, 1024, 4, 3], "time_submit": [0, 0, 90, 99]})
-    frame = frame.assign(id_user=1, timelimit_min=9, cpus_req=4, nodes_alloc=2, time_submit=frame["time_submit"] + 1e9)
+    frame = pd.DataFrame(
+        {"id_job": [1, 2, 2, 3], "state": [11, 1024, 4, 3], "time_submit": [0, 0, 90, 99]}
+    )
+    frame = frame.assign(
+        id_user=1,
+        timelimit_min=9,
+        cpus_req=4,
+        nodes_alloc=2,
+        time_submit=frame["time_submit"] + 1e9,
+    )
     frame = frame.assign(elapsed_s=60, mem_req=[500 - 2**63, 1, 500, -2])
     jobs = dcoral.read_log(frame)
     assert jobs["status"].tolist() == ["failed", "cancelled", "completed"]
     assert jobs["memory"].fillna(0).tolist() == [2000, 1000, 0]
-    assert set(dcoral.read_log(frame.rename(columns={"id_job": "id", "time_submit": "submit"}))["status"]) == {
-        "unknown"
-    }
+    assert set(
+        dcoral.read_log(frame.rename(columns={"id_job": "id", "time_submit": "submit"}))["status"]
+    ) == {"unknown"}
 
 
 def test_an_eligible_time_that_is_a_duration_costs_no_job(read_text):
     for spelling in "00:00:08", "8":
-        text = CLEAN.replace("\n", f",{spelling}\n").replace(f"procs,{spelling}", "procs,eligible_time")
+        text = CLEAN.replace("\n", f",{spelling}\n").replace(
+            f"procs,{spelling}", "procs,eligible_time"
+        )
         assert values(jobs := read_text(text)) == EXPECTED and "eligible" not in jobs
 
 
 def test_memory_and_ids_as_a_spreadsheet_saves_them(read_text):
     text = "JobID;User;Submit;Elapsed;Timelimit;ReqCPUS;ReqMem\n"
-    jobs = read_text(text + "7.0;a;1554199200;60;1:00:00;1;8.000\n8.0;a;1554199200;60;1:00:00;1;0,5\n")
+    jobs = read_text(
+        text + "7.0;a;1554199200;60;1:00:00;1;8.000\n8.0;a;1554199200;60;1:00:00;1;0,5\n"
+    )
     assert jobs[["job_id", "memory"]].to_numpy().tolist() == [["7", 8000], ["8", 0.5]]
 
 
@@ -159,9 +202,13 @@ def test_a_refusal_passes_on_no_control_characters(read_text):
 
 def test_a_bare_wait_beside_minutes_is_asked_about(read_text):
     with pytest.raises(dcoral.LogError, match="wait '90' has no unit"):
-        read_text("user,submit,wait,runtime_min,timelimit_min,procs\na,2024-05-06 08:00:00,90,30,60,4\n")
+        read_text(
+            "user,submit,wait,runtime_min,timelimit_min,procs\na,2024-05-06 08:00:00,90,30,60,4\n"
+        )
 
 
 def test_time_spent_suspended_is_no_runtime(read_text):
     header = "id_job,id_user,cpus_req,requested,time_submit,time_start,time_end,time_suspended\n"
-    assert read_text(header + "1,7,4,7200,1614556800,1614556860,1614560460,1000\n")["runtime"].tolist() == [2600]
+    assert read_text(header + "1,7,4,7200,1614556800,1614556860,1614560460,1000\n")[
+        "runtime"
+    ].tolist() == [2600]

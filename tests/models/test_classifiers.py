@@ -43,43 +43,73 @@ def test_learns_with_missing_classes_and_a_constant_column(model, shifted):
 
 @every_method
 def test_one_row_of_one_class(model):
-    model = clone(model).set_params(**{"batch_size": 1, "steps": 2} if hasattr(model, "steps") else {})
-    assert model.fit([[1.0, 2]], [4], X_target=[[3.0, 4]]).predict([[0.0, 0], [9, 9]]).tolist() == [4, 4]
+    model = clone(model).set_params(
+        **{"batch_size": 1, "steps": 2} if hasattr(model, "steps") else {}
+    )
+    assert model.fit([[1.0, 2]], [4], X_target=[[3.0, 4]]).predict([[0.0, 0], [9, 9]]).tolist() == [
+        4,
+        4,
+    ]
 
 
 def test_at_weight_zero_dcoral_is_exactly_the_cnn(shifted):
     X, y, target = shifted
     cnn, unweighted, weighted = (
         model.fit(X, y, X_target=target)
-        for model in (dcoral.CNN(steps=20), dcoral.DCORAL(steps=20, weight=0), dcoral.DCORAL(steps=20))
+        for model in (
+            dcoral.CNN(steps=20),
+            dcoral.DCORAL(steps=20, weight=0),
+            dcoral.DCORAL(steps=20),
+        )
     )
     np.testing.assert_array_equal(cnn.predict_proba(target), unweighted.predict_proba(target))
     assert not np.array_equal(cnn.predict_proba(target), weighted.predict_proba(target))
-    assert (unweighted.history_ > 0).all().all() and list(weighted.history_) == ["classification", "alignment"]
-    assert {name for name, value in cnn.get_params().items() if weighted.get_params()[name] != value} == {"alignment"}
+    assert (unweighted.history_ > 0).all().all() and list(weighted.history_) == [
+        "classification",
+        "alignment",
+    ]
+    assert {
+        name for name, value in cnn.get_params().items() if weighted.get_params()[name] != value
+    } == {"alignment"}
 
 
 def test_the_cnn_has_five_convolutions_and_three_dense_layers(shifted):
     layers = list(dcoral.CNN(steps=1, width=1).fit(*shifted[:2]).network_.modules())
-    assert [layer.linear.out_features for layer in layers if isinstance(layer, Convolution)] == [64, 192, 384, 256, 256]
+    assert [layer.linear.out_features for layer in layers if isinstance(layer, Convolution)] == [
+        64,
+        192,
+        384,
+        256,
+        256,
+    ]
     assert sum(isinstance(layer, nn.Linear) for layer in layers) == 5 + 3
 
 
 def test_the_convolution_is_torchs():
-    ours, x = Convolution(3, 4, 5, stride=2, pool=True), torch.linspace(0, 99, 66).sin().reshape(2, 11, 3)
-    theirs = nn.functional.conv1d(x.mT, ours.linear.weight.reshape(4, 5, 3).mT, ours.linear.bias, stride=2, padding=2)
+    ours, x = (
+        Convolution(3, 4, 5, stride=2, pool=True),
+        torch.linspace(0, 99, 66).sin().reshape(2, 11, 3),
+    )
+    theirs = nn.functional.conv1d(
+        x.mT, ours.linear.weight.reshape(4, 5, 3).mT, ours.linear.bias, stride=2, padding=2
+    )
     torch.testing.assert_close(ours(x).mT, nn.functional.max_pool1d(theirs.relu(), 3, 2, 1))
 
 
 @pytest.mark.parametrize(
-    "alignment", ["coral", "mmd", "coral+centres", lambda hs, ht: (hs.mean(0) - ht.mean(0)).square().sum()]
+    "alignment",
+    ["coral", "mmd", "coral+centres", lambda hs, ht: (hs.mean(0) - ht.mean(0)).square().sum()],
 )
 def test_an_alignment_lowers_its_own_term(shifted, alignment):
     X, y, target = shifted
     free, held = (
-        dcoral.FF(alignment=alignment, weight=w, steps=60, batch_size=32).fit(X, y, X_target=target) for w in (0, 100)
+        dcoral.FF(alignment=alignment, weight=w, steps=60, batch_size=32).fit(X, y, X_target=target)
+        for w in (0, 100)
     )
-    assert held.history_["alignment"].tail(10).mean() < free.history_["alignment"].tail(10).mean() / 1.5
+    assert (
+        held.history_["alignment"].tail(10).mean()
+        < free.history_["alignment"].tail(10).mean() / 1.5
+    )
 
 
 def test_own_module_is_copied_and_torchs_seed_is_left_alone(shifted):
@@ -94,7 +124,8 @@ def test_own_module_is_copied_and_torchs_seed_is_left_alone(shifted):
 
 
 @pytest.mark.parametrize(
-    "setting", [{"backbone": "VGG"}, {"alignment": "dann"}, {"scaling": "unit"}, {"device": "abacus"}]
+    "setting",
+    [{"backbone": "VGG"}, {"alignment": "dann"}, {"scaling": "unit"}, {"device": "abacus"}],
 )
 def test_a_bad_setting_lists_the_choices(shifted, setting):
     with pytest.raises(ValueError, match="choose"):
@@ -108,15 +139,21 @@ def test_scaler_by_hand():
 
 def test_linear_coral_agrees_with_skada():
     rng = np.random.default_rng(0)
-    source, target = (rng.normal(size=(200, 3)) @ rng.normal(size=(3, 3)) + shift for shift in (0, 5))
+    source, target = (
+        rng.normal(size=(200, 3)) @ rng.normal(size=(3, 3)) + shift for shift in (0, 5)
+    )
     ours = dcoral.LinearCORAL(ridge=0).fit_transform(source, X_target=target)
     np.testing.assert_allclose(np.cov(ours.T), np.cov(target.T))
-    theirs = CORALAdapter(reg=None).fit_transform(np.vstack([source, target]), sample_domain=np.repeat([1, -1], 200))
+    theirs = CORALAdapter(reg=None).fit_transform(
+        np.vstack([source, target]), sample_domain=np.repeat([1, -1], 200)
+    )
     np.testing.assert_allclose(ours - target.mean(0), theirs[:200], atol=1e-8)
 
 
 def test_linear_coral_in_a_pipeline_undoes_a_change_of_units():
     X = np.random.default_rng(0).normal(size=(200, 2))
     y, target = X[:, 0] > 0.5, X * [10, 1] + 30
-    model = make_pipeline(dcoral.LinearCORAL(ridge=0), LogisticRegression()).fit(X, y, linearcoral__X_target=target)
+    model = make_pipeline(dcoral.LinearCORAL(ridge=0), LogisticRegression()).fit(
+        X, y, linearcoral__X_target=target
+    )
     assert model.score(target, y) > 0.9 > 0.5 > LogisticRegression().fit(X, y).score(target, y)

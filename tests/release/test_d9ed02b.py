@@ -38,7 +38,11 @@ PUBLIC = """read_log load_log LogError LogWarning CLASSES label paper_features p
 
 
 def test_its_names_are_where_they_were():
-    found = {name: getattr(import_module(f"dcoral.{home}"), name) for home in HOMES for name in HOMES[home].split()}
+    found = {
+        name: getattr(import_module(f"dcoral.{home}"), name)
+        for home in HOMES
+        for name in HOMES[home].split()
+    }
     assert set(PUBLIC) <= set(dcoral.__all__)
     assert [name for name in PUBLIC if found[name] is not getattr(dcoral, name)] == []
 
@@ -55,7 +59,9 @@ def folder(tmp_path_factory):
     return tmp_path_factory.mktemp("released")
 
 
-@pytest.mark.parametrize("path", sorted(RELEASE.glob("notebooks/*.ipynb")), ids=lambda path: path.stem)
+@pytest.mark.parametrize(
+    "path", sorted(RELEASE.glob("notebooks/*.ipynb")), ids=lambda path: path.stem
+)
 def test_its_notebooks_run(path, folder):
     run_released_notebook(path, folder)
     assert list(folder.glob(f"out/figures/{path.name[:2]}_*.png"))
@@ -76,8 +82,13 @@ def test_its_model_file_gives_the_numbers_that_it_gave(tmp_path):
     model.save(tmp_path / "again")
     for network in model, dcoral.HistoryNetwork.load(tmp_path / "again"):
         predicted = dcoral.predict(dcoral.read_log(RELEASE / "log.swf"), network)
-        for name, values in expected.items():  # seconds are rounded, which another processor may tip
-            np.testing.assert_allclose(predicted[name], values, atol=1 if values.max() > 5 else 1e-4, err_msg=name)
+        for (
+            name,
+            values,
+        ) in expected.items():  # seconds are rounded, which another processor may tip
+            np.testing.assert_allclose(
+                predicted[name], values, atol=1 if values.max() > 5 else 1e-4, err_msg=name
+            )
 
 
 def test_its_records_give_the_table_that_they_gave():

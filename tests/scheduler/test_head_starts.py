@@ -25,10 +25,21 @@ jobs_off_the_minute = st.builds(ragged, st.integers(0, 10**6), st.sampled_from([
 @given(jobs=jobs_off_the_minute, hours=st.sampled_from([0.05, 1, 100]), shortest=st.booleans())
 def test_against_the_plain_version(reservations, head_start, jobs, hours, shortest):
     settings = {} if head_start == "none" else {"head_start": head_start, "head_start_hours": hours}
-    ours = dcoral.replay(jobs, backfill="shortest" if shortest else "fcfs", reservations=reservations, **settings)
-    looks = ours["runtime"].to_numpy() if head_start == "actual" else head_start.removesuffix("-unrevised")
-    depth, revised = math.inf if reservations == "all" else reservations, REVISED * (head_start == "rule")
-    theirs = plain.backfilling(jobs, 8, depth, hours * bool(settings), looks, RAMP, revised, shortest)
+    ours = dcoral.replay(
+        jobs, backfill="shortest" if shortest else "fcfs", reservations=reservations, **settings
+    )
+    looks = (
+        ours["runtime"].to_numpy()
+        if head_start == "actual"
+        else head_start.removesuffix("-unrevised")
+    )
+    depth, revised = (
+        math.inf if reservations == "all" else reservations,
+        REVISED * (head_start == "rule"),
+    )
+    theirs = plain.backfilling(
+        jobs, 8, depth, hours * bool(settings), looks, RAMP, revised, shortest
+    )
     assert ours["start"].tolist() == theirs.tolist()
 
 
@@ -36,7 +47,9 @@ def test_against_the_plain_version(reservations, head_start, jobs, hours, shorte
 @given(seed=st.integers(0, 10**6), tick=st.sampled_from([300, 3000]))
 def test_passing_over_distant_reservations_changes_nothing(reservations, seed, tick):
     jobs = ragged(seed, tick)
-    jobs["requested"] = np.ceil(jobs["runtime"] * np.random.default_rng(seed).uniform(1, 4, len(jobs)))
+    jobs["requested"] = np.ceil(
+        jobs["runtime"] * np.random.default_rng(seed).uniform(1, 4, len(jobs))
+    )
     expected = plain.backfilling(jobs, 8, math.inf if reservations == "all" else reservations)
     assert dcoral.replay(jobs, reservations=reservations)["start"].tolist() == expected.tolist()
 
@@ -57,7 +70,9 @@ def test_the_ramp_by_hand():
 
 def two_waiting(short_submitted):
     """One processor is taken until 5,000 s. A day-long job queues at 10 s, and a ten-second one later."""
-    return plain.table(submit=[0, 10, short_submitted], requested=[5000, 86_400, 10], runtime=[5000, 100, 10])
+    return plain.table(
+        submit=[0, 10, short_submitted], requested=[5000, 86_400, 10], runtime=[5000, 100, 10]
+    )
 
 
 @pytest.mark.parametrize(
@@ -70,13 +85,17 @@ def two_waiting(short_submitted):
     ],
 )
 def test_a_head_start_is_bounded_and_arrives_on_the_minute(submitted, hours, goes_first):
-    schedule = dcoral.replay(two_waiting(submitted), procs=1, head_start="request", head_start_hours=hours)
+    schedule = dcoral.replay(
+        two_waiting(submitted), procs=1, head_start="request", head_start_hours=hours
+    )
     assert schedule["start"].tolist() == ([0, 5010, 5000] if goes_first else [0, 5000, 5100])
 
 
 @given(jobs=jobs_off_the_minute, head_start=st.sampled_from(["request", "rule", "actual"]))
 def test_nobody_is_overtaken_from_further_back_than_the_longest_head_start(jobs, head_start):
-    schedule = dcoral.replay(jobs.assign(procs=8), head_start=head_start, head_start_hours=0.05)  # so no backfill
+    schedule = dcoral.replay(
+        jobs.assign(procs=8), head_start=head_start, head_start_hours=0.05
+    )  # so no backfill
     submit, start = schedule["submit"].to_numpy(), schedule["start"].to_numpy()
     assert not ((submit[:, None] > submit + 180) & (start[:, None] < start)).any()
 
@@ -89,21 +108,40 @@ def test_a_job_moves_up_when_its_sibling_fails_at_once():
         runtime=[100, 1, 1000, 1000, 1],
     )
     settings = {"procs": 1, "head_start_hours": 1}
-    assert dcoral.replay(jobs, head_start="rule-unrevised", **settings)["start"].tolist() == [0, 100, 101, 1101, 2101]
+    assert dcoral.replay(jobs, head_start="rule-unrevised", **settings)["start"].tolist() == [
+        0,
+        100,
+        101,
+        1101,
+        2101,
+    ]
     jobs["runtime"] = [100, 1, 50_000, 1000, 1]
-    assert dcoral.replay(jobs, head_start="rule", **settings)["start"].tolist() == [0, 100, 101, 50_102, 50_101]
+    assert dcoral.replay(jobs, head_start="rule", **settings)["start"].tolist() == [
+        0,
+        100,
+        101,
+        50_102,
+        50_101,
+    ]
 
 
 def test_the_live_rule_reads_siblings_that_ended_by_now():
-    jobs = plain.table(submit=[0, 5, 6], start=[0, 500, np.nan], requested=10_000, runtime=[100, 400, np.nan])
-    assert [estimates(jobs, now=now)[2] for now in (None, 99, 100, 900)] == pytest.approx([10_000, 10_000, 1000, 2000])
+    jobs = plain.table(
+        submit=[0, 5, 6], start=[0, 500, np.nan], requested=10_000, runtime=[100, 400, np.nan]
+    )
+    assert [estimates(jobs, now=now)[2] for now in (None, 99, 100, 900)] == pytest.approx(
+        [10_000, 10_000, 1000, 2000]
+    )
     assert estimates(jobs, "request").tolist() == [10_000] * 3
 
 
 @pytest.mark.parametrize(("wait", "hours"), [(0, 24), (1, 1), (1800, 24), (7200, 96), (10**6, 168)])
 def test_the_default_length_follows_the_recorded_waits(wait, hours):
     submit = np.arange(200.0)
-    assert default_hours(plain.table(submit=submit, start=submit + wait, requested=9, runtime=9)) == hours
+    assert (
+        default_hours(plain.table(submit=submit, start=submit + wait, requested=9, runtime=9))
+        == hours
+    )
 
 
 def test_own_estimates_and_point_predictions_are_one_policy(site):
@@ -111,7 +149,9 @@ def test_own_estimates_and_point_predictions_are_one_policy(site):
     expected = dcoral.replay(site, head_start=ours.to_numpy())["start"]
     assert not expected.equals(dcoral.replay(site)["start"])
     assert expected.equals(dcoral.replay(site, head_start="actual")["start"])
-    assert expected.equals(dcoral.replay(site, head_start=ours.sample(frac=1, random_state=0))["start"])
+    assert expected.equals(
+        dcoral.replay(site, head_start=ours.sample(frac=1, random_state=0))["start"]
+    )
     assert expected.equals(dcoral.replay(site, head_start="model", predictions=ours)["start"])
 
 

@@ -23,7 +23,9 @@ def test_the_defaults_are_the_best_of_the_search_on_the_tuning_logs():
 @pytest.mark.parametrize("reservations", [1, "all"])
 def test_a_committed_row_is_recomputed(real_log, reservations):
     stored = (
-        committed("head-starts").set_index(["log", "reservations", "policy"]).loc["KTH", str(reservations), BY_RULE]
+        committed("head-starts")
+        .set_index(["log", "reservations", "policy"])
+        .loc["KTH", str(reservations), BY_RULE]
     )
     schedule = dcoral.replay(real_log("KTH"), head_start="rule", reservations=reservations)
     assert schedule["slowdown"].mean() == pytest.approx(stored["bounded_slowdown"], rel=0.02)
@@ -39,7 +41,8 @@ def test_what_the_docs_say_of_head_starts(reservations, most):
     assert rule["ratio"] <= most and rule["wait_ratio"] < 1 and rule["max_wait_ratio"] <= 2
     assert (rule["ratio"] < ratio[BY_NETWORK]) == (reservations == "1")
     assert (
-        overall.loc[[BY_RULE, BY_NETWORK], "ratio_low"].max() < overall.loc[[BY_RULE, BY_NETWORK], "ratio_high"].min()
+        overall.loc[[BY_RULE, BY_NETWORK], "ratio_low"].max()
+        < overall.loc[[BY_RULE, BY_NETWORK], "ratio_high"].min()
     )
     assert 1 - ratio[BY_REQUEST] > (1 - rule["ratio"]) / 2
     assert 0 < ratio[head_starts.UNREVISED] - rule["ratio"] < rule["ratio"] - ratio[BY_TRUTH]
@@ -48,5 +51,8 @@ def test_what_the_docs_say_of_head_starts(reservations, most):
 
 def test_what_the_docs_say_of_the_guard():
     overall = scheduling.across_logs(committed("replay"))
-    assert overall.loc[scheduling.guarded(scheduling.TENTH), "ratio"] < overall.loc[MODEL, "ratio_high"]
+    assert (
+        overall.loc[scheduling.guarded(scheduling.TENTH), "ratio"]
+        < overall.loc[MODEL, "ratio_high"]
+    )
     assert overall.loc[[scheduling.TENTH, scheduling.UNGUARDED], "max_wait_ratio"].min() > 2

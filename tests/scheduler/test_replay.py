@@ -38,7 +38,9 @@ def test_published_slowdowns(real_log, name, policy, estimate, backfill, toleran
 
 def test_by_hand():
     # The second job needs the whole machine. The third could run beside the first, but asks for too long.
-    jobs = plain.table(submit=[0, 1, 2], procs=[1, 2, 1], requested=[100, 50, 200], runtime=[100, 60, 5])
+    jobs = plain.table(
+        submit=[0, 1, 2], procs=[1, 2, 1], requested=[100, 50, 200], runtime=[100, 60, 5]
+    )
     schedule = dcoral.replay(jobs, procs=2)
     assert schedule["start"].tolist() == [0, 100, 150]
     assert schedule["slowdown"].tolist() == [1, 149 / 50, 153 / 10]
@@ -49,7 +51,9 @@ def test_by_hand():
     assert dcoral.replay(jobs, "actual", procs=2)["start"].tolist() == [0, 100, 2]
 
 
-@pytest.mark.parametrize(("correction", "expected"), [("request", 1000), ("steps", 460), ("pbs", 300), ("slurm", 600)])
+@pytest.mark.parametrize(
+    ("correction", "expected"), [("request", 1000), ("steps", 460), ("pbs", 300), ("slurm", 600)]
+)
 def test_corrections_by_hand(correction, expected):
     assert raised(100, 200, 1000, CORRECTIONS.index(correction)) == expected
 
@@ -58,9 +62,14 @@ def test_corrections_by_hand(correction, expected):
 @pytest.mark.parametrize("correction", CORRECTIONS)
 @given(jobs=workloads, seed=st.integers(0, 99), last_two=st.booleans())
 def test_against_the_plain_version(backfill, correction, jobs, seed, last_two):
-    estimates = "last-two" if last_two else 150 * np.random.default_rng(seed).integers(1, 30, len(jobs))
+    estimates = (
+        "last-two" if last_two else 150 * np.random.default_rng(seed).integers(1, 30, len(jobs))
+    )
     schedule = dcoral.replay(jobs, estimates, backfill, correction)
-    assert schedule["start"].tolist() == plain.easy(jobs, 8, estimates, backfill == "shortest", correction).tolist()
+    assert (
+        schedule["start"].tolist()
+        == plain.easy(jobs, 8, estimates, backfill == "shortest", correction).tolist()
+    )
     start, end = schedule["start"].to_numpy(), (schedule["start"] + schedule["runtime"]).to_numpy()
     assert (start >= jobs["submit"]).all()
     assert (((start <= start[:, None]) & (start[:, None] < end)) @ jobs["procs"]).max() <= 8
@@ -73,14 +82,22 @@ def test_against_the_plain_version(backfill, correction, jobs, seed, last_two):
     plan=st.sampled_from(["request", "estimate"]),
 )
 def test_protection_of_the_head_against_the_plain_version(jobs, seed, patience, plan):
-    estimates = np.minimum(150 * np.random.default_rng(seed).integers(1, 10, len(jobs)), jobs["requested"])
+    estimates = np.minimum(
+        150 * np.random.default_rng(seed).integers(1, 10, len(jobs)), jobs["requested"]
+    )
     predictions = pd.DataFrame(dict.fromkeys(QUANTILES, estimates))
     schedule = dcoral.replay(
-        jobs, "model", "shortest", predictions=predictions, policy=ModelPolicy("q50", patience, plan)
+        jobs,
+        "model",
+        "shortest",
+        predictions=predictions,
+        policy=ModelPolicy("q50", patience, plan),
     )
     assert (
         schedule["start"].tolist()
-        == plain.easy(jobs, 8, estimates, True, patience=patience, plan=plan.replace("request", "requested")).tolist()
+        == plain.easy(
+            jobs, 8, estimates, True, patience=patience, plan=plan.replace("request", "requested")
+        ).tolist()
     )
 
 
@@ -93,7 +110,9 @@ def test_machine_size_and_jobs_that_do_not_fit():
 
 
 def test_classes_become_the_middle_of_their_runtimes():
-    assert class_runtime(pd.Series([600, 600, 7200, 7200, 36_000]), np.array([0, 1, 2, 3, 5])).tolist() == [
+    assert class_runtime(
+        pd.Series([600, 600, 7200, 7200, 36_000]), np.array([0, 1, 2, 3, 5])
+    ).tolist() == [
         600,
         300,
         4950,
@@ -106,13 +125,18 @@ def test_classes_become_the_middle_of_their_runtimes():
 def test_any_estimate_can_have_the_guard(jobs, seed):
     ours = pd.Series(150 * np.random.default_rng(seed).integers(1, 10, len(jobs)))
     guarded, unguarded = (
-        plain.easy(jobs, 8, ours, True, **guard) for guard in ({"patience": 0, "plan": "requested"}, {})
+        plain.easy(jobs, 8, ours, True, **guard)
+        for guard in ({"patience": 0, "plan": "requested"}, {})
     )
     assert dcoral.replay(jobs, ours, "shortest", guard=True)["start"].tolist() == guarded.tolist()
     for point in ours, ours.to_numpy(), ours.to_frame("predicted_runtime"), ours.to_frame("q40"):
-        assert dcoral.replay(jobs, "model", "shortest", predictions=point)["start"].tolist() == guarded.tolist()
+        assert (
+            dcoral.replay(jobs, "model", "shortest", predictions=point)["start"].tolist()
+            == guarded.tolist()
+        )
     assert (
-        dcoral.replay(jobs, "model", "shortest", predictions=ours, guard=False)["start"].tolist() == unguarded.tolist()
+        dcoral.replay(jobs, "model", "shortest", predictions=ours, guard=False)["start"].tolist()
+        == unguarded.tolist()
     )
 
 
@@ -121,9 +145,13 @@ def test_estimates_go_by_label_and_cannot_be_negative(site):
     predictions = pd.DataFrame(dict.fromkeys(QUANTILES, ours)).assign(job_id=site["job_id"])
     expected = dcoral.replay(site, ours.to_numpy(), "shortest", guard=True)
     assert not expected.equals(dcoral.replay(site, ours.to_numpy()[::-1], "shortest", guard=True))
-    assert expected.equals(dcoral.replay(site, ours.sample(frac=1, random_state=0), "shortest", guard=True))
+    assert expected.equals(
+        dcoral.replay(site, ours.sample(frac=1, random_state=0), "shortest", guard=True)
+    )
     in_order = dcoral.replay(site, "model", "shortest", predictions=predictions)
-    assert in_order.equals(dcoral.replay(site, "model", "shortest", predictions=predictions.sort_values("q50")))
+    assert in_order.equals(
+        dcoral.replay(site, "model", "shortest", predictions=predictions.sort_values("q50"))
+    )
     with pytest.raises(ValueError, match="0 or more"):
         dcoral.replay(site, -ours)
     with pytest.raises(ValueError, match="predicted_runtime"):
@@ -132,7 +160,12 @@ def test_estimates_go_by_label_and_cannot_be_negative(site):
 
 def test_jobs_take_what_they_held_from_when_they_were_eligible():
     jobs = plain.table(
-        submit=[0, 1, 2], eligible=[0, 50, 2], start=[0, 200, 100], allocated=[4, 4, np.nan], requested=100, runtime=100
+        submit=[0, 1, 2],
+        eligible=[0, 50, 2],
+        start=[0, 200, 100],
+        allocated=[4, 4, np.nan],
+        requested=100,
+        runtime=100,
     )
     schedule = dcoral.replay(jobs, procs=4)
     assert schedule[["submit", "start", "wait", "procs"]].T.to_numpy().tolist() == [
@@ -153,7 +186,11 @@ def test_a_few_wider_allocations_change_nothing_unless_asked(site):
 
 def test_who_pays_by_hand():
     jobs = plain.table(
-        user=["a", "a", "b", "b"], submit=0, procs=[1, 1, 1, 10], requested=9999, runtime=[5, 5, 5, 4000]
+        user=["a", "a", "b", "b"],
+        submit=0,
+        procs=[1, 1, 1, 10],
+        requested=9999,
+        runtime=[5, 5, 5, 4000],
     )
     before, after = jobs.assign(wait=[10, 30, 20, 100]), jobs.assign(wait=[0, 0, 0, 400])
     before.attrs = after.attrs = {"machine_procs": 10}

@@ -29,7 +29,9 @@ def score(jobs, mine, **options):
 def test_by_hand():
     jobs = plain.table(submit=[0, 1, 2, 3], requested=[1000] * 4, runtime=[50, 400, 1000, 1030])
     found = score(jobs, pd.Series([100, 100, 500, 2000.0])).loc["mine"]
-    assert found["accuracy"] == 0.75  # 100 s leaves 900 unused, which is not over 15 minutes; 2,000 s is "under"
+    assert (
+        found["accuracy"] == 0.75
+    )  # 100 s leaves 900 unused, which is not over 15 minutes; 2,000 s is "under"
     assert found["mae"] == (50 + 300 + 500 + 0) / 4 and found["under_share"] == 0.5
     assert found["min_max_accuracy"] == (0.5 + 0.25 + 0.5 + 1) / 4
 
@@ -40,20 +42,35 @@ def test_metrics_agree_with_scikit_learn_at_any_edges(site):
         (60, 600, 1800, 4000, 9000),
     )
     found = score(site, guess, edges=edges)
-    classes = [np.digitize(site["requested"] - seconds, (-1e-9, *edges), True) for seconds in (site["runtime"], guess)]
+    classes = [
+        np.digitize(site["requested"] - seconds, (-1e-9, *edges), True)
+        for seconds in (site["runtime"], guess)
+    ]
     seconds = [np.minimum(values, site["requested"]) for values in (site["runtime"], guess)]
     expected = [reference.accuracy_score(*classes), reference.f1_score(*classes, average="macro")]
-    expected += [reference.mean_absolute_error(*seconds), reference.root_mean_squared_error(*seconds)]
-    assert found.loc["mine", ["accuracy", "macro_f1", "mae", "rmse"]].tolist() == pytest.approx(expected)
+    expected += [
+        reference.mean_absolute_error(*seconds),
+        reference.root_mean_squared_error(*seconds),
+    ]
+    assert found.loc["mine", ["accuracy", "macro_f1", "mae", "rmse"]].tolist() == pytest.approx(
+        expected
+    )
     mine, best = found.loc["mine"], found["mae"][RULES]
-    assert mine["mae_rival"] == best.idxmin() and mine["mae_lead"] == pytest.approx(best.min() - mine["mae"])
+    assert mine["mae_rival"] == best.idxmin() and mine["mae_lead"] == pytest.approx(
+        best.min() - mine["mae"]
+    )
     assert mine["mae_low"] < mine["mae_lead"] < mine["mae_high"]
 
 
 @pytest.mark.parametrize("index", ["rows", "ids", "numbers", "floats"])
 def test_predictions_are_matched_by_label(site, index):
     ids = site["job_id"].rename(None)
-    labels = {"rows": site.index, "ids": ids, "numbers": ids.astype(int), "floats": site["job_id"].astype(float)}
+    labels = {
+        "rows": site.index,
+        "ids": ids,
+        "numbers": ids.astype(int),
+        "floats": site["job_id"].astype(float),
+    }
     found = score(site, site["runtime"].set_axis(labels[index]).sample(frac=1, random_state=0))
     assert found.loc["mine", ["accuracy", "mae"]].tolist() == [1, 0]
     assert found.attrs == {"jobs": len(site), "left_out": 0, "faults": {}}
@@ -66,9 +83,16 @@ def test_faults_are_named_and_left_out_for_every_method(site):
     with pytest.warns(dcoral.LogWarning) as caught:
         found = score(site, mine)
     ids = site["job_id"].tolist()
-    assert list(found.attrs["faults"]["mine"].values()) == [["stranger"], ids[5:6], ids[:1], ids[1:5]]
+    assert list(found.attrs["faults"]["mine"].values()) == [
+        ["stranger"],
+        ids[5:6],
+        ids[:1],
+        ids[1:5],
+    ]
     assert "'stranger'" in str(caught[0].message) and "6 of 1,500" in str(caught[-1].message)
-    pd.testing.assert_frame_equal(found, score(site, site["runtime"], rows=np.arange(len(site)) > 5))
+    pd.testing.assert_frame_equal(
+        found, score(site, site["runtime"], rows=np.arange(len(site)) > 5)
+    )
 
 
 class Spy(RegressorMixin, BaseEstimator):
@@ -84,10 +108,14 @@ class Spy(RegressorMixin, BaseEstimator):
 
 
 def test_an_estimator_learns_only_from_a_window_of_finished_jobs(site):
-    found, predicted = score(site, Spy(), features=site[["submit", "end"]], window=300, return_predictions=True)
+    found, predicted = score(
+        site, Spy(), features=site[["submit", "end"]], window=300, return_predictions=True
+    )
     seconds = predicted["mine", "predicted_runtime"]
     assert found.attrs["jobs"] == len(site) and max(Spy.sizes) == 300 and len(Spy.sizes) > 5
-    assert (seconds == 7.5).tolist() == (site["submit"] >= site["end"].nsmallest(100).max()).tolist()
+    assert (seconds == 7.5).tolist() == (
+        site["submit"] >= site["end"].nsmallest(100).max()
+    ).tolist()
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
@@ -106,9 +134,17 @@ def test_xgb_gets_the_readers_features_too(site):
         OrdinalEncoder(handle_unknown="use_encoded_value", unknown_value=-1),
         DummyRegressor(constant=-5, strategy="constant"),
     )
-    found = score(site[:600], mine, features=lambda jobs: jobs[["user", "runtime"]], built_in=["rolling XGB"])
-    assert found["min_max_accuracy"]["rolling XGB, your features"] > found["min_max_accuracy"]["rolling XGB"] + 0.2
-    assert list(found.attrs["faults"]["mine"]) == ["negative runtimes, scored as 1 s"] and found.attrs["jobs"] == 600
+    found = score(
+        site[:600], mine, features=lambda jobs: jobs[["user", "runtime"]], built_in=["rolling XGB"]
+    )
+    assert (
+        found["min_max_accuracy"]["rolling XGB, your features"]
+        > found["min_max_accuracy"]["rolling XGB"] + 0.2
+    )
+    assert (
+        list(found.attrs["faults"]["mine"]) == ["negative runtimes, scored as 1 s"]
+        and found.attrs["jobs"] == 600
+    )
 
 
 @pytest.mark.parametrize(
@@ -165,15 +201,28 @@ def test_the_command_scores_what_predict_wrote(site, tmp_path, capsys):
     assert main(["score", log, "--predictions", mine, "--predictions", classes, "--json"]) == 0
     found = json.loads(capsys.readouterr().out)
     methods = found["methods"]
-    assert list(methods) == [*RULES, "rolling kNN", "rolling XGB", "history network", "mine", "classes"]
-    assert methods["mine"]["accuracy"] == methods["classes"]["accuracy"] == methods["history network"]["accuracy"]
+    assert list(methods) == [
+        *RULES,
+        "rolling kNN",
+        "rolling XGB",
+        "history network",
+        "mine",
+        "classes",
+    ]
+    assert (
+        methods["mine"]["accuracy"]
+        == methods["classes"]["accuracy"]
+        == methods["history network"]["accuracy"]
+    )
     assert methods["classes"]["mae"] is None and found["jobs"] == len(dcoral.read_log(log))
 
 
 @pytest.mark.parametrize("n_blocks", [3, 7, 50])
 def test_intervals_cover_the_truth_with_few_blocks_too(n_blocks):
     rng, blocks = np.random.default_rng(0), np.arange(n_blocks).repeat(5)
-    ends = np.array([interval(mean_draws(rng.normal(size=n_blocks)[blocks], blocks)) for _ in range(400)])
+    ends = np.array(
+        [interval(mean_draws(rng.normal(size=n_blocks)[blocks], blocks)) for _ in range(400)]
+    )
     assert 0.9 < ((ends[:, 0] < 0) & (ends[:, 1] > 0)).mean() < 0.985
 
 
@@ -183,7 +232,9 @@ def test_whole_numbers_that_could_be_ids_are_not_taken_for_rows_silently(site):
     with pytest.warns(dcoral.LogWarning) as said:
         dcoral.score(jobs, {"mine": by_id}, built_in="vote rule")
         named = dcoral.score(jobs, {"named": by_id.rename_axis("JobID")}, built_in=[])
-    assert [str(one.message).split(":")[0] for one in said if "could hold ids" in str(one.message)] == ["mine"]
+    assert [
+        str(one.message).split(":")[0] for one in said if "could hold ids" in str(one.message)
+    ] == ["mine"]
     assert named.loc["named", "accuracy"] == 1
 
 

@@ -9,9 +9,10 @@ from dcoral.cli import main
 from dcoral.features.rules import RULES
 from dcoral.logs.sources import writers
 from dcoral.scheduler.machine import utilisation
-from dcoral.site import findings, habits, recorded, tables
+from dcoral.site import findings, recorded, tables
 from dcoral.site.accuracy import NETWORK
 from dcoral.site.report import write_report
+from dcoral.workload import habits
 
 HOSTILE = "<script>alert(1)</script> $\\frac$ {{7*7}}"
 
@@ -19,26 +20,39 @@ HOSTILE = "<script>alert(1)</script> $\\frac$ {{7*7}}"
 def test_the_page_is_self_contained_and_log_text_stays_text(site, tmp_path):
     start = dcoral.replay(site, procs=100)["start"]
     jobs = site.assign(
-        user=HOSTILE + site["user"], queue="<i>" + site["queue"], start=start, end=start + site["runtime"]
+        user=HOSTILE + site["user"],
+        queue="<i>" + site["queue"],
+        start=start,
+        end=start + site["runtime"],
     )
     found = findings.examine(dcoral.read_log(jobs), 100, steps=3, trees=3, queues=["<i>1", "<i>2"])
     write_report(found, tmp_path / "hidden", "<u>log</u>")
     write_report(found, tmp_path / "shown", "log", show_users=True)
     hidden, shown = ((tmp_path / name).read_text() for name in ("hidden", "shown"))
     assert "alert" not in hidden + json.dumps(found.as_dict()) and "user A" in hidden
-    assert "<u>" not in hidden and "<i>" not in hidden and "queue &lt;i&gt;1 and &lt;i&gt;2" in hidden
-    assert "&lt;script&gt;alert(1)&lt;/script&gt; $\\frac$ {{7*7}}" in shown and "<script" not in shown
+    assert (
+        "<u>" not in hidden and "<i>" not in hidden and "queue &lt;i&gt;1 and &lt;i&gt;2" in hidden
+    )
+    assert (
+        "&lt;script&gt;alert(1)&lt;/script&gt; $\\frac$ {{7*7}}" in shown and "<script" not in shown
+    )
     assert re.findall(r'(?:src|href)="(.{5})', shown) == ["data:"] * 7
     first_screen = hidden[hidden.index('id="answer"') : hidden.index("</section>")]
-    assert all(part in first_screen for part in ("Try head starts", "Gain", "Risk", "Who loses", "steer", "fair share"))
-    assert not re.search("class of error|last two|XGB|DCORAL|of today", re.sub('data:[^"]+', "", hidden))
+    assert all(
+        part in first_screen
+        for part in ("Try head starts", "Gain", "Risk", "Who loses", "steer", "fair share")
+    )
+    assert not re.search(
+        "class of error|last two|XGB|DCORAL|of today", re.sub('data:[^"]+', "", hidden)
+    )
 
 
 @pytest.mark.parametrize("n_jobs", [1, 20])
 def test_a_short_log_says_so_and_still_shows_its_queue(site, tmp_path, n_jobs):
     write_report(findings.examine(dcoral.read_log(site[:n_jobs])), tmp_path / "page", "log")
     assert all(
-        part in (tmp_path / "page").read_text() for part in ("too short to tell", "median wait", "What it does show")
+        part in (tmp_path / "page").read_text()
+        for part in ("too short to tell", "median wait", "What it does show")
     )
 
 
@@ -48,7 +62,11 @@ def test_the_command_gives_json_and_names_the_queue(site, tmp_path, capsys, monk
     assert main(["report", str(tmp_path / "log"), "--queue", "1", "--json"]) == 0
     output = capsys.readouterr()
     result = json.loads(output.out, parse_constant=pytest.fail)
-    assert (result["verdict"], result["cause"], result["queues"]) == ("cannot-tell", "too-short", ["1"])
+    assert (result["verdict"], result["cause"], result["queues"]) == (
+        "cannot-tell",
+        "too-short",
+        ["1"],
+    )
     assert result["jobs"] == (site["queue"][:300] == "1").sum() and "too short" in result["reason"]
     assert "replaying" in output.err
     assert main(["report", str(tmp_path / "log")]) == 2
@@ -64,7 +82,10 @@ def test_the_real_queue_by_hand():
     jobs = pd.DataFrame(columns).assign(queue=["a", "a", "b", "a"], eligible=[0, 0, 120, 210])
     assert utilisation(jobs, 4) == (2 * 100 + 4 * 50) / (4 * 200)
     assert recorded.summary(jobs, 4)["median wait"] == "5 s"
-    assert recorded.by_queue(jobs)[["jobs", "sum"]].reset_index().to_numpy().tolist() == [["b", 1, 40], ["a", 3, 10]]
+    assert recorded.by_queue(jobs)[["jobs", "sum"]].reset_index().to_numpy().tolist() == [
+        ["b", 1, 40],
+        ["a", 3, 10],
+    ]
 
 
 def test_a_small_share_is_not_rounded_to_none():
@@ -81,4 +102,6 @@ def test_a_small_share_is_not_rounded_to_none():
     ("lead_low", "words"), [(0.01, "better than any simple rule"), (-0.01, "rule predicts as well")]
 )
 def test_it_says_when_a_rule_is_as_good(lead_low, words):
-    assert words in tables.about_accuracy(pd.DataFrame({"accuracy": 0.5, "lead_low": lead_low}, [*RULES, NETWORK]))
+    assert words in tables.about_accuracy(
+        pd.DataFrame({"accuracy": 0.5, "lead_low": lead_low}, [*RULES, NETWORK])
+    )

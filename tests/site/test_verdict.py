@@ -23,8 +23,14 @@ def mornings(runtimes, requests, days=30, procs=1):
         18_000 * DAY + np.repeat(DAY * np.arange(days), len(runtimes)),
     )
     start = morning + np.tile(np.cumsum(runtimes) - runtimes, days)
-    columns = {"user": np.arange(len(runtime)).astype(str), "requested": np.tile(requests, days), "procs": procs}
-    return plain.table(submit=morning + place, start=np.maximum(start, morning + place), runtime=runtime, **columns)
+    columns = {
+        "user": np.arange(len(runtime)).astype(str),
+        "requested": np.tile(requests, days),
+        "procs": procs,
+    }
+    return plain.table(
+        submit=morning + place, start=np.maximum(start, morning + place), runtime=runtime, **columns
+    )
 
 
 SHORT_BEHIND_LONG = mornings([3000] * 10 + [20] * 10, [3600] * 10 + [60] * 10)
@@ -45,13 +51,33 @@ def started(jobs, start):
 @pytest.mark.parametrize(
     ("jobs", "procs", "expected", "words"),
     [
-        (SHORT_BEHIND_LONG, 1, ("try", "gain"), "dcoral steer --head-start rule --head-start-hours 168"),
+        (
+            SHORT_BEHIND_LONG,
+            1,
+            ("try", "gain"),
+            "dcoral steer --head-start rule --head-start-hours 168",
+        ),
         (ALL_ALIKE, 1, ("no-gain", "unclear"), "about the same 2.6 h"),
-        (MISLEADING, 1, ("harm", "worse"), "Jobs that run up to 1 min (48% of all) wait 8.4 h instead of 5 min"),
+        (
+            MISLEADING,
+            1,
+            ("harm", "worse"),
+            "Jobs that run up to 1 min (48% of all) wait 8.4 h instead of 5 min",
+        ),
         (started(ALL_ALIKE, ALL_ALIKE["submit"]), 20, ("no-gain", "no-queue"), "waits 0 s"),
         (SHORT_BEHIND_LONG[:499], 1, ("cannot-tell", "too-short"), "here: 499; days covered: 25"),
-        (started(ALL_ALIKE, ALL_ALIKE["submit"]), 1, ("cannot-tell", "no-recorded-waits"), "start times"),
-        (started(ALL_ALIKE, ALL_ALIKE["submit"] + 5 * DAY), 20, ("cannot-tell", "no-fit"), "other than processors"),
+        (
+            started(ALL_ALIKE, ALL_ALIKE["submit"]),
+            1,
+            ("cannot-tell", "no-recorded-waits"),
+            "start times",
+        ),
+        (
+            started(ALL_ALIKE, ALL_ALIKE["submit"] + 5 * DAY),
+            20,
+            ("cannot-tell", "no-fit"),
+            "other than processors",
+        ),
         (SHORT_BEHIND_LONG, 1000, ("cannot-tell", "no-fit"), "--procs 1"),
     ],
 )
@@ -75,7 +101,9 @@ def test_a_log_without_starts_is_not_taken_for_an_idle_site():
 
 
 def test_the_fit_finds_the_share_that_was_really_used():
-    jobs = mornings([3000] * 10 + [20] * 10, [3600] * 10 + [60] * 10, procs=30)  # one at a time: under 60 were usable
+    jobs = mornings(
+        [3000] * 10 + [20] * 10, [3600] * 10 + [60] * 10, procs=30
+    )  # one at a time: under 60 were usable
     verdict, _, (whole, fitted) = verdict_on(jobs, 100)
     assert verdict.name == "try" and whole.misfit < 0.4 and 0.25 <= fitted.usable < 0.6
     weekly = weekly_waits(jobs, [whole, fitted])
@@ -95,7 +123,12 @@ def test_the_fit_finds_the_share_that_was_really_used():
 )
 def test_both_views_and_their_intervals_count(whole, fitted, expected):
     def view(ratios):
-        row = dict(zip(["ratio_low", "ratio", "ratio_high"], ratios), wait_ratio=1, wait_ratio_low=1, mean_wait=9000)
+        row = dict(
+            zip(["ratio_low", "ratio", "ratio_high"], ratios),
+            wait_ratio=1,
+            wait_ratio_low=1,
+            mean_wait=9000,
+        )
         return View({NO_HEAD_START: ALL_ALIKE}, pd.DataFrame(row, [BY_RULE]), 1)
 
     assert judge(ALL_ALIKE, [view(whole), view(fitted)]).name == expected
@@ -104,7 +137,10 @@ def test_both_views_and_their_intervals_count(whole, fitted, expected):
 def test_four_daily_files_are_four_days():
     ends = 18_100 * DAY + np.linspace(0, 4 * DAY - 1, 600)
     jobs = plain.table(
-        submit=np.linspace(ends[0] - 30 * DAY, ends[-1] - 99, 600), start=ends - 9, requested=9, runtime=9
+        submit=np.linspace(ends[0] - 30 * DAY, ends[-1] - 99, 600),
+        start=ends - 9,
+        requested=9,
+        runtime=9,
     )
     assert days_covered(jobs) == 4 and verdict_on(jobs)[0].cause == "too-short"
 
@@ -134,7 +170,9 @@ def test_a_site_that_has_the_gain_already_is_told_so():
 
 def test_a_doubtful_machine_size_is_named():
     assert "size is a guess: 1 processors" in cautions_on(SHORT_BEHIND_LONG, guessed=True)
-    assert "20 processors in use at once" in cautions_on(started(ALL_ALIKE, ALL_ALIKE["submit"]), 10)
+    assert "20 processors in use at once" in cautions_on(
+        started(ALL_ALIKE, ALL_ALIKE["submit"]), 10
+    )
 
 
 def test_a_slurm_logs_latest_jobs_are_checked_under_slurms_reservations(monkeypatch):

@@ -30,7 +30,9 @@ def wait_for(condition):
 def test_one_fit_per_source_unless_the_model_adapts(tmp_path):
     experiment = Experiment("smoke", tmp_path)
     runs = paper.table1(experiment, ["CNN", "DCORAL"])
-    assert runs.groupby("method")["key"].agg(["size", "nunique"]).loc[["CNN", "DCORAL"]].to_numpy().tolist() == [
+    assert runs.groupby("method")["key"].agg(["size", "nunique"]).loc[
+        ["CNN", "DCORAL"]
+    ].to_numpy().tolist() == [
         [6, 3],
         [6, 6],
     ]
@@ -61,8 +63,12 @@ def test_target_labels_do_not_reach_a_model(tmp_path):
     for shift in 0, 1:
         domains = experiment.domains()
         domains["synthetic-B"].facts["y"] = (domains["synthetic-B"].y + shift) % 6
-        runs = experiment.run(grid(experiment, "test", {"DCORAL": dcoral.DCORAL(steps=30)}, domains, rules=False))
-        claimed.append([[sum(block[guess::6]) for guess in range(6)] for block in runs["confusion"][0]])
+        runs = experiment.run(
+            grid(experiment, "test", {"DCORAL": dcoral.DCORAL(steps=30)}, domains, rules=False)
+        )
+        claimed.append(
+            [[sum(block[guess::6]) for guess in range(6)] for block in runs["confusion"][0]]
+        )
     assert claimed[0] == claimed[1] and len(stamps(experiment)) == 2
 
 
@@ -73,10 +79,14 @@ def test_a_killed_run_resumes_and_two_at_once_agree(tmp_path):
         wait_for(lambda: len(stamps(experiment)) >= 4)
         victim.kill()
     survivors = stamps(experiment)
-    assert [run.wait() for run in [subprocess.Popen([*command, experiment.out]) for _ in range(2)]] == [0, 0]
+    assert [
+        run.wait() for run in [subprocess.Popen([*command, experiment.out]) for _ in range(2)]
+    ] == [0, 0]
     assert survivors.items() < stamps(experiment).items()
     alone = paper.table1(Experiment("smoke", tmp_path / "alone"))
-    assert load_results("table1", experiment.out / "results")["confusion"].equals(alone["confusion"])
+    assert load_results("table1", experiment.out / "results")["confusion"].equals(
+        alone["confusion"]
+    )
 
 
 def test_dask_feeds_a_late_worker_survives_a_killed_one_and_gives_the_same_records(tmp_path):
@@ -87,18 +97,42 @@ def test_dask_feeds_a_late_worker_survives_a_killed_one_and_gives_the_same_recor
         port = probe.getsockname()[1]
     address, dask = f"tcp://127.0.0.1:{port}", [sys.executable, "-m"]
     local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
-    processes = [subprocess.Popen([*dask, "distributed.cli.dask_scheduler", *local, "--port", str(port)])]
-    worker = [*dask, "distributed.cli.dask_worker", address, *local, "--nthreads", "1", "--no-nanny"]
+    processes = [
+        subprocess.Popen([*dask, "distributed.cli.dask_scheduler", *local, "--port", str(port)])
+    ]
+    worker = [
+        *dask,
+        "distributed.cli.dask_worker",
+        address,
+        *local,
+        "--nthreads",
+        "1",
+        "--no-nanny",
+    ]
     processes.append(victim := subprocess.Popen(worker))
     try:
         with Client(address, timeout=60, set_as_default=False) as client:
             client.wait_for_workers(1, timeout=120)
             experiment, (first,) = Experiment("smoke", tmp_path / "dask"), client.nthreads()
-            victim.send_signal(signal.SIGSTOP)  # it keeps its one fit, and all others must go to a worker yet to come
-            study = ["dcoral", "study", "table1", "--profile", "smoke", "--out", experiment.out, "--scheduler", address]
+            victim.send_signal(
+                signal.SIGSTOP
+            )  # it keeps its one fit, and all others must go to a worker yet to come
+            study = [
+                "dcoral",
+                "study",
+                "table1",
+                "--profile",
+                "smoke",
+                "--out",
+                experiment.out,
+                "--scheduler",
+                address,
+            ]
             processes.append(run := subprocess.Popen([*dask, *study]))
             wait_for(lambda: client.processing()[first])
-            processes.append(subprocess.Popen(worker, env=os.environ | {"ATEN_CPU_CAPABILITY": "default"}))
+            processes.append(
+                subprocess.Popen(worker, env=os.environ | {"ATEN_CPU_CAPABILITY": "default"})
+            )
             wait_for(lambda: len(stamps(experiment)) >= 10)
             victim.kill()
             assert run.wait(300) == 0
@@ -110,7 +144,11 @@ def test_dask_feeds_a_late_worker_survives_a_killed_one_and_gives_the_same_recor
         load_results("table1", experiment.out / "results"),
         paper.table1(Experiment("smoke", tmp_path / "alone")),
     )
-    assert ours["key"].equals(alone["key"]) and ours["hardware"].str.contains("DEFAULT").all()  # the worker's, not ours
+    assert (
+        ours["key"].equals(alone["key"]) and ours["hardware"].str.contains("DEFAULT").all()
+    )  # the worker's, not ours
     without_torch = ours["classification_loss"].isna()
     assert ours["confusion"][without_torch].equals(alone["confusion"][without_torch])
-    pd.testing.assert_series_equal(ours["classification_loss"], alone["classification_loss"], rtol=0.02)
+    pd.testing.assert_series_equal(
+        ours["classification_loss"], alone["classification_loss"], rtol=0.02
+    )

@@ -25,10 +25,14 @@ def test_every_study_runs_and_is_saved(tmp_path):
     runs = pd.read_csv(folder / "runs.csv")
     assert set(runs["study"]) == set(STUDIES) - {"votes", *scheduling.STUDIES, *head_starts.STUDIES}
     assert not runs.duplicated(records.LABELS).any() and runs["accuracy"].between(0, 1).all()
-    assert (pd.read_csv(folder / "replay.csv").set_index("policy").loc["EASY: requests", "ratio"]) == 1
+    assert (
+        (pd.read_csv(folder / "replay.csv").set_index("policy").loc["EASY: requests", "ratio"]) == 1
+    )
 
 
-@pytest.mark.parametrize(("month", "day"), [("2019-04", 7), ("2016-06", 5), ("2019-06", 2), ("2019-09", 8)])
+@pytest.mark.parametrize(
+    ("month", "day"), [("2019-04", 7), ("2016-06", 5), ("2019-06", 2), ("2019-09", 8)]
+)
 def test_weeks_follow_the_first_saturday(month, day):
     assert [start.day for start in week_starts(month).values()] == [day, day + 7, day + 14]
 
@@ -67,14 +71,19 @@ def test_bad_parameters(parameter, message):
 def test_a_redrawn_target_has_its_sources_class_shares():
     source, target, _ = Experiment("smoke").domains().values()
     shares = [
-        np.bincount(domain.y) / len(domain.y) for domain in (source, target, adaptation.with_shares_of(source, target))
+        np.bincount(domain.y) / len(domain.y)
+        for domain in (source, target, adaptation.with_shares_of(source, target))
     ]
     assert np.abs(shares[2] - shares[0]).max() < 0.04 < np.abs(shares[1] - shares[0]).max()
 
 
 def test_xgb_is_masked_and_learns_online_from_the_past_alone(site):
-    model = boosted.BoostedHistory(n_rows=500, trees=3).fit({"site": site}, site, [np.arange(len(site))])
-    before, learnt = (how(site).filter(regex=r"p\d").to_numpy() for how in (model.forecast, model.forecast_online))
+    model = boosted.BoostedHistory(n_rows=500, trees=3).fit(
+        {"site": site}, site, [np.arange(len(site))]
+    )
+    before, learnt = (
+        how(site).filter(regex=r"p\d").to_numpy() for how in (model.forecast, model.forecast_online)
+    )
     assert learnt[np.arange(6) > largest_class(site["requested"])[:, None]].max() < 1e-9
     np.testing.assert_array_equal(before[:200], learnt[:200])
     rows, y = np.arange(len(site)), dcoral.label(site)
@@ -91,14 +100,19 @@ def test_committed_rules_and_a_cheap_fit_are_what_the_code_gives(real_log, tmp_p
     experiment = Experiment("paper", tmp_path, "KTH", "CTC", seeds=0, n_jobs=1)
     ours = paper.table1(experiment, ["XGB"])
     both = ours.merge(records.load_results("table1"), on=records.LABELS).set_index("method")
-    assert both.loc[list(RULES), "confusion_x"].tolist() == both.loc[list(RULES), "confusion_y"].tolist()
+    assert (
+        both.loc[list(RULES), "confusion_x"].tolist()
+        == both.loc[list(RULES), "confusion_y"].tolist()
+    )
     assert both.loc["XGB", "accuracy_x"] == pytest.approx(both.loc["XGB", "accuracy_y"], abs=0.015)
 
 
 def test_the_committed_network_score_is_what_the_code_gives(real_log):
     log = Domain.of("KTH", real_log("KTH"))
     (ours,) = fit_and_score(dcoral.HistoryNetwork.pretrained(unseen=log.jobs), [], [log])
-    stored = records.load_results("transfer").query("target == 'KTH' and method == 'history-pretrained' and seed == 0")
+    stored = records.load_results("transfer").query(
+        "target == 'KTH' and method == 'history-pretrained' and seed == 0"
+    )
     for name in "accuracy", "log_loss", "coverage", "min_max_accuracy":
         assert ours[name] == pytest.approx(stored[name].item(), abs=1e-3)
 
@@ -114,9 +128,14 @@ def test_the_defaults_are_the_settings_that_tuning_chose():
     scores = records.load_results("tuning").groupby(["method", "variant"])["accuracy"].mean()
     for name, (option, _) in paper.CANDIDATES.items():
         assert scores[name].idxmax() == f"{option}={getattr(paper.METHODS[name], option)}"
-    ranked, default = scheduling.rank_policies(pd.read_csv(records.COMMITTED / "policy.csv")), ModelPolicy()
+    ranked, default = (
+        scheduling.rank_policies(pd.read_csv(records.COMMITTED / "policy.csv")),
+        ModelPolicy(),
+    )
     chosen = ranked.loc[default.quantile, default.patience / 3600, default.plan]
-    assert not chosen["too_long"] and chosen["ratio"] < 1.05 * ranked["ratio"].iloc[0]  # closer is a replay's noise
+    assert (
+        not chosen["too_long"] and chosen["ratio"] < 1.05 * ranked["ratio"].iloc[0]
+    )  # closer is a replay's noise
 
 
 def test_the_winners_are_the_draws_that_an_equal_search_ranked_first():
@@ -135,9 +154,21 @@ def test_table_1s_cnn_and_dcoral_differ_in_the_coral_term_alone(profile):
 
 
 def test_the_upper_bound_takes_each_pairs_best_weight_over_the_mean_of_its_seeds():
-    cells = {("A", "1"): (0.9, 0.1), ("A", "10"): (0.6, 0.7), ("B", "1"): (0.5, 0.4), ("B", "10"): (0.2, 0.3)}
+    cells = {
+        ("A", "1"): (0.9, 0.1),
+        ("A", "10"): (0.6, 0.7),
+        ("B", "1"): (0.5, 0.4),
+        ("B", "10"): (0.2, 0.3),
+    }
     runs = pd.DataFrame(
-        {"source": "S", "target": target, "method": "DCORAL", "variant": weight, "seed": seed, "accuracy": accuracy}
+        {
+            "source": "S",
+            "target": target,
+            "method": "DCORAL",
+            "variant": weight,
+            "seed": seed,
+            "accuracy": accuracy,
+        }
         for (target, weight), seeds in cells.items()
         for seed, accuracy in enumerate(seeds)
     )
@@ -151,12 +182,24 @@ def test_newer_records_are_refused(tmp_path):
 
 
 def test_the_vote_is_tuned_on_the_tuning_logs_alone():
-    rows = [("Ross", 0.7, 1, 0.5), ("Ross", 0.9, 1, 0.6), ("KTH", 0.7, 1, 0.99), ("KTH", 0.9, 1, 0.1)]
+    rows = [
+        ("Ross", 0.7, 1, 0.5),
+        ("Ross", 0.9, 1, 0.6),
+        ("KTH", 0.7, 1, 0.99),
+        ("KTH", 0.9, 1, 0.1),
+    ]
     table = pd.DataFrame(rows, columns=["log", *votes.SETTINGS, "accuracy"])
     assert votes.tuned(table)["accuracy"].to_dict() == {"Ross": 0.6, "KTH": 0.1}
 
 
 def test_the_votes_study_has_the_rule_that_the_tables_show():
-    usual = pd.read_csv(records.COMMITTED / "votes.csv").query("fading == 0.7 and request_vote == 0.3")
-    shown = records.load_results("transfer").query("method == 'vote rule'").groupby("target")["accuracy"].first()
+    usual = pd.read_csv(records.COMMITTED / "votes.csv").query(
+        "fading == 0.7 and request_vote == 0.3"
+    )
+    shown = (
+        records.load_results("transfer")
+        .query("method == 'vote rule'")
+        .groupby("target")["accuracy"]
+        .first()
+    )
     assert dict(zip(usual["log"], usual["accuracy"])) == pytest.approx(shown.to_dict(), abs=1e-4)

@@ -37,10 +37,16 @@ def read(paths: Sequence[Path], context: ReadContext) -> pd.DataFrame:
         found = headers.require(header, f"{path}, line {line}", context)
         positions = {name: at for name, (at, _) in found.items()}
         joins: list[int] = []
-        table = text_table(_rows(path, line, delimiter, header, joins, context), positions, str(path))
+        table = text_table(
+            _rows(path, line, delimiter, header, joins, context), positions, str(path)
+        )
         units = {name: unit for name, (_, unit) in found.items()}
-        jobs = parse_jobs(RawRecords(table, context), units, delimiter != ",", headers.is_sacct(header))
-        parts += [export for _, export in jobs.groupby(np.searchsorted(joins, jobs["line"]))] or [jobs]
+        jobs = parse_jobs(
+            RawRecords(table, context), units, delimiter != ",", headers.is_sacct(header)
+        )
+        parts += [export for _, export in jobs.groupby(np.searchsorted(joins, jobs["line"]))] or [
+            jobs
+        ]
     return one_per_job(parts, context)
 
 
@@ -50,7 +56,9 @@ def _find_header(head: str, context: ReadContext) -> tuple[int, int, str, list[s
     for number, line in enumerate(head.split("\n", 30)[:30], 1):
         for delimiter in DELIMITERS:
             if line.count(delimiter) >= 3:
-                header = next(csv.reader([line[:20_000]], delimiter=delimiter, skipinitialspace=True))
+                header = next(
+                    csv.reader([line[:20_000]], delimiter=delimiter, skipinitialspace=True)
+                )
                 candidates.append((len(headers.match(header, context)), number, delimiter, header))
         if candidates[-1][0] >= 6:
             break
@@ -58,7 +66,12 @@ def _find_header(head: str, context: ReadContext) -> tuple[int, int, str, list[s
 
 
 def _rows(
-    path: Path, after: int, delimiter: str, header: list[str], joins: list[int], context: ReadContext
+    path: Path,
+    after: int,
+    delimiter: str,
+    header: list[str],
+    joins: list[int],
+    context: ReadContext,
 ) -> Iterator[tuple[int, list[str]]]:
     """Numbered rows. Fills `joins` with the lines at which the header comes again, as another export begins."""
     sacct = headers.is_sacct(header)
@@ -73,13 +86,19 @@ def _rows(
             if not "".join(row).strip() or row == header:
                 continue
             if sacct and len(row) > len(header):  # sacct quotes nothing, whatever its delimiter
-                padded = not "".join(row[len(header) :]).strip() and fit(row[: len(header)], header, delimiter)
+                padded = not "".join(row[len(header) :]).strip() and fit(
+                    row[: len(header)], header, delimiter
+                )
                 row = padded or fit(row, header, delimiter) or row
             if number > first and any(value.count(delimiter) >= width - 1 for value in row):
-                raise LogError(f"{path}, line {first}: a quote is not closed, and swallows the rows after it")
+                raise LogError(
+                    f"{path}, line {first}: a quote is not closed, and swallows the rows after it"
+                )
             if len(row) < width or "".join(row[len(header) :]).strip():
                 context.reject(path, first, f"{len(row)} fields where the header has {len(header)}")
             else:
                 yield first, row
     except csv.Error:
-        raise LogError(f"{path}, line {number + 1}: a quote is not closed, or a field is too long") from None
+        raise LogError(
+            f"{path}, line {number + 1}: a quote is not closed, or a field is too long"
+        ) from None

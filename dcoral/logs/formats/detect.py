@@ -27,8 +27,14 @@ def files_by_format(given: list[Path], context: ReadContext) -> dict[str, list[P
         if not path.exists():
             raise LogError(f"{path}: no such file or folder")
         if not (path.is_file() or path.is_dir()):
-            raise LogError(f"{path}: a pipe or device cannot be read twice; save the log to a file first")
-        inside = sorted(file for file in path.glob("[!.]*") if file.is_file()) if path.is_dir() else [path]
+            raise LogError(
+                f"{path}: a pipe or device cannot be read twice; save the log to a file first"
+            )
+        inside = (
+            sorted(file for file in path.glob("[!.]*") if file.is_file())
+            if path.is_dir()
+            else [path]
+        )
         for file in inside:
             head = text.head(file)
             if kind := _format(head, any_table=file == path or bool(context.columns)):
@@ -39,7 +45,9 @@ def files_by_format(given: list[Path], context: ReadContext) -> dict[str, list[P
                 context.note(f"{file} was skipped: {_why_not(file, head)}")
     if not files:
         why = "".join(f"; {note}" for note in context.notes[:1])
-        raise LogError(f"{', '.join(map(str, given)) or 'no path was given'}: no log files found{why}")
+        raise LogError(
+            f"{', '.join(map(str, given)) or 'no path was given'}: no log files found{why}"
+        )
     return files
 
 

@@ -35,14 +35,20 @@ def from_frame(frame: pd.DataFrame, context: ReadContext) -> pd.DataFrame:
 
 def _records(frame: pd.DataFrame, name: str, context: ReadContext) -> pd.DataFrame:
     """Typed columns are spelt out as text, so that every table goes through the same checks."""
-    frame = frame.reset_index(drop=not any(frame.index.names) or bool(set(frame.index.names) & set(frame)))
+    frame = frame.reset_index(
+        drop=not any(frame.index.names) or bool(set(frame.index.names) & set(frame))
+    )
     found = headers.require(list(frame), name, context)
     table, units = pd.DataFrame({"line": np.arange(len(frame)) + 1, "path": name}), {}
     for ours, (at, units[ours]) in found.items():
         column = frame.iloc[:, at].infer_objects()
         if column.dtype.kind == "m":
             column, units[ours] = column.dt.total_seconds(), "seconds"
-        if column.dtype.kind == "f" and (column.dropna() % 1 == 0).all() and not (column.abs() > 2**62).any():
+        if (
+            column.dtype.kind == "f"
+            and (column.dropna() % 1 == 0).all()
+            and not (column.abs() > 2**62).any()
+        ):
             column = column.astype("Int64")  # an id 7 in a column with gaps is not "7.0"
         table[ours] = column.astype("str").str.strip().replace("", np.nan)
     return parse_jobs(RawRecords(table, context), units, sacct=headers.is_sacct(list(frame)))

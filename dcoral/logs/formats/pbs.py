@@ -15,10 +15,19 @@ from dcoral.logs.parsing.key_values import split_pairs
 from dcoral.logs.parsing.raw_records import RawRecords, first_known
 
 _RECORD = re.compile(r"(\d\d)/(\d\d)/(\d{4}) (\d\d):(\d\d):(\d\d);\w;")
-_EVENT_TIME = {kind: re.compile(rf"\b{key}=(\d{{9,10}})\b") for kind, key in zip("QSE", ("qtime", "start", "end"))}
+_EVENT_TIME = {
+    kind: re.compile(rf"\b{key}=(\d{{9,10}})\b")
+    for kind, key in zip("QSE", ("qtime", "start", "end"))
+}
 _WHOLE_END = re.compile(r"resources_used\.walltime=(\d+:\d\d:\d\d|\d+ )|start=0 ")
 _ASKED = "Resource_List."
-_NAMES = {"user": "user", "group": "group", "name": "jobname", "queue": "queue", "account": "account"}
+_NAMES = {
+    "user": "user",
+    "group": "group",
+    "name": "jobname",
+    "queue": "queue",
+    "account": "account",
+}
 _NAMES |= {"project": "project"} | {name: _ASKED + name for name in ("place", "partition", "qos")}
 _RESOURCES = "walltime ncpus procs nodect ngpus mpiprocs mem pmem cput select nodes".split()
 _KEYS = [*_NAMES.values(), *(_ASKED + name for name in _RESOURCES)]
@@ -30,19 +39,26 @@ Record = tuple[str, str, str, str, int]  # job id, state, key=value text, path, 
 
 
 def recognises(head: str) -> bool:
-    return ";" in head and "/" in head and bool(re.search(rf"^([^;\n]*[-:])?{_RECORD.pattern}", head, re.MULTILINE))
+    return (
+        ";" in head
+        and "/" in head
+        and bool(re.search(rf"^([^;\n]*[-:])?{_RECORD.pattern}", head, re.MULTILINE))
+    )
 
 
 def read(paths: Sequence[Path], context: ReadContext) -> pd.DataFrame:
     clock: list[tuple[int, float]] = []
     in_order = sorted(paths, key=_first_stamp) if len(paths) > 1 else paths
     jobs = pd.concat(
-        [_parse_records(batch, context) for batch in _batches(in_order, context, clock)], ignore_index=True
+        [_parse_records(batch, context) for batch in _batches(in_order, context, clock)],
+        ignore_index=True,
     )
 
     # Until an array starts, its parent is the only record of it.
     parent = jobs["job_id"].str.contains("[]", regex=False) & (jobs["status"] != "queued")
-    by_time = jobs[["job_id", "submit"]].iloc[jobs["end"].fillna(jobs["start"]).fillna(0).argsort(kind="stable")]
+    by_time = jobs[["job_id", "submit"]].iloc[
+        jobs["end"].fillna(jobs["start"]).fillna(0).argsort(kind="stable")
+    ]
     repeated = by_time.duplicated(keep="last").sort_index() & ~parent
     context.drop("array parent", parent.sum())
     context.drop(REPEATED, repeated.sum())
@@ -54,7 +70,9 @@ def read(paths: Sequence[Path], context: ReadContext) -> pd.DataFrame:
     jobs = jobs[~(parent | repeated | lost)]
     if clock:
         times, offsets = np.array(sorted(clock)).T
-        jobs["utc_offset"] = offsets[np.maximum(np.searchsorted(times, jobs["submit"], side="right") - 1, 0)]
+        jobs["utc_offset"] = offsets[
+            np.maximum(np.searchsorted(times, jobs["submit"], side="right") - 1, 0)
+        ]
     # Jobs submitted in one second are put in the order of their numbers, not of their ends.
     return jobs.iloc[np.lexsort((jobs["job_id"].argsort().argsort(), jobs["job_id"].str.len()))]
 
@@ -64,7 +82,9 @@ def _first_stamp(path: Path) -> tuple[str, ...]:
     return stamp.group(3, 1, 2, 4, 5, 6) if stamp else ()
 
 
-def _batches(paths: Sequence[Path], context: ReadContext, clock: list[tuple[int, float]]) -> Iterator[list[Record]]:
+def _batches(
+    paths: Sequence[Path], context: ReadContext, clock: list[tuple[int, float]]
+) -> Iterator[list[Record]]:
     """End records as they come, then the last word on each job that has none. Fills `clock`."""
     batch: list[Record] = []
     open_jobs: dict[str, Record] = {}
@@ -74,7 +94,9 @@ def _batches(paths: Sequence[Path], context: ReadContext, clock: list[tuple[int,
             for number, line in enumerate(block.split("\n"), first):
                 parts = line.split(";", 3)
                 if len(parts) < 4 or len(parts[0]) != 19 or len(parts[1]) != 1:
-                    line = line[max(line.find(";") - 19, 0) :]  # grep puts a file's name or a line's number in front
+                    line = line[
+                        max(line.find(";") - 19, 0) :
+                    ]  # grep puts a file's name or a line's number in front
                     parts = line.split(";", 3)
                     if not _RECORD.match(line) or len(parts) < 4:
                         if line.strip(" \t-"):
@@ -92,7 +114,13 @@ def _batches(paths: Sequence[Path], context: ReadContext, clock: list[tuple[int,
                     batch.append((job, "ended", body.strip(), path, number))
                     open_jobs.pop(job, None)
                 elif kind == "S" or (kind == "Q" and job not in open_jobs):
-                    open_jobs[job] = job, "queued" if kind == "Q" else "running", body.strip(), path, number
+                    open_jobs[job] = (
+                        job,
+                        "queued" if kind == "Q" else "running",
+                        body.strip(),
+                        path,
+                        number,
+                    )
                 elif kind in "aQRDAM" and job in open_jobs:
                     open_jobs[job] = _after(kind, body.strip(), open_jobs[job])
             if len(batch) >= _BATCH:
@@ -108,35 +136,58 @@ def _after(kind: str, change: str, record: Record) -> Record:
         state = state if state == "running" or kind == "a" else "queued"
         body = f"{_TOTALS.sub('', body) if _ASKED + 'select=' in change else body} {change}"
     else:
-        state = "queued" if kind == "R" else {"queued": "cancelled", "running": "killed"}.get(state, state)
+        state = (
+            "queued"
+            if kind == "R"
+            else {"queued": "cancelled", "running": "killed"}.get(state, state)
+        )
     return job, state, body, path, line
 
 
 def _offset(line: str, kind: str) -> tuple[int, float] | None:
     """A record's Unix time, and how far the server's clock was ahead of UTC."""
-    stamp, event = _RECORD.match(line), _EVENT_TIME[kind].search(line) if kind in _EVENT_TIME else None
+    stamp, event = (
+        _RECORD.match(line),
+        _EVENT_TIME[kind].search(line) if kind in _EVENT_TIME else None,
+    )
     if not (stamp and event):
         return None
     month, day, year, hour, minute, second = map(int, stamp.groups())
     try:
-        ahead = datetime(year, month, day, hour, minute, second, tzinfo=UTC).timestamp() - int(event[1])
+        ahead = datetime(year, month, day, hour, minute, second, tzinfo=UTC).timestamp() - int(
+            event[1]
+        )
     except ValueError:
         return None
     offset = 900 * round(ahead / 900)
-    return (int(event[1]), offset) if abs(ahead - offset) < 120 and abs(offset) <= 14 * 3600 else None
+    return (
+        (int(event[1]), offset) if abs(ahead - offset) < 120 and abs(offset) <= 14 * 3600 else None
+    )
 
 
 def _parse_records(batch: list[Record], context: ReadContext) -> pd.DataFrame:
     job_id, states, bodies, path, line = zip(*batch) if batch else ((),) * 5
-    columns = split_pairs(bodies, _KEYS) | {"job_id": pd.array(job_id, "str"), "path": path, "line": np.array(line)}
+    columns = split_pairs(bodies, _KEYS) | {
+        "job_id": pd.array(job_id, "str"),
+        "path": path,
+        "line": np.array(line),
+    }
     raw, state = RawRecords(pd.DataFrame(columns, copy=False), context), np.array(states, str)
     ended = state == "ended"
     submit = first_known(raw.parse("ctime"), raw.parse("qtime"))
     start, end = raw.parse("start"), raw.parse("end")
-    raw.reject(ended & np.isnan(submit + end) & (start != 0), "end", "an end record with no ctime or no end")
-    start = np.where((start > 0) & (ended | (state == "running") | (state == "killed")), start, np.nan)
+    raw.reject(
+        ended & np.isnan(submit + end) & (start != 0),
+        "end",
+        "an end record with no ctime or no end",
+    )
+    start = np.where(
+        (start > 0) & (ended | (state == "running") | (state == "killed")), start, np.nan
+    )
     code = raw.parse("Exit_status", needed=False)
-    launched = np.where(code < 0, np.nan, end - start)  # a failed launch has a start, and no time used
+    launched = np.where(
+        code < 0, np.nan, end - start
+    )  # a failed launch has a start, and no time used
     used = first_known(raw.parse("resources_used.walltime", scalars.duration), launched)
     runtime = np.where(ended & ~np.isnan(start), used, np.nan)
     requested = raw.parse(_ASKED + "walltime", scalars.duration)
@@ -149,11 +200,21 @@ def _parse_records(batch: list[Record], context: ReadContext) -> pd.DataFrame:
         "cancelled": (code == 271) | ~ended,
         "failed": ~np.isnan(code),
     }
-    status = pd.array([*outcomes, "unknown"], "str").take(np.select(list(outcomes.values()), range(7), 7))
-    times = {"submit": submit, "start": start, "end": end, "requested": requested, "runtime": runtime}
+    status = pd.array([*outcomes, "unknown"], "str").take(
+        np.select(list(outcomes.values()), range(7), 7)
+    )
+    times = {
+        "submit": submit,
+        "start": start,
+        "end": end,
+        "requested": requested,
+        "runtime": runtime,
+    }
     times["eligible"] = raw.parse("etime", needed=False)
     names = {name: raw.text(key) for name, key in _NAMES.items()}
-    return raw.records({"job_id": raw.text("job_id"), "status": status, **times, **names, **_resources(raw)})
+    return raw.records(
+        {"job_id": raw.text("job_id"), "status": status, **times, **names, **_resources(raw)}
+    )
 
 
 def _resources(raw: RawRecords) -> dict[str, object]:
@@ -167,7 +228,9 @@ def _resources(raw: RawRecords) -> dict[str, object]:
 
     # In Torque ncpus is a leftover default, while PBS's total is the authority.
     processes = asked("procs")
-    torque = np.where(raw.text(_ASKED + "select").isna(), np.fmax(total("nodes", "ppn"), processes), np.nan)
+    torque = np.where(
+        raw.text(_ASKED + "select").isna(), np.fmax(total("nodes", "ppn"), processes), np.nan
+    )
     procs = first_known(np.fmax(torque, asked("ncpus")), total("select", "ncpus"), processes)
     allocated = raw.parse("total_execution_slots", needed=False)
     if np.isnan(allocated).any():

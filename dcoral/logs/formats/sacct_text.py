@@ -19,16 +19,22 @@ __all__ = ["read", "recognises"]
 def read(paths: Sequence[Path], context: ReadContext) -> pd.DataFrame:
     parts = []
     for path in paths:
-        for header, section in groupby(rows(path, context), key=lambda row: row[0]):  # exports may have been joined
+        for header, section in groupby(
+            rows(path, context), key=lambda row: row[0]
+        ):  # exports may have been joined
             found = headers.require(header, str(path), context, ADVICE)
             if not found.keys() & {"end", "status"}:
-                raise LogError(f"{path}: with neither End nor State, running jobs would look finished. {ADVICE}")
+                raise LogError(
+                    f"{path}: with neither End nor State, running jobs would look finished. {ADVICE}"
+                )
             positions = {name: at for name, (at, _) in found.items()}
             table = text_table((row[1:] for row in section if row[2]), positions, str(path))
             raw = RawRecords(table, context)
             raw.reject(~raw.text("job_id").str.fullmatch(JOB_ID).to_numpy(), "job_id")
             if raw.text("user").str.endswith("+").any():
-                context.note("fixed-width output cut some user names short, so users may be merged; export with -P")
+                context.note(
+                    "fixed-width output cut some user names short, so users may be merged; export with -P"
+                )
             units = {name: unit for name, (_, unit) in found.items()}
             for name in "requested", "runtime":
                 if not units.get(name) and raw.text(name).str.contains(":", regex=False).any():

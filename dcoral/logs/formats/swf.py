@@ -26,7 +26,9 @@ _ROW = re.compile(r"^[ \t]*(-?[\d.]+[ \t]+){17}-?[\d.]+([ \t].*)?$", re.MULTILIN
 
 
 def recognises(head: str) -> bool:
-    return bool(_ROW.search(head) or re.search(r"^;\s*(Version|MaxJobs|UnixStartTime):", head, re.MULTILINE))
+    return bool(
+        _ROW.search(head) or re.search(r"^;\s*(Version|MaxJobs|UnixStartTime):", head, re.MULTILINE)
+    )
 
 
 def read(paths: Sequence[Path], context: ReadContext) -> pd.DataFrame:
@@ -41,14 +43,18 @@ def _read_file(path: Path, context: ReadContext) -> pd.DataFrame:
         if ";" in block:
             header = dict(reversed(_HEADER.findall(block))) | header
         parts.append(_numbers(block, first, path, context).T)
-    field = _join_parts(dict(zip(FIELDS, np.hstack(parts))), header.get("Preemption", "").lower(), context)
+    field = _join_parts(
+        dict(zip(FIELDS, np.hstack(parts))), header.get("Preemption", "").lower(), context
+    )
 
     size = header.get("MaxProcs", header.get("MaxNodes", ""))
     if size.isdecimal() and int(size):
         context.machine_procs = int(size)
     origin = header.get("UnixStartTime", "")
     submit = _known(field["submit"])
-    if origin.isdecimal() and 2 * (submit > EARLIEST).sum() < len(submit):  # some converters have added it already
+    if origin.isdecimal() and 2 * (submit > EARLIEST).sum() < len(
+        submit
+    ):  # some converters have added it already
         submit += float(origin)
     start = submit + _known(field["wait"])
     procs = np.where(field["procs"] > 0, field["procs"], _known(field["used_procs"]))
@@ -56,7 +62,10 @@ def _read_file(path: Path, context: ReadContext) -> pd.DataFrame:
         context.note(STAND_IN)
     status = np.select([field["status"] == code for code in (1, 0, 5)], [0, 1, 2], 3)
     return pd.DataFrame(
-        {name: _as_text(field[name]) for name in ("job_id", "user", "group", "name", "queue", "partition")}
+        {
+            name: _as_text(field[name])
+            for name in ("job_id", "user", "group", "name", "queue", "partition")
+        }
         | {name: _known(field[name]) for name in ("requested", "runtime", "used_procs", "used_cpu")}
         | {
             "submit": submit,
@@ -77,11 +86,15 @@ def _numbers(block: str, first: int, path: Path, context: ReadContext) -> np.nda
     lines = block.split("\n")
     widths = [len(row[0].partition(";")[0].split()) for row in islice(_ROW.finditer(block), 25)]
     width = mode(widths or [len(FIELDS)])  # some converters add columns of their own
-    for usual in ("i8", "f8") if widths else ():  # whole numbers parse much faster, and most fields are whole
+    for usual in (
+        ("i8", "f8") if widths else ()
+    ):  # whole numbers parse much faster, and most fields are whole
         layout = [(name, "f8" if name == "used_cpu" else usual) for name in FIELDS]
         layout += [(f"extra {at}", "U1") for at in range(len(FIELDS), width)]
         with suppress(ValueError):
-            rows = structured_to_unstructured(np.loadtxt(lines, layout, comments=";", ndmin=1)[FIELDS], float)
+            rows = structured_to_unstructured(
+                np.loadtxt(lines, layout, comments=";", ndmin=1)[FIELDS], float
+            )
             if np.abs(rows).max() < 1e15:
                 return rows
     good = []
@@ -100,7 +113,9 @@ def _numbers(block: str, first: int, path: Path, context: ReadContext) -> np.nda
     return np.array(good).reshape(-1, len(FIELDS))
 
 
-def _join_parts(field: dict[str, np.ndarray], preemption: str, context: ReadContext) -> dict[str, np.ndarray]:
+def _join_parts(
+    field: dict[str, np.ndarray], preemption: str, context: ReadContext
+) -> dict[str, np.ndarray]:
     """Make one row of a preempted job. Statuses 2 to 4 mean "part" only where the header says so."""
     if preemption not in ("double", "yes"):
         return field
@@ -109,7 +124,11 @@ def _join_parts(field: dict[str, np.ndarray], preemption: str, context: ReadCont
         whole = rows[~rows["status"].isin([2, 3, 4])]
     else:
         rules = dict.fromkeys(FIELDS[1:], "first") | {"runtime": "sum", "status": "last"}
-        whole = rows.assign(runtime=rows["runtime"].clip(lower=0)).groupby("job_id", as_index=False).agg(rules)
+        whole = (
+            rows.assign(runtime=rows["runtime"].clip(lower=0))
+            .groupby("job_id", as_index=False)
+            .agg(rules)
+        )
         whole["status"] = whole["status"].replace({3: 1, 4: 0})
     context.drop("part of a preempted job", len(rows) - len(whole))
     return {name: whole[name].to_numpy() for name in FIELDS}

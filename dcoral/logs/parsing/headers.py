@@ -45,7 +45,9 @@ ALIASES = {
     "utc_offset": "utcoffset",
 } | {name: name for name in ("group", "account", "project", "qos", "cluster")}
 _IN_SACCT = {"ncpus": "alloccpus", "nnodes": "allocnodes"}  # elsewhere these names are requests
-_KNOWN_UNITS = dict.fromkeys(("requested", "requestedtime", "wallclockreq", "elapsedraw"), "seconds")
+_KNOWN_UNITS = dict.fromkeys(
+    ("requested", "requestedtime", "wallclockreq", "elapsedraw"), "seconds"
+)
 _KNOWN_UNITS |= {"timelimitraw": "minutes"}
 _TIME_UNITS = {
     "milliseconds": "ms|msec|millis|milliseconds",
@@ -68,7 +70,9 @@ def column_names(given: Mapping[str, str] | str) -> dict[str, str]:
     for pair in re.split(r",\s*(?=\w+\s*=)", given):
         ours, _, theirs = map(str.strip, pair.partition("="))
         if not theirs:
-            raise LogError(f"--columns has {pair!r}; write ours=theirs, as in user=login,requested=limit:minutes")
+            raise LogError(
+                f"--columns has {pair!r}; write ours=theirs, as in user=login,requested=limit:minutes"
+            )
         names[ours] = theirs
     return names
 
@@ -79,7 +83,8 @@ def plain(name: object) -> str:
 
 def is_sacct(header: Sequence[object]) -> bool:
     return all(
-        re.search(rf"\b{name}(raw)?\b", " ".join(map(plain, header))) for name in ("jobid", "submit", "timelimit")
+        re.search(rf"\b{name}(raw)?\b", " ".join(map(plain, header)))
+        for name in ("jobid", "submit", "timelimit")
     )
 
 
@@ -91,7 +96,9 @@ def match(header: Sequence[object], context: ReadContext) -> Found:
     for ours, aliases in ALIASES.items():
         for unit in "", *_UNITS.get(ours, {}).values():
             for alias in aliases.split():
-                if ours not in chosen and (found := re.search(f"^{alias}({unit})$", lines, re.MULTILINE)):
+                if ours not in chosen and (
+                    found := re.search(f"^{alias}({unit})$", lines, re.MULTILINE)
+                ):
                     chosen[ours] = lines.count("\n", 0, found.start()), ""
     for ours, theirs in context.columns.items():
         if ours not in ALIASES:
@@ -99,10 +106,20 @@ def match(header: Sequence[object], context: ReadContext) -> Found:
         column, _, given = (theirs, "", "") if plain(theirs) in names else theirs.partition(":")
         if plain(column) in names:
             chosen[ours] = names.index(plain(column)), given
-    if "runtime" not in context.columns and chosen.get("runtime", (-1,))[0] == chosen.get("requested", (-2,))[0]:
+    if (
+        "runtime" not in context.columns
+        and chosen.get("runtime", (-1,))[0] == chosen.get("requested", (-2,))[0]
+    ):
         del chosen["runtime"]  # the caller says that this "duration" is the request
-    coded = dict.fromkeys(("status", "memory"), "slurmdbd") if {"idjob", "timesubmit"} & set(names) else {}
-    return {ours: (at, unit or _unit(str(header[at]), ours) or coded.get(ours)) for ours, (at, unit) in chosen.items()}
+    coded = (
+        dict.fromkeys(("status", "memory"), "slurmdbd")
+        if {"idjob", "timesubmit"} & set(names)
+        else {}
+    )
+    return {
+        ours: (at, unit or _unit(str(header[at]), ours) or coded.get(ours))
+        for ours, (at, unit) in chosen.items()
+    }
 
 
 def _unit(name: str, ours: str) -> str | None:
@@ -110,13 +127,16 @@ def _unit(name: str, ours: str) -> str | None:
     words = re.sub(r"[\W_]+|(?<=[a-z]{2})(?=[A-Z])", " ", name).lower()
     for unit, spelling in _UNITS.get(ours, {}).items():
         if re.search(
-            rf"\b({spelling})\b|(?<=time|imit|psed|tion|sted)(?!s$)({spelling})$|^mem(ory)?({spelling})$", words
+            rf"\b({spelling})\b|(?<=time|imit|psed|tion|sted)(?!s$)({spelling})$|^mem(ory)?({spelling})$",
+            words,
         ):
             return unit
     return _KNOWN_UNITS.get(plain(name)) if ours in _UNITS else None
 
 
-def require(header: Sequence[object], where: str, context: ReadContext, advice: str = ADVICE) -> Found:
+def require(
+    header: Sequence[object], where: str, context: ReadContext, advice: str = ADVICE
+) -> Found:
     """`match`, refusing a header that lacks what a job table needs."""
     found, names = match(header, context), [plain(name) for name in header]
     has = ", ".join(str(name) for name in header[:40])
@@ -128,7 +148,9 @@ def require(header: Sequence[object], where: str, context: ReadContext, advice: 
         "submit time": "submit" in found,
         "requested time": "requested" in found,
         "runtime (or start and end)": "runtime" in found or {"start", "end"} <= found.keys(),
-        "processors (or nodes)": any(re.match("procs|nodes|tres|allocated", name) for name in found),
+        "processors (or nodes)": any(
+            re.match("procs|nodes|tres|allocated", name) for name in found
+        ),
     }
     if missing := [what for what, met in needs.items() if not met]:
         raise LogError(f"{where}: no column for {', '.join(missing)} among {has}. {advice}")

@@ -13,7 +13,9 @@ _BLANK = "\x1f"  # stands in for a blank that is part of a value
 _PAIR = re.compile(r"""[^\s=]+=(?:(["']).*?\1(?=\s+[\w.]+=|\s*$)|\S*(?:\s+[^\s=]+(?=\s|$))*)""")
 
 
-def split_pairs(texts: Sequence[str], keys: Sequence[str]) -> dict[str, pd.api.extensions.ExtensionArray]:
+def split_pairs(
+    texts: Sequence[str], keys: Sequence[str]
+) -> dict[str, pd.api.extensions.ExtensionArray]:
     """A column of text for each of `keys` that any record has."""
     record, names, found = _tokens(texts)
     # Blanks inside values are rare, so only those records are looked at one by one.
@@ -24,7 +26,9 @@ def split_pairs(texts: Sequence[str], keys: Sequence[str]) -> dict[str, pd.api.e
     if len(irregular := np.unique(record[opened.to_numpy(zero_copy_only=False)])):
         texts = list(texts)
         for row in irregular:
-            texts[row] = " ".join(pair[0].replace(" ", _BLANK) for pair in _PAIR.finditer(texts[row]))
+            texts[row] = " ".join(
+                pair[0].replace(" ", _BLANK) for pair in _PAIR.finditer(texts[row])
+            )
         record, names, found = _tokens(texts)
 
     key = pc.index_in(names, pa.array(keys)).fill_null(len(keys)).to_numpy()
@@ -36,7 +40,9 @@ def split_pairs(texts: Sequence[str], keys: Sequence[str]) -> dict[str, pd.api.e
             column = found.take(pa.array(at, mask=at < 0))
             if pc.any(pc.or_(pc.starts_with(column, '"'), pc.starts_with(column, "'"))).as_py():
                 column = pc.replace_substring_regex(column, """^"(.*)"$|^'(.*)'$""", r"\1\2")
-            columns[name] = pd.array(pc.replace_substring(column, _BLANK, " ") if len(irregular) else column, "str")
+            columns[name] = pd.array(
+                pc.replace_substring(column, _BLANK, " ") if len(irregular) else column, "str"
+            )
     return columns
 
 

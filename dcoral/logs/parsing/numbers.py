@@ -34,7 +34,9 @@ def number_parser(raw: RawRecords, name: str, comma_decimals: bool) -> Callable[
         decimal = "."
         for mark in ",." if comma_decimals else ",":
             if marked[mark].any():
-                fix = "save the file without thousands separators, and without exactly three decimals"
+                fix = (
+                    "save the file without thousands separators, and without exactly three decimals"
+                )
                 raise raw.ambiguous(name, marked[mark], "may hold thousands or decimals", fix)
     thousands = re.compile(rf"[{',' if decimal == '.' else '.'}](?=\d{{3}}(\D|$))")
     return lambda text: scalars.number(thousands.sub("", _GROUPING.sub("", text)).replace(",", "."))
@@ -47,7 +49,9 @@ def numbers(raw: RawRecords, name: str, comma_decimals: bool, needed: bool = Tru
     if not doubtful and (plain_values := plain_numbers(raw.text(name))) is not None:
         return plain_values
     plain = number_parser(raw, name, comma_decimals)
-    return raw.parse(name, lambda text: scalars.count(text) if text[-1] in "KM" else plain(text), needed=needed)
+    return raw.parse(
+        name, lambda text: scalars.count(text) if text[-1] in "KM" else plain(text), needed=needed
+    )
 
 
 def bare_numbers(raw: RawRecords, name: str) -> pd.Series:

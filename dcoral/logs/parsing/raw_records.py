@@ -28,11 +28,17 @@ class RawRecords:
     def where(self, row: int) -> str:
         return f"{self.table['path'].iloc[row]}, {self.place} {self.table['line'].iloc[row]}"
 
-    def ambiguous(self, name: str, rows: pd.Series | np.ndarray, problem: str, fix: str) -> LogError:
+    def ambiguous(
+        self, name: str, rows: pd.Series | np.ndarray, problem: str, fix: str
+    ) -> LogError:
         row = int(np.argmax(rows))
-        return LogError(f"{self.where(row)}: {name} {str(self.table[name].iloc[row])!r} {problem}; {fix}")
+        return LogError(
+            f"{self.where(row)}: {name} {str(self.table[name].iloc[row])!r} {problem}; {fix}"
+        )
 
-    def parse(self, name: str, parser: Callable[[str], float] = scalars.number, *, needed: bool = True) -> np.ndarray:
+    def parse(
+        self, name: str, parser: Callable[[str], float] = scalars.number, *, needed: bool = True
+    ) -> np.ndarray:
         """A column as floats. Each distinct value is parsed once; a bad one that is not `needed` is unknown."""
         if name not in self:
             return np.full(len(self.table), np.nan)
@@ -52,7 +58,9 @@ class RawRecords:
     def reject(self, rows: np.ndarray, name: str, cause: str | None = None) -> None:
         for row in np.flatnonzero(rows & ~self.broken):
             why = cause or f"{name} cannot be read: {str(self.table[name].iloc[row])[:40]!r}"
-            self.context.reject(self.table["path"].iloc[row], self.table["line"].iloc[row], why, self.place)
+            self.context.reject(
+                self.table["path"].iloc[row], self.table["line"].iloc[row], why, self.place
+            )
         self.broken |= rows
 
     def records(self, columns: dict[str, object]) -> pd.DataFrame:
@@ -77,13 +85,18 @@ def first_known(*columns: np.ndarray) -> np.ndarray:
     return known
 
 
-def text_table(rows: Iterable[tuple[int, Sequence[str]]], positions: dict[str, int], path: str) -> pd.DataFrame:
+def text_table(
+    rows: Iterable[tuple[int, Sequence[str]]], positions: dict[str, int], path: str
+) -> pd.DataFrame:
     """Numbered rows as compact columns of text. Python's own strings are held only a batch at a time."""
     parts: list[pd.DataFrame] = []
     rows = iter(rows)
     while (batch := list(islice(rows, 20_000))) or not parts:
         columns = {
-            name: pd.array([row[at].strip() or None for _, row in batch], "str") for name, at in positions.items()
+            name: pd.array([row[at].strip() or None for _, row in batch], "str")
+            for name, at in positions.items()
         }
-        parts.append(pd.DataFrame(columns | {"line": np.array([line for line, _ in batch], np.int64)}))
+        parts.append(
+            pd.DataFrame(columns | {"line": np.array([line for line, _ in batch], np.int64)})
+        )
     return pd.concat(parts, ignore_index=True).assign(path=path)

@@ -12,15 +12,23 @@ FEW = 0.1  # of the repeated ids: if no more have runs that differ, the others a
 
 def one_per_job(exports: list[pd.DataFrame], context: ReadContext) -> pd.DataFrame:
     jobs = pd.concat(exports, ignore_index=True)
-    if not jobs["job_id"].is_unique or len(exports) > 1 or jobs["job_id"].str.contains("[", regex=False).any():
+    if (
+        not jobs["job_id"].is_unique
+        or len(exports) > 1
+        or jobs["job_id"].str.contains("[", regex=False).any()
+    ):
         jobs = _without_repeats(jobs, exports, context)
     context.drop("requeued attempt", (withdrawn := jobs["status"] == "withdrawn").sum())
     jobs["status"] = jobs["status"].replace({"interrupted": "failed", "resizing": "running"})
     return jobs[~withdrawn].drop(columns="raw_id", errors="ignore")
 
 
-def _without_repeats(jobs: pd.DataFrame, exports: list[pd.DataFrame], context: ReadContext) -> pd.DataFrame:
-    keys = jobs.reindex(columns="cluster job_id raw_id user submit start requested runtime procs".split())
+def _without_repeats(
+    jobs: pd.DataFrame, exports: list[pd.DataFrame], context: ReadContext
+) -> pd.DataFrame:
+    keys = jobs.reindex(
+        columns="cluster job_id raw_id user submit start requested runtime procs".split()
+    )
     keys = keys.assign(
         export=np.repeat(range(len(exports)), [len(export) for export in exports]),
         cluster=0 if keys["cluster"].isna().any() else keys["cluster"],
@@ -76,16 +84,28 @@ def _superseded(keys: pd.DataFrame) -> pd.Series:
     stale |= keys.duplicated(["cluster", "raw_id", "submit"], keep="last") & keys["raw_id"].notna()
     # A pending range such as 7_[3-9] is out of date once 7_3 has a record.
     first_task = keys["id"][keys["progress"] == 0].str.extract(r"^(\d+_)\[(\d+)").dropna()
-    return stale | stale.index.isin(first_task.index[(first_task[0] + first_task[1]).isin(keys["id"])])
+    return stale | stale.index.isin(
+        first_task.index[(first_task[0] + first_task[1]).isin(keys["id"])]
+    )
 
 
 def _copied(keys: pd.DataFrame) -> pd.Series:
     """With no id to go by, like rows of one export are different jobs, and only another export can repeat them."""
-    asked = ["cluster", "user", "submit", "requested", "procs", *["id"] * bool(keys["id"].notna().all())]
+    asked = [
+        "cluster",
+        "user",
+        "submit",
+        "requested",
+        "procs",
+        *["id"] * bool(keys["id"].notna().all()),
+    ]
     whole = [*asked, "start", "runtime"]
     copies = keys.assign(copy=keys.groupby(["export", *whole], dropna=False).cumcount())
     # Jobs not yet finished are taken from the export in which their like have got furthest, or else from the last.
-    ahead = keys.groupby(["export", *asked], dropna=False)["progress"].transform("mean") + keys["export"] * 1e-9
+    ahead = (
+        keys.groupby(["export", *asked], dropna=False)["progress"].transform("mean")
+        + keys["export"] * 1e-9
+    )
     behind = ahead < keys.assign(ahead=ahead).groupby(asked, dropna=False)["ahead"].transform("max")
     return copies.duplicated([*whole, "copy"]).where(keys["progress"] == 2, behind)
 
@@ -93,7 +113,11 @@ def _copied(keys: pd.DataFrame) -> pd.Series:
 def _last_attempts(jobs: pd.DataFrame, keys: pd.DataFrame, context: ReadContext) -> pd.DataFrame:
     """Slurm gives a job a new record and submit time when it is resized or requeued. Join the one; drop the other."""
     same_job = ["cluster", "id", "user"]
-    several = keys[keys.duplicated(same_job, keep=False)].dropna(subset=same_job).sort_values([*same_job, "submit"])
+    several = (
+        keys[keys.duplicated(same_job, keep=False)]
+        .dropna(subset=same_job)
+        .sort_values([*same_job, "submit"])
+    )
     if several.empty:
         return jobs
     records = jobs.reindex(index=several.index, columns=["submit", "runtime", "end", "status"])
@@ -105,7 +129,9 @@ def _last_attempts(jobs: pd.DataFrame, keys: pd.DataFrame, context: ReadContext)
     jobs.update(whole[records["status"][~resumed] == "resizing"])
     # Ids come round again, but not within months for the same user.
     again = whole["submit"].groupby(job).shift(-1)
-    cut_short = whole["status"].isin(["interrupted", *UNFINISHED]) | (again - whole["end"]).between(0, MINUTE)
+    cut_short = whole["status"].isin(["interrupted", *UNFINISHED]) | (again - whole["end"]).between(
+        0, MINUTE
+    )
     requeued = (again - whole["submit"]).between(1, 180 * DAY) & cut_short
     context.drop("later part of a resized job", resumed.sum())
     context.drop("requeued attempt", requeued.sum())

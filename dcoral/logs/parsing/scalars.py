@@ -3,7 +3,20 @@
 import math
 import re
 
-NO_VALUE = {"", "unknown", "none", "n/a", "na", "nan", "nat", "null", "-", "unlimited", "invalid", "infinite"}
+NO_VALUE = {
+    "",
+    "unknown",
+    "none",
+    "n/a",
+    "na",
+    "nan",
+    "nat",
+    "null",
+    "-",
+    "unlimited",
+    "invalid",
+    "infinite",
+}
 NO_VALUE |= {"partition_limit", "partition+", "inf", "infinity", "no limit", "unset"}
 _CLOCK = re.compile(r"(?:(\d+)(?:-| days?,? ))?(?:(\d+):)?(\d+):(\d\d?(?:\.\d*)?)")
 _SIZE = re.compile(r"(\d+(?:\.\d+)?) ?([kmgtp]?)i?([bw]?)", re.IGNORECASE)
@@ -22,12 +35,18 @@ def duration(text: str) -> float:
     days, hours, minutes, seconds = match.groups()
     if days and hours is None:
         hours, minutes, seconds = minutes, seconds, 0
-    return 86_400 * float(days or 0) + 3600 * float(hours or 0) + 60 * float(minutes) + float(seconds)
+    return (
+        86_400 * float(days or 0) + 3600 * float(hours or 0) + 60 * float(minutes) + float(seconds)
+    )
 
 
 def count(text: str) -> float:
     """A count, which sacct may shorten: 1.50K is 1,536."""
-    return round(number(text[:-1]) * 1024 ** (1 + "KM".index(text[-1]))) if text[-1:] in ("K", "M") else number(text)
+    return (
+        round(number(text[:-1]) * 1024 ** (1 + "KM".index(text[-1])))
+        if text[-1:] in ("K", "M")
+        else number(text)
+    )
 
 
 def mebibytes(text: str, bare: str = "") -> float:
@@ -56,5 +75,7 @@ def slots(hosts: str) -> float:
     total = 0
     for host in hosts.split("+"):
         ranges = re.findall(r"[/,](\d+)(?:-(\d+))?(?:\*(\d+))?", host) or [("0", "", "")]
-        total += sum((int(last or first) - int(first) + 1) * int(times or 1) for first, last, times in ranges)
+        total += sum(
+            (int(last or first) - int(first) + 1) * int(times or 1) for first, last, times in ranges
+        )
     return total

@@ -27,10 +27,17 @@ def statuses(states: pd.Series, numbered: bool) -> np.ndarray:
 
 
 def _status(state: str, numbered: bool) -> str:
-    words = {part.strip().partition(" ")[0] for part in re.split(r"[+,]", state.lower())} - {""}  # CANCELLED by 500
+    words = {part.strip().partition(" ")[0] for part in re.split(r"[+,]", state.lower())} - {
+        ""
+    }  # CANCELLED by 500
     if numbered and re.fullmatch(r"\d{1,10}", state := state.removesuffix(".0")):
         words = {word for code, word in enumerate(_CODES.split()) if int(state) & 0xFF == code}
         words |= {word for flag, word in _FLAGS.items() if int(state) & flag}
-    if {"pending", "requeued"} <= words:  # the job went back to the queue, under a record of its own
+    if {
+        "pending",
+        "requeued",
+    } <= words:  # the job went back to the queue, under a record of its own
         return "withdrawn"
-    return next((status for status, known in _SPELLINGS.items() if words & set(known.split())), "unknown")
+    return next(
+        (status for status, known in _SPELLINGS.items() if words & set(known.split())), "unknown"
+    )

@@ -31,7 +31,9 @@ def open_text(path: Path) -> Iterator[TextIO]:
         # Given a descriptor, xopen goes by the content: browsers unpack a download and keep its name.
         with open(os.open(path, os.O_RDONLY), "rb") as file, xopen(file, "rb", threads=0) as stream:
             unpacked = io.BufferedReader(stream)  # type: ignore[type-var]
-            yield io.TextIOWrapper(unpacked, json.detect_encoding(unpacked.peek(4)), errors="dcoral.windows")
+            yield io.TextIOWrapper(
+                unpacked, json.detect_encoding(unpacked.peek(4)), errors="dcoral.windows"
+            )
     except Exception as error:  # each decompressor has an error class of its own
         if isinstance(error, LogError):
             raise
@@ -55,7 +57,9 @@ def blocks(path: Path) -> Iterator[tuple[int, str]]:
         while chunk := file.read(MAX_LINE):
             first_end = chunk.find("\n")
             if len(rest) + (first_end if first_end >= 0 else len(chunk)) > MAX_LINE:
-                raise LogError(f"{path}, line {number}: longer than the limit of {MAX_LINE:,} characters")
+                raise LogError(
+                    f"{path}, line {number}: longer than the limit of {MAX_LINE:,} characters"
+                )
             text = rest + chunk
             cut = text.rfind("\n") + 1
             if cut:

@@ -13,15 +13,19 @@ from dcoral.logs.context import LogError
 
 ARCHIVE = "https://www.cs.huji.ac.il/labs/parallel/workload"
 GITHUB = "https://raw.githubusercontent.com"
-MIRROR = f"{GITHUB}/pooya-poi/cloudcomputing-workload-dataset/e12270907e34c3a0486be1110c4376a69ff10cca"
+MIRROR = (
+    f"{GITHUB}/pooya-poi/cloudcomputing-workload-dataset/e12270907e34c3a0486be1110c4376a69ff10cca"
+)
 LEUVEN = f"{GITHUB}/gjbex/vsc-tools-lib/c40b0e7a02ea422f989e89d83e965b5582039e5d/tests/test/data"
 INTREPID = f"{GITHUB}/huyen-nguyen/HPC-job-clustering/4b1ac14e2fc8a8754f1b2a9e8dd914036da25442"
-GRAHAM = (
-    f"{GITHUB}/mila-iqia/slurm-queue-time-pred/0885c6a9ce9657ec08564bbee79e7f8b33b87e61/data/data_on_submit_days/graham"
+GRAHAM = f"{GITHUB}/mila-iqia/slurm-queue-time-pred/0885c6a9ce9657ec08564bbee79e7f8b33b87e61/data/data_on_submit_days/graham"
+THETA = (
+    f"{GITHUB}/dadyownes15/rl-hpc-scheduler/ee919fac47699aae67b45c817d6f60247aefaf9b/data/jobsets"
 )
-THETA = f"{GITHUB}/dadyownes15/rl-hpc-scheduler/ee919fac47699aae67b45c817d6f60247aefaf9b/data/jobsets"
 MASON = f"{GITHUB}/vanavreddy/HPC-Job-Data/9dc9866283d9ae3b838d55119af26d8241978ee0/IU/Mason-Oct-Dec-AcctFiles"
-CHECKSUMS = dict(line.split() for line in Path(__file__).with_name("checksums.txt").read_text().splitlines())
+CHECKSUMS = dict(
+    line.split() for line in Path(__file__).with_name("checksums.txt").read_text().splitlines()
+)
 
 
 class PublicLog(NamedTuple):
@@ -34,10 +38,16 @@ PUBLIC_LOGS = {
     "CTC": PublicLog("CTC-SP2-1996-3.1-cln.swf.gz", "CTC", [f"{ARCHIVE}/l_ctc_sp2", MIRROR]),
     "KTH": PublicLog("KTH-SP2-1996-2.1-cln.swf.gz", "KTH", [f"{ARCHIVE}/l_kth_sp2", MIRROR]),
     "SDSC": PublicLog("SDSC-BLUE-2000-4.2-cln.swf.gz", "SDSC", [f"{ARCHIVE}/l_sdsc_blue", MIRROR]),
-    "SDSC-SP2": PublicLog("SDSC-SP2-1998-4.2-cln.swf.gz", "SDSC", [f"{ARCHIVE}/l_sdsc_sp2", MIRROR]),
-    "Curie": PublicLog("CEA-Curie-2011-2.1-cln.swf.gz", "Curie", [f"{ARCHIVE}/l_cea_curie", MIRROR]),
+    "SDSC-SP2": PublicLog(
+        "SDSC-SP2-1998-4.2-cln.swf.gz", "SDSC", [f"{ARCHIVE}/l_sdsc_sp2", MIRROR]
+    ),
+    "Curie": PublicLog(
+        "CEA-Curie-2011-2.1-cln.swf.gz", "Curie", [f"{ARCHIVE}/l_cea_curie", MIRROR]
+    ),
     "CM5": PublicLog("LANL-CM5-1994-4.1-cln.swf.gz", "CM5", [f"{ARCHIVE}/l_lanl_cm5", MIRROR]),
-    "Ross": PublicLog("Sandia-Ross-2001-1.1-cln.swf.gz", "Ross", [f"{ARCHIVE}/l_sandia_ross", MIRROR]),
+    "Ross": PublicLog(
+        "Sandia-Ross-2001-1.1-cln.swf.gz", "Ross", [f"{ARCHIVE}/l_sandia_ross", MIRROR]
+    ),
     "LPC": PublicLog("LPC-EGEE-2004-1.2-cln.swf.gz", "LPC", [f"{ARCHIVE}/l_lpc", MIRROR]),
     "Leuven": PublicLog("kuleuven-201606", "Leuven", [LEUVEN]),
     "Intrepid": PublicLog("ANL-Intrepid-2009-1.swf.gz", "Intrepid", [INTREPID]),
@@ -66,7 +76,11 @@ def fetch(name: str) -> Path:
     log = PUBLIC_LOGS[name]
     for file, checksum in CHECKSUMS.items():
         if file.split("/")[0] == log.path:
-            _fetch_file(download_folder() / file, checksum, [f"{at}/{Path(file).name}" for at in log.sources])
+            _fetch_file(
+                download_folder() / file,
+                checksum,
+                [f"{at}/{Path(file).name}" for at in log.sources],
+            )
     return path_of(name)
 
 
@@ -75,15 +89,22 @@ def can_fetch(name: str) -> bool:
     try:
         fetch(name)
     except Unavailable as error:
-        print(f"{error}\nWithout {name}, synthetic sites stand in, under their own names.", file=sys.stderr)
+        print(
+            f"{error}\nWithout {name}, synthetic sites stand in, under their own names.",
+            file=sys.stderr,
+        )
         return False
     return True
 
 
 def _fetch_file(path: Path, checksum: str, addresses: list[str]) -> None:
     if path.exists():
-        if hashlib.sha256(path.read_bytes()).hexdigest() != checksum:  # never overwrite what someone put there
-            raise LogError(f"{path}: its SHA-256 should be {checksum}; remove it, or get it from {addresses[0]}")
+        if (
+            hashlib.sha256(path.read_bytes()).hexdigest() != checksum
+        ):  # never overwrite what someone put there
+            raise LogError(
+                f"{path}: its SHA-256 should be {checksum}; remove it, or get it from {addresses[0]}"
+            )
         return
     failure = "DCORAL_OFFLINE forbids downloads"
     for address in addresses if os.environ.get("DCORAL_OFFLINE", "0") in ("", "0") else ():
@@ -95,7 +116,9 @@ def _fetch_file(path: Path, checksum: str, addresses: list[str]) -> None:
             failure = f"the download failed with {type(error).__name__}"
         except ValueError:
             failure = "the download had the wrong checksum"
-    raise Unavailable(f"{path.name} is missing and {failure}. Put it in {path.parent}; it is at {addresses[0]}")
+    raise Unavailable(
+        f"{path.name} is missing and {failure}. Put it in {path.parent}; it is at {addresses[0]}"
+    )
 
 
 def _pooch() -> ModuleType:

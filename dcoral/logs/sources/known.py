@@ -15,13 +15,24 @@ from dcoral.logs.sources.download import PUBLIC_LOGS, fetch
 KNOWN_LOGS = (*PUBLIC_LOGS, *synthetic.SITES)
 TEST_ONLY_LOGS = ("Theta", "Mason")  # these never train a network or choose a setting
 TRAINING_LOGS = tuple(name for name in PUBLIC_LOGS if name not in TEST_ONLY_LOGS)
-TUNING_LOGS = ("Curie", "CM5", "Ross", "LPC", "Intrepid", "Graham")  # the only ones on which a setting may be chosen
+TUNING_LOGS = (
+    "Curie",
+    "CM5",
+    "Ross",
+    "LPC",
+    "Intrepid",
+    "Graham",
+)  # the only ones on which a setting may be chosen
 _GRAHAM = "job_id=job_unique_id,user=account_id,memory=req_mem_total,queue=partition_id_x,requested=time_limit_sec"
 
 
 def check_log(name: str | Path) -> None:
-    if not isinstance(name, str | Path) or not (name in KNOWN_LOGS or Path(name).expanduser().exists()):
-        raise LogError(f"{str(name)!r} is neither a file, a folder, nor one of {', '.join(KNOWN_LOGS)}")
+    if not isinstance(name, str | Path) or not (
+        name in KNOWN_LOGS or Path(name).expanduser().exists()
+    ):
+        raise LogError(
+            f"{str(name)!r} is neither a file, a folder, nor one of {', '.join(KNOWN_LOGS)}"
+        )
 
 
 def load_log(name: str | Path, *, synthetic_jobs: int = 20_000, **options: Any) -> pd.DataFrame:

@@ -87,7 +87,9 @@ def generate(name: str, n_jobs: int = 20_000, seed: int = 0) -> pd.DataFrame:
 def _first_come_first_served(jobs: pd.DataFrame, free: int) -> list[float]:
     starts, now = [], 0.0
     running: list[tuple[float, int]] = []
-    for submit, runtime, procs in zip(*(jobs[name].tolist() for name in ("submit", "runtime", "procs"))):
+    for submit, runtime, procs in zip(
+        *(jobs[name].tolist() for name in ("submit", "runtime", "procs"))
+    ):
         now = max(now, submit)
         while free < procs:
             end, freed = heapq.heappop(running)

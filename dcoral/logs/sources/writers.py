@@ -22,8 +22,12 @@ def write_swf(jobs: pd.DataFrame, path: str | Path) -> None:
     ).reindex(columns=FIELDS, fill_value=-1)
     with atomic(path) as scratch, open(scratch, "w") as file:
         file.write(f"; Version: 2.2\n; Computer: synthetic\n; UnixStartTime: {origin}\n")
-        file.write(f"; TimeZoneString: {jobs.attrs['timezone']}\n; MaxProcs: {jobs.attrs['machine_procs']}\n")
-        fields.astype(np.int64).to_csv(file, sep=" ", header=False, index=False, lineterminator="\n")
+        file.write(
+            f"; TimeZoneString: {jobs.attrs['timezone']}\n; MaxProcs: {jobs.attrs['machine_procs']}\n"
+        )
+        fields.astype(np.int64).to_csv(
+            file, sep=" ", header=False, index=False, lineterminator="\n"
+        )
 
 
 def write_pbs(jobs: pd.DataFrame, folder: str | Path, at: float = np.inf) -> None:
@@ -43,7 +47,11 @@ def write_pbs(jobs: pd.DataFrame, folder: str | Path, at: float = np.inf) -> Non
             started += f" exec_host=node1/0*{job.allocated:.0f}"
         status = {"completed": 0, "timeout": -29}.get(job.status, 1)
         ended = f"{started} end={job.end:.0f} Exit_status={status} resources_used.walltime={_clock(job.runtime)}"
-        for when, kind, body in (job.submit, "Q", queued), (job.start, "S", started), (job.end, "E", ended):
+        for when, kind, body in (
+            (job.submit, "Q", queued),
+            (job.start, "S", started),
+            (job.end, "E", ended),
+        ):
             if when <= at:
                 events.append((when, f"{kind};{job.job_id};{body}\n"))
     events.sort(key=lambda event: event[0])
@@ -51,7 +59,9 @@ def write_pbs(jobs: pd.DataFrame, folder: str | Path, at: float = np.inf) -> Non
     days = defaultdict(list)
     for local, (_, record) in zip(times + utc_offsets(times, jobs.attrs["timezone"]), events):
         stamp = time.gmtime(local)
-        days[time.strftime("%Y%m%d", stamp)].append(time.strftime("%m/%d/%Y %H:%M:%S;", stamp) + record)
+        days[time.strftime("%Y%m%d", stamp)].append(
+            time.strftime("%m/%d/%Y %H:%M:%S;", stamp) + record
+        )
     for day, records in days.items():
         write_text(Path(folder) / day, "".join(records))
 
@@ -73,7 +83,9 @@ def write_sacct(jobs: pd.DataFrame, path: str | Path, at: float = np.inf) -> Non
         who = f"{job.job_id}|{job.user}|{job.group}|{job.queue}"
         eligible = f"{job.eligible:.0f}" if "eligible" in jobs and job.eligible <= at else "Unknown"
         held = f"{job.allocated:.0f}" if "allocated" in jobs and job.start <= at else 0
-        rows.append(f"{who}|{job.submit:.0f}|{eligible}|{times}|{limit}|{job.procs}|{held}|{state}|{job.name}\n")
+        rows.append(
+            f"{who}|{job.submit:.0f}|{eligible}|{times}|{limit}|{job.procs}|{held}|{state}|{job.name}\n"
+        )
     write_text(path, "".join(rows))
 
 

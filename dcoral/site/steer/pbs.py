@@ -21,21 +21,33 @@ PREAMBLE = """\
 _JOB_ID = re.compile(r"\d+(\[\])?(\.[\w.-]+)?", re.ASCII)
 
 
-def commands(jobs: pd.DataFrame, predictor: str, hours: float | None, chosen: Sequence[str] | None) -> str:
+def commands(
+    jobs: pd.DataFrame, predictor: str, hours: float | None, chosen: Sequence[str] | None
+) -> str:
     """A shell script for the jobs that are queued where the log ends."""
     if "pbs" not in jobs.attrs["format"].lower():
-        raise ValueError("a log is needed only for PBS, and this is not a PBS log; on Slurm, name none")
+        raise ValueError(
+            "a log is needed only for PBS, and this is not a PBS log; on Slurm, name none"
+        )
     inside = selection(jobs, chosen).get("in another queue", slice(None))
     predictor = predictor if finished(jobs).any() else "request"
     hours = default_hours(jobs[inside]) if hours is None else hours
-    seconds = head_start_seconds(estimates(jobs, predictor, now=jobs[["submit", "start", "end"]].max(axis=None)), hours)
+    seconds = head_start_seconds(
+        estimates(jobs, predictor, now=jobs[["submit", "start", "end"]].max(axis=None)), hours
+    )
     queued = jobs.assign(seconds=seconds)[inside].query("status == 'queued'")
     # Only an array's parent can be altered.
-    least = queued["seconds"].groupby(queued["job_id"].str.replace(r"\[\d+\]", "[]", regex=True), sort=False).min()
-    lines = [f"qalter -l head_start={n} {shlex.quote(job)}" for job, n in least.items() if _JOB_ID.fullmatch(job)]
+    least = (
+        queued["seconds"]
+        .groupby(queued["job_id"].str.replace(r"\[\d+\]", "[]", regex=True), sort=False)
+        .min()
+    )
+    lines = [
+        f"qalter -l head_start={n} {shlex.quote(job)}"
+        for job, n in least.items()
+        if _JOB_ID.fullmatch(job)
+    ]
     if odd := len(least) - len(lines):
         warnings.warn(f"left alone: {odd:,} jobs whose ids are not PBS job ids", stacklevel=2)
-    title = (
-        f"# Then, as an operator: {len(lines):,} queued jobs, with head starts of up to {hours:g} h by the {predictor}."
-    )
+    title = f"# Then, as an operator: {len(lines):,} queued jobs, with head starts of up to {hours:g} h by the {predictor}."
     return "\n".join([PREAMBLE, title, *lines])

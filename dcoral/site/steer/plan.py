@@ -16,32 +16,47 @@ MODEL_HISTORY = 20_000  # finished jobs: the network forecasts every row that it
 
 def within(queues: pd.Series, chosen: Collection[str] | None) -> pd.Series:
     """A site factor counts in all of a job's partitions, so all of them must have been chosen."""
-    inside = [names for names in queues.unique() if not chosen or set(names.split(",")) <= set(chosen)]
+    inside = [
+        names for names in queues.unique() if not chosen or set(names.split(",")) <= set(chosen)
+    ]
     return queues.isin(inside)
 
 
-def survey(queue: pd.DataFrame, shown: pd.DataFrame, ledger: Ledger | None, scale: Scale) -> pd.DataFrame:
+def survey(
+    queue: pd.DataFrame, shown: pd.DataFrame, ledger: Ledger | None, scale: Scale
+) -> pd.DataFrame:
     """The queue, with the points that each job `has`, whether they are `foreign`, and where they were `given_in`."""
     jobs = queue.join(shown, on="job_id")
     jobs["fixed"] = jobs["fixed"].fillna(False).astype(bool)
     site = jobs["site"].mask(jobs["fixed"])
-    given = pd.DataFrame(list((ledger or {}).values()), list(ledger or {}), Given._fields).reindex(jobs["family"])
+    given = pd.DataFrame(list((ledger or {}).values()), list(ledger or {}), Given._fields).reindex(
+        jobs["family"]
+    )
     noted = given["points"].astype(float).set_axis(jobs.index)
     # One in ten of another script's values bears the mark by chance, so it counts only where most bear it.
     marked = scale.marked(site)
     marked &= marked.any() and 2 * marked.sum() >= site.fillna(0).ne(0).sum()
-    unseen = UNSURE if ledger is None and marked.any() else 0  # the record is lost, so any job might have some
+    unseen = (
+        UNSURE if ledger is None and marked.any() else 0
+    )  # the record is lost, so any job might have some
     return jobs.assign(
         has=site.fillna(noted).fillna(unseen).astype(np.int64),
-        foreign=site.fillna(0).ne(0) & ~marked & (site != noted) & ~(scale.marked(site) & noted.notna()),
+        foreign=site.fillna(0).ne(0)
+        & ~marked
+        & (site != noted)
+        & ~(scale.marked(site) & noted.notna()),
         given_in=given["queue"].astype("str").set_axis(jobs.index).fillna(jobs["queue"]),
     )
 
 
 def ledger_of(jobs: pd.DataFrame) -> Ledger:
     """Every job still in the queue that has, or may have, points from here."""
-    ours = jobs[(jobs["has"] != 0) & ~jobs["foreign"]].sort_values("site").drop_duplicates("family")  # as shown, first
-    return dict(zip(ours["family"].tolist(), map(Given, ours["has"].tolist(), ours["given_in"].tolist())))
+    ours = (
+        jobs[(jobs["has"] != 0) & ~jobs["foreign"]].sort_values("site").drop_duplicates("family")
+    )  # as shown, first
+    return dict(
+        zip(ours["family"].tolist(), map(Given, ours["has"].tolist(), ours["given_in"].tolist()))
+    )
 
 
 def other_owner(jobs: pd.DataFrame, chosen: Collection[str] | None) -> str | None:
@@ -78,24 +93,37 @@ def head_starts(
     }
     reasons = np.select([*idle.values(), *barred.values()], [*idle, *barred], "")
     seconds = head_start_seconds(jobs["estimate"].fillna(np.inf), hours)
-    points = np.where(reasons == "", scale.points(seconds, (now - jobs["accrues"]).fillna(0).to_numpy()), 0)
+    points = np.where(
+        reasons == "", scale.points(seconds, (now - jobs["accrues"]).fillna(0).to_numpy()), 0
+    )
     # An array or a heterogeneous job is updated whole. It gets the least that any part in the running has earned.
-    least = pd.Series(points, jobs.index).mask(np.isin(reasons, list(idle))).groupby(jobs["family"]).transform("min")
+    least = (
+        pd.Series(points, jobs.index)
+        .mask(np.isin(reasons, list(idle)))
+        .groupby(jobs["family"])
+        .transform("min")
+    )
     jobs = jobs.assign(wants=least.fillna(0).astype(np.int64))
     # Another partition may have a cron line of its own. Only a job that has moved there from ours is ours to clear.
     ours = (inside | within(jobs["given_in"], chosen)).groupby(jobs["family"]).transform("any")
     foreign = jobs["foreign"].groupby(jobs["family"]).transform("any")
-    return jobs[ours & ~foreign], Counter(jobs["tasks"].groupby(reasons).sum().drop("", errors="ignore").to_dict())
+    return jobs[ours & ~foreign], Counter(
+        jobs["tasks"].groupby(reasons).sum().drop("", errors="ignore").to_dict()
+    )
 
 
 def _estimates(jobs: pd.DataFrame, past: pd.DataFrame, predictor: str, now: float) -> pd.Series:
-    limited = jobs.loc[jobs["requested"] > 0, ["user", "queue", "submit", "start", "requested", "procs", "status"]]
+    limited = jobs.loc[
+        jobs["requested"] > 0, ["user", "queue", "submit", "start", "requested", "procs", "status"]
+    ]
     if predictor == "request" or not (limited["status"] == "queued").any():
         return limited["requested"]
     past = past.tail(MODEL_HISTORY) if predictor == "model" else past
     table = pd.concat({"past": past, "queue": limited}).sort_values("submit", kind="stable")
     table["utc_offset"] = float(time.localtime(now).tm_gmtoff)
-    return pd.Series(estimates(table.reset_index(drop=True), predictor, now=now), table.index)["queue"]
+    return pd.Series(estimates(table.reset_index(drop=True), predictor, now=now), table.index)[
+        "queue"
+    ]
 
 
 def take_back(jobs: pd.DataFrame, chosen: Collection[str] | None) -> pd.DataFrame:

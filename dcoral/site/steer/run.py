@@ -19,25 +19,44 @@ Say = Callable[[str], None]
 
 
 def steer(
-    predictor: str, hours: float | None, chosen: Collection[str] | None, home: Path | None, apply: bool, say: Say
+    predictor: str,
+    hours: float | None,
+    chosen: Collection[str] | None,
+    home: Path | None,
+    apply: bool,
+    say: Say,
 ) -> None:
     config = slurm.settings()
     check_settings(config)
     scale, folder = Scale.of(config), _prepare(config, chosen, home, apply)
     with state.locked(folder):
-        past = history(folder, time.time()) if predictor != "request" or hours is None else pd.DataFrame()
+        past = (
+            history(folder, time.time())
+            if predictor != "request" or hours is None
+            else pd.DataFrame()
+        )
         predictor = predictor if len(past) else "request"
         hours = default_hours(past[plan.within(past["queue"], chosen)]) if hours is None else hours
         if hours * HOUR > scale.max_age:
-            warnings.warn(f"{hours:g} h is more than PriorityMaxAge, which is used instead", stacklevel=2)
+            warnings.warn(
+                f"{hours:g} h is more than PriorityMaxAge, which is used instead", stacklevel=2
+            )
             hours = scale.max_age / HOUR
         scale.check(hours)
         jobs = _survey(folder, scale)  # after the history, which can be slow, so that it is fresh
-        waiting, passed_over = plan.head_starts(jobs, past, scale, predictor, hours, chosen, time.time())
+        waiting, passed_over = plan.head_starts(
+            jobs, past, scale, predictor, hours, chosen, time.time()
+        )
         changes = plan.changes(waiting)
         if refusal := plan.other_owner(jobs, chosen):
             if apply:  # the head starts already given must stay valid
-                _send(changes[changes["wants"] < changes["has"]], plan.ledger_of(jobs), folder, scale, say)
+                _send(
+                    changes[changes["wants"] < changes["has"]],
+                    plan.ledger_of(jobs),
+                    folder,
+                    scale,
+                    say,
+                )
             raise ValueError(refusal)
         if reach := scale.reach(hours, waiting):
             warnings.warn(reach, stacklevel=2)
@@ -59,7 +78,9 @@ def undo(chosen: Collection[str] | None, home: Path | None, say: Say) -> None:
     scale, folder = Scale.of(config), _prepare(config, chosen, home, writes=True)
     with state.locked(folder):
         jobs = _survey(folder, scale)
-        if not (folder / "given.json").exists() and (unseen := (jobs["site"].isna() & (jobs["has"] == 0)).sum()):
+        if not (folder / "given.json").exists() and (
+            unseen := (jobs["site"].isna() & (jobs["has"] == 0)).sum()
+        ):
             warnings.warn(
                 f"{folder} has no record of head starts, and Slurm hides the site factor of {unseen:,} held, dependent "
                 "or running jobs. If they may have had one, undo again when they are waiting",
@@ -70,7 +91,9 @@ def undo(chosen: Collection[str] | None, home: Path | None, say: Say) -> None:
     say(f"{_stamp()} {len(changes):,} head starts taken back")
 
 
-def _prepare(config: dict[str, str], chosen: Collection[str] | None, home: Path | None, writes: bool) -> Path:
+def _prepare(
+    config: dict[str, str], chosen: Collection[str] | None, home: Path | None, writes: bool
+) -> Path:
     if not slurm.is_operator(config):
         problem = f"only a Slurm operator may set a site factor; {slurm.BECOME_OPERATOR}"
         if writes:
@@ -85,7 +108,9 @@ def _survey(folder: Path, scale: Scale) -> pd.DataFrame:
     return plan.survey(slurm.queue(), slurm.priorities(), state.read_ledger(folder), scale)
 
 
-def _send(changes: pd.DataFrame, ledger: state.Ledger, folder: Path, scale: Scale, say: Say) -> None:
+def _send(
+    changes: pd.DataFrame, ledger: state.Ledger, folder: Path, scale: Scale, say: Say
+) -> None:
     """Every job is noted before its update leaves, so that whenever the run is killed, it can be taken back."""
     queues = dict(zip(changes.index.tolist(), changes["queue"].tolist()))
     ledger |= {job: state.Given(state.UNSURE, queue) for job, queue in queues.items()}
@@ -102,8 +127,14 @@ def _send(changes: pd.DataFrame, ledger: state.Ledger, folder: Path, scale: Scal
         state.write_ledger(folder, {job: given for job, given in ledger.items() if given.points})
     if complaints:
         denied = "permission denied" in complaints[0] or "Invalid user id" in complaints[0]
-        remedy = f"only an operator may: {slurm.BECOME_OPERATOR}" if denied else "the next run tries them again"
-        raise slurm.SlurmError(f"scontrol refused {len(complaints):,} updates ({complaints[0][:200]}); {remedy}")
+        remedy = (
+            f"only an operator may: {slurm.BECOME_OPERATOR}"
+            if denied
+            else "the next run tries them again"
+        )
+        raise slurm.SlurmError(
+            f"scontrol refused {len(complaints):,} updates ({complaints[0][:200]}); {remedy}"
+        )
 
 
 def _describe(changes: pd.DataFrame, scale: Scale, verb: str) -> str:
@@ -114,7 +145,9 @@ def _describe(changes: pd.DataFrame, scale: Scale, verb: str) -> str:
         line = f"{verb} JobId={job} SiteFactor={wants} (was {'unknown' if has == state.UNSURE else has}) user {user}"
         if wants:
             ahead = say_time(wants * scale.max_age / scale.weight)
-            line += f": limit {say_time(requested)}, estimate {say_time(estimate)}, head start {ahead}"
+            line += (
+                f": limit {say_time(requested)}, estimate {say_time(estimate)}, head start {ahead}"
+            )
         lines.append(line)
     return "\n".join(lines)
 

@@ -25,13 +25,20 @@ def check_multifactor(config: Mapping[str, str]) -> None:
 
 def check_settings(config: Mapping[str, str]) -> None:
     check_multifactor(config)
-    if (plugin := config.get("PrioritySiteFactorPlugin", "")) not in ("", "(null)", "none", "site_factor/none"):
+    if (plugin := config.get("PrioritySiteFactorPlugin", "")) not in (
+        "",
+        "(null)",
+        "none",
+        "site_factor/none",
+    ):
         raise ValueError(
             f"the plugin {plugin} owns the site factor, and would overwrite head starts; "
             "to steer instead, remove PrioritySiteFactorPlugin from slurm.conf"
         )
     if "INCR_ONLY" in config.get("PriorityFlags", ""):
-        raise ValueError("under PriorityFlags=INCR_ONLY a head start could not be taken back; remove that flag")
+        raise ValueError(
+            "under PriorityFlags=INCR_ONLY a head start could not be taken back; remove that flag"
+        )
 
 
 @dataclass(frozen=True)
@@ -45,22 +52,32 @@ class Scale:
     @classmethod
     def of(cls, config: Mapping[str, str]) -> "Scale":
         weights = {
-            name: sum(map(float, re.findall(r"(?:^|=)(\d+)", value)))  # TRES has a list, as in cpu=10,mem=20
+            name: sum(
+                map(float, re.findall(r"(?:^|=)(\d+)", value))
+            )  # TRES has a list, as in cpu=10,mem=20
             for name, value in config.items()
             if name.startswith("PriorityWeight")
         }
         age = int(weights.pop("PriorityWeightAge", 0))
-        return cls(age, duration(config.get("PriorityMaxAge", "0")), {name: n for name, n in weights.items() if n})
+        return cls(
+            age,
+            duration(config.get("PriorityMaxAge", "0")),
+            {name: n for name, n in weights.items() if n},
+        )
 
     def worth(self, hours: float) -> float:
         return hours * HOUR * self.weight / max(self.max_age, 1)
 
     def check(self, hours: float) -> None:
         if self.max_age < 5 * MINUTE:
-            raise ValueError("PriorityMaxAge is under 5 minutes, which leaves no room for a head start; raise it")
+            raise ValueError(
+                "PriorityMaxAge is under 5 minutes, which leaves no room for a head start; raise it"
+            )
         if hours and self.worth(hours) < FEWEST_POINTS:
             enough = 10 ** np.ceil(np.log10(FEWEST_POINTS * self.max_age / (hours * HOUR)))
-            ways = "; raising the other weights in proportion keeps today's order. Or give more hours"
+            ways = (
+                "; raising the other weights in proportion keeps today's order. Or give more hours"
+            )
             raise ValueError(
                 f"PriorityWeightAge is {self.weight}, too small to carry a head start: {hours:g} h would be "
                 f"{self.worth(hours):.0f} points, and {FEWEST_POINTS} are needed. Raise it to {enough:.0f} or more in "
@@ -96,4 +113,6 @@ class Scale:
             ranked = np.sort(others)
             close += (np.arange(len(ranked)) - np.searchsorted(ranked, ranked - most)).sum()
             pairs += len(ranked) * (len(ranked) - 1) // 2
-        return words + (f": {close / pairs:.0%} of the pairs now waiting in one partition" if pairs else "")
+        return words + (
+            f": {close / pairs:.0%} of the pairs now waiting in one partition" if pairs else ""
+        )

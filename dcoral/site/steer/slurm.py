@@ -15,7 +15,9 @@ import pandas as pd
 from dcoral.logs.parsing.scalars import duration
 
 TIMEOUT = 30  # seconds for any one command
-BECOME_OPERATOR = "run it as root, or as a user given `sacctmgr modify user NAME set AdminLevel=Operator`"
+BECOME_OPERATOR = (
+    "run it as root, or as a user given `sacctmgr modify user NAME set AdminLevel=Operator`"
+)
 
 # Each field that is asked for, and all that it may hold. None is free text, so a job cannot forge a line.
 _ID, _TIME, _NAME = r"\d{1,10}", r"\d{1,11}|N/A|Unknown|None|NONE", r"[^|]+"
@@ -35,7 +37,9 @@ _SQUEUE = {
     "NumCPUs": r"\d+",
     "PriorityLong": r"\d+",
 }
-_FACTORS = "%A %S %B %F %J %P %Q %N".split()  # age, site, association, fair share, size, partition, QOS, nice
+_FACTORS = (
+    "%A %S %B %F %J %P %Q %N".split()
+)  # age, site, association, fair share, size, partition, QOS, nice
 _SPRIO = {"%i": _ID, "%Y": r"\d+"} | dict.fromkeys(_FACTORS, r"-?\d+") | {"%T": r"[^|]*"}
 _HARMLESS = re.compile("Invalid job id specified|already finished|already completing|No error")
 
@@ -55,13 +59,25 @@ def ask(*command: str, out: TextIO | int = PIPE) -> str:
     return done.stdout
 
 
-def _run(*command: str, lines: str = "", out: TextIO | int = PIPE) -> subprocess.CompletedProcess[str]:
+def _run(
+    *command: str, lines: str = "", out: TextIO | int = PIPE
+) -> subprocess.CompletedProcess[str]:
     # The caller's own defaults, such as SQUEUE_USERS, would hide jobs.
-    environment = {name: os.environ[name] for name in os.environ if not re.match("S(QUEUE|PRIO|ACCT|CONTROL)_", name)}
+    environment = {
+        name: os.environ[name]
+        for name in os.environ
+        if not re.match("S(QUEUE|PRIO|ACCT|CONTROL)_", name)
+    }
     environment |= {"SLURM_TIME_FORMAT": "%s", "TZ": "UTC0"}
     try:
         return subprocess.run(
-            command, input=lines, stdout=out, stderr=PIPE, env=environment, errors="replace", timeout=TIMEOUT
+            command,
+            input=lines,
+            stdout=out,
+            stderr=PIPE,
+            env=environment,
+            errors="replace",
+            timeout=TIMEOUT,
         )
     except FileNotFoundError:
         raise SlurmError(
@@ -72,7 +88,10 @@ def _run(*command: str, lines: str = "", out: TextIO | int = PIPE) -> subprocess
 
 
 def _last_words(done: subprocess.CompletedProcess[str]) -> str:
-    return "; ".join((done.stderr or done.stdout or "").strip().splitlines()[-3:])[:400] or f"status {done.returncode}"
+    return (
+        "; ".join((done.stderr or done.stdout or "").strip().splitlines()[-3:])[:400]
+        or f"status {done.returncode}"
+    )
 
 
 def settings() -> dict[str, str]:
@@ -80,7 +99,9 @@ def settings() -> dict[str, str]:
 
 
 def partitions() -> list[str]:
-    return re.findall(r"^PartitionName=(\S+)", ask("scontrol", "--all", "show", "partition"), re.MULTILINE)
+    return re.findall(
+        r"^PartitionName=(\S+)", ask("scontrol", "--all", "show", "partition"), re.MULTILINE
+    )
 
 
 def is_operator(config: Mapping[str, str]) -> bool:
@@ -88,7 +109,9 @@ def is_operator(config: Mapping[str, str]) -> bool:
     uid = os.getuid()
     if uid == 0 or config.get("SlurmUser", "").endswith(f"({uid})"):
         return True
-    users = _run("scontrol", "show", "assoc_mgr", "flags=users", f"users={pwd.getpwuid(uid).pw_name}").stdout
+    users = _run(
+        "scontrol", "show", "assoc_mgr", "flags=users", f"users={pwd.getpwuid(uid).pw_name}"
+    ).stdout
     return bool(re.search(rf"\({uid}\) .*AdminLevel=(Operator|Administrator)", users))
 
 
@@ -103,10 +126,14 @@ def queue() -> pd.DataFrame:
     tasks = rows["JobID"].map(rows["JobID"].value_counts())
     rows = rows.drop_duplicates("JobID")
     pending = rows["State"] == "PENDING"
-    limits = {text: duration(text) if ":" in text else np.nan for text in rows["TimeLimit"].unique()}
+    limits = {
+        text: duration(text) if ":" in text else np.nan for text in rows["TimeLimit"].unique()
+    }
     jobs = {
         "job_id": rows["JobID"].astype(np.int64),
-        "family": rows["HetJobID"].mask(rows["HetJobID"].isin(["N/A", "0"]), rows["ArrayJobID"]).astype(np.int64),
+        "family": rows["HetJobID"]
+        .mask(rows["HetJobID"].isin(["N/A", "0"]), rows["ArrayJobID"])
+        .astype(np.int64),
         "tasks": tasks[rows.index].astype(np.int64),
         "user": rows["UserName"],
         "queue": rows["Partition"],
@@ -128,10 +155,18 @@ def priorities() -> pd.DataFrame:
 
     Slurm shows these only for jobs that could start now: not for held, dependent, throttled or running ones.
     """
-    rows = _table("sprio", ["--format", "".join(f"{name}|" for name in _SPRIO)], _SPRIO).drop_duplicates("%i")
+    rows = _table(
+        "sprio", ["--format", "".join(f"{name}|" for name in _SPRIO)], _SPRIO
+    ).drop_duplicates("%i")
     factors, total = rows[_FACTORS].astype(np.int64), rows["%Y"].astype(np.int64)
-    unexplained = (total > len(_FACTORS)) & ~factors.any(axis=1) & ~rows["%T"].str.contains("=[1-9]")
-    shown = {"site": factors["%S"], "others": total - factors["%S"] - factors["%A"], "fixed": unexplained}
+    unexplained = (
+        (total > len(_FACTORS)) & ~factors.any(axis=1) & ~rows["%T"].str.contains("=[1-9]")
+    )
+    shown = {
+        "site": factors["%S"],
+        "others": total - factors["%S"] - factors["%A"],
+        "fixed": unexplained,
+    }
     return pd.DataFrame(shown).set_axis(rows["%i"].astype(np.int64))
 
 
@@ -140,12 +175,18 @@ def _table(program: str, options: list[str], shapes: Mapping[str, str]) -> pd.Da
     row = re.compile("".join(rf" *({shape}) *\|" for shape in shapes.values()) + " *", re.ASCII)
     rows = [found.groups() for line in lines if (found := row.fullmatch(line))]
     if odd := [line for line in lines if "|" in line and not row.fullmatch(line)]:
-        warnings.warn(f"left alone: {len(odd):,} unreadable lines of {program}, such as {odd[0][:200]!r}", stacklevel=2)
+        warnings.warn(
+            f"left alone: {len(odd):,} unreadable lines of {program}, such as {odd[0][:200]!r}",
+            stacklevel=2,
+        )
     return pd.DataFrame(rows, columns=list(shapes), dtype="str")
 
 
 def set_site_factors(points: Mapping[int, int]) -> list[str]:
     """Returns Slurm's complaints, but for those about jobs that have gone meanwhile."""
-    done = _run("scontrol", lines="".join(f"update JobId={job:d} SiteFactor={n:d}\n" for job, n in points.items()))
+    done = _run(
+        "scontrol",
+        lines="".join(f"update JobId={job:d} SiteFactor={n:d}\n" for job, n in points.items()),
+    )
     complaints = done.stderr.splitlines() or [f"status {done.returncode}"]
     return [line for line in complaints if done.returncode and not _HARMLESS.search(line)]

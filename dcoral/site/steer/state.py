@@ -47,7 +47,9 @@ def locked(folder: Path) -> Iterator[None]:
         with suppress(OSError):  # as for the account slurm, which often has no home
             folder.mkdir(parents=True, exist_ok=True)
         if not folder.is_dir() or folder.lstat().st_uid != os.geteuid():
-            raise PermissionError(f"{folder} cannot be made, or is another user's; name a folder of yours with --state")
+            raise PermissionError(
+                f"{folder} cannot be made, or is another user's; name a folder of yours with --state"
+            )
         folder.chmod(0o700)
         with open(folder / "lock", "w") as lock:
             _wait_for(lock, folder)
@@ -63,7 +65,9 @@ def _wait_for(lock: TextIO, folder: Path) -> None:
         with suppress(BlockingIOError):
             return fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         time.sleep(0.1)
-    raise Busy(f"another run is still at work in {folder}, so this one has changed nothing; try again")
+    raise Busy(
+        f"another run is still at work in {folder}, so this one has changed nothing; try again"
+    )
 
 
 @contextmanager
@@ -81,7 +85,9 @@ def expendable(path: Path) -> Iterator[None]:
 
 def check_format(path: Path, version: int) -> None:
     if version > FORMAT:
-        raise NewerFormat(f"{path} has format {version}, and this dcoral reads up to {FORMAT}; upgrade, or delete it")
+        raise NewerFormat(
+            f"{path} has format {version}, and this dcoral reads up to {FORMAT}; upgrade, or delete it"
+        )
 
 
 def read_ledger(folder: Path) -> Ledger | None:
@@ -89,7 +95,10 @@ def read_ledger(folder: Path) -> Ledger | None:
     with expendable(path := folder / "given.json"):
         stored = json.loads(path.read_text())
         check_format(path, stored["format"])
-        return {int(job): Given(int(points), str(queue)) for job, (points, queue) in stored["jobs"].items()}
+        return {
+            int(job): Given(int(points), str(queue))
+            for job, (points, queue) in stored["jobs"].items()
+        }
     return None
 
 

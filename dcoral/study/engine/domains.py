@@ -28,7 +28,9 @@ def fingerprint(*frames: pd.DataFrame) -> str:
 class Domain:
     name: str
     X: pd.DataFrame
-    facts: pd.DataFrame  # per row: class (y), block, times, position in the log, and what each rule predicts
+    facts: (
+        pd.DataFrame
+    )  # per row: class (y), block, times, position in the log, and what each rule predicts
     jobs: pd.DataFrame  # the whole log, for a model that reads jobs and not features
     edges: tuple[float, ...] = tuple(EDGES.tolist())  # of the classes
 
@@ -42,13 +44,19 @@ class Domain:
         edges: ArrayLike = EDGES,
     ) -> Self:
         """The finished jobs among `rows`. `X` is computed on the whole log, so history reaches back."""
-        rows = finished(jobs) & (rows if isinstance(rows, bool) else np.asarray(aligned(rows, jobs, "rows")))
+        rows = finished(jobs) & (
+            rows if isinstance(rows, bool) else np.asarray(aligned(rows, jobs, "rows"))
+        )
         X = pd.DataFrame(jobs[[]] if X is None else aligned(X, jobs, "the features"), jobs.index)
         facts = rule_classes(jobs, edges).assign(
             y=label(jobs, edges), **jobs[["submit", "end", "requested", "runtime"]]
         )[rows]
-        facts = facts.assign(block=time_blocks(local_time(jobs)[rows]), position=np.flatnonzero(rows))
-        return cls(name, X[rows].astype(np.float32), facts, jobs, tuple(checked_edges(edges).tolist()))
+        facts = facts.assign(
+            block=time_blocks(local_time(jobs)[rows]), position=np.flatnonzero(rows)
+        )
+        return cls(
+            name, X[rows].astype(np.float32), facts, jobs, tuple(checked_edges(edges).tolist())
+        )
 
     @property
     def y(self) -> np.ndarray:

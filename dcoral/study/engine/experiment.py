@@ -61,16 +61,23 @@ class Experiment:
             check_month(month)
         self.n_jobs, self.scheduler = n_jobs or self.profile.n_jobs, scheduler
         if not isinstance(columns, Mapping | str | None):
-            raise ValueError(f'columns is {columns!r}; write it as "user=login,requested=limit:minutes"')
+            raise ValueError(
+                f'columns is {columns!r}; write it as "user=login,requested=limit:minutes"'
+            )
         self.shelf = Shelf(self.profile, columns=columns, timezone=timezone)
         self.have, self.name, self.log = self.shelf.have, self.shelf.name, self.shelf.log
-        self._month, self._weeks_log = month, None if weeks_log is None else self.name(weeks_log, "weeks_log")
+        self._month, self._weeks_log = (
+            month,
+            None if weeks_log is None else self.name(weeks_log, "weeks_log"),
+        )
         self._sources, self._targets = (
             None if logs is None else [self.name(log, what) for log in _as_list(what, logs)]
             for what, logs in (("sources", sources), ("targets", targets))
         )
         if self._sources and self._targets and not self.pairs:
-            raise ValueError("sources and targets make no pair: a target must differ from its source")
+            raise ValueError(
+                "sources and targets make no pair: a target must differ from its source"
+            )
 
     @property
     def sources(self) -> list[str]:
@@ -113,7 +120,10 @@ class Experiment:
                     )
             return self
         for name in self.given:
-            if smallest_week(self.log(name), self._month or busiest_month(self.log(name))) >= FEWEST_IN_A_WEEK:
+            if (
+                smallest_week(self.log(name), self._month or busiest_month(self.log(name)))
+                >= FEWEST_IN_A_WEEK
+            ):
                 weekly = copy.copy(self)
                 weekly._weeks_log = name
                 return weekly
@@ -127,16 +137,23 @@ class Experiment:
         return f"profile {self.profile.name}; logs {', '.join(self.sites)}; seeds {self.seeds}"
 
     def domains(
-        self, features: Callable[[pd.DataFrame], pd.DataFrame] = paper_features, edges: ArrayLike = EDGES
+        self,
+        features: Callable[[pd.DataFrame], pd.DataFrame] = paper_features,
+        edges: ArrayLike = EDGES,
     ) -> dict[str, Domain]:
-        return {name: Domain.of(name, self.log(name), features(self.log(name)), edges=edges) for name in self.sites}
+        return {
+            name: Domain.of(name, self.log(name), features(self.log(name)), edges=edges)
+            for name in self.sites
+        }
 
     def months(self) -> list[tuple[str, str]]:
         """The (log, month) pairs for Table 2."""
         if self._weeks_log:
             logs = [self._weeks_log]
         else:
-            wanted = WEEKS_LOGS if self.profile.name == "paper" and not self._month else WEEKS_LOGS[:1]
+            wanted = (
+                WEEKS_LOGS if self.profile.name == "paper" and not self._month else WEEKS_LOGS[:1]
+            )
             logs = [name for name in wanted if self.have(name)] or ["synthetic-A"]
         return [(name, self._month or busiest_month(self.log(name))) for name in logs]
 
@@ -162,7 +179,9 @@ def smallest_week(jobs: pd.DataFrame, month: str) -> int:
 
 
 def _as_list(what: str, value: Any) -> list[Any]:
-    if isinstance(value, str) and "," in value and not places(value):  # papermill's -p makes no lists
+    if (
+        isinstance(value, str) and "," in value and not places(value)
+    ):  # papermill's -p makes no lists
         value = [int(item) if item.isdecimal() else item for item in re.split(r"\s*,\s*", value)]
     items = list(dict.fromkeys(value)) if isinstance(value, list | tuple | range) else [value]
     if not items:

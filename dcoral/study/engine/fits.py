@@ -15,12 +15,20 @@ from dcoral.history.calibration import score_soft_walltime, soft_walltime
 from dcoral.history.network import CHANCES
 from dcoral.labels import error_class, hit_limit
 from dcoral.logs.table import capped_runtime
-from dcoral.scoring.metrics import min_max, score, score_probabilities, score_seconds, score_warnings
+from dcoral.scoring.metrics import (
+    min_max,
+    score,
+    score_probabilities,
+    score_seconds,
+    score_warnings,
+)
 from dcoral.study.engine.domains import Domain
 
 Record = dict[str, Any]
 Predicted = dict[str, np.ndarray]  # `predicted_class`, and perhaps `predicted_runtime`
-Run = tuple[Domain, Predicted, Record]  # a target, what was predicted of it, and what else there is to record
+Run = tuple[
+    Domain, Predicted, Record
+]  # a target, what was predicted of it, and what else there is to record
 
 
 def reads_jobs(model: Any) -> bool:
@@ -39,7 +47,9 @@ def adapts(model: Any) -> bool:
     if getattr(model, "adapts", has_fit_parameter(model, "X_target")):
         return True
     if any(adapts(part) for part in model.get_params().values() if hasattr(part, "fit")):
-        raise ValueError(f"{type(model).__name__} holds a model that adapts, but its fit takes no X_target to pass on")
+        raise ValueError(
+            f"{type(model).__name__} holds a model that adapts, but its fit takes no X_target to pass on"
+        )
     return False
 
 
@@ -58,40 +68,68 @@ def fit(model: Any, X: Any, y: np.ndarray, X_target: Any) -> Any:
 
 
 def fit_and_score(
-    model: Any, sources: list[Domain], targets: list[Domain], online: str | None = None, predictions: bool = False
+    model: Any,
+    sources: list[Domain],
+    targets: list[Domain],
+    online: str | None = None,
+    predictions: bool = False,
 ) -> list[Record]:
     """With `online`, a second record of that name, for the model as it goes on learning from the target."""
     if len({domain.edges for domain in sources + targets}) > 1:
         raise ValueError("the sources and targets have classes with different edges")
-    runs = _on_jobs(model, sources, targets, online) if reads_jobs(model) else _on_features(model, sources, targets)
-    return [_record(target, predicted, sources, predictions) | more for target, predicted, more in runs]
+    runs = (
+        _on_jobs(model, sources, targets, online)
+        if reads_jobs(model)
+        else _on_features(model, sources, targets)
+    )
+    return [
+        _record(target, predicted, sources, predictions) | more for target, predicted, more in runs
+    ]
 
 
 def _on_features(model: Any, sources: list[Domain], targets: list[Domain]) -> Iterator[Run]:
     """A regressor learns the runtime in seconds, and its classes follow from that."""
-    X, facts = pd.concat([source.X for source in sources]), pd.concat([source.facts for source in sources])
+    X, facts = (
+        pd.concat([source.X for source in sources]),
+        pd.concat([source.facts for source in sources]),
+    )
     in_seconds = hasattr(model, "__sklearn_tags__") and is_regressor(model)
     model = fit(clone(model), X, facts["runtime" if in_seconds else "y"].to_numpy(), targets[0].X)
     curves = getattr(model, "history_", None)
-    losses = curves.tail(50).mean().add_suffix("_loss").to_dict() if isinstance(curves, pd.DataFrame) else {}
+    losses = (
+        curves.tail(50).mean().add_suffix("_loss").to_dict()
+        if isinstance(curves, pd.DataFrame)
+        else {}
+    )
     for target in targets:
         answers = np.ravel(model.predict(target.X))
         predicted = {"predicted_class": answers}
         if in_seconds:
             if not np.isfinite(answers).all():
-                raise ValueError(f"{type(model).__name__} predicts runtimes for {target.name} that are not finite")
+                raise ValueError(
+                    f"{type(model).__name__} predicts runtimes for {target.name} that are not finite"
+                )
             classes = error_class(target.facts["requested"], answers.clip(1), target.edges)
             predicted = {"predicted_class": classes, "predicted_runtime": answers.clip(1)}
         yield target, predicted, losses
 
 
-def _on_jobs(model: Any, sources: list[Domain], targets: list[Domain], online: str | None) -> Iterator[Run]:
+def _on_jobs(
+    model: Any, sources: list[Domain], targets: list[Domain], online: str | None
+) -> Iterator[Run]:
     if not is_trained(model):
-        logs, rows = {source.name: source.jobs for source in sources}, [source.positions for source in sources]
+        logs, rows = (
+            {source.name: source.jobs for source in sources},
+            [source.positions for source in sources],
+        )
         model = clone(model).set_params(edges=targets[0].edges).fit(logs, targets[0].jobs, rows)
     for target in targets:
-        if hasattr(model, "has_seen") and (seen := model.has_seen(target.jobs.iloc[target.positions])):
-            raise ValueError(f"a score on {target.name} would be in-sample: the network was trained on {seen[0]}")
+        if hasattr(model, "has_seen") and (
+            seen := model.has_seen(target.jobs.iloc[target.positions])
+        ):
+            raise ValueError(
+                f"a score on {target.name} would be in-sample: the network was trained on {seen[0]}"
+            )
         model = copy.copy(model).set_params(edges=target.edges)
         yield _forecast_run(target, model.forecast(target.jobs))
         if online:
@@ -124,10 +162,14 @@ def score_rule(rule: str, sources: list[Domain], targets: list[Domain]) -> list[
 
 
 def _shares(domains: list[Domain]) -> np.ndarray:
-    return np.mean([np.bincount(one.y, minlength=len(one.edges) + 2) / len(one.y) for one in domains], 0)
+    return np.mean(
+        [np.bincount(one.y, minlength=len(one.edges) + 2) / len(one.y) for one in domains], 0
+    )
 
 
-def _record(target: Domain, predicted: Predicted, sources: list[Domain], keep_predictions: bool = False) -> Record:
+def _record(
+    target: Domain, predicted: Predicted, sources: list[Domain], keep_predictions: bool = False
+) -> Record:
     facts, n_classes = target.facts, len(target.edges) + 2
     record = {"target": target.name} | score(
         target.y, predicted["predicted_class"], facts["block"].to_numpy(), n_classes
@@ -141,8 +183,14 @@ def _record(target: Domain, predicted: Predicted, sources: list[Domain], keep_pr
         )
         record |= score_seconds(truth, seconds)
         record["min_max_sums"] = (
-            pd.Series(min_max(truth, seconds), facts["block"]).groupby(level=0).sum().round(2).tolist()
+            pd.Series(min_max(truth, seconds), facts["block"])
+            .groupby(level=0)
+            .sum()
+            .round(2)
+            .tolist()
         )
     if keep_predictions:
-        record["predictions"] = {name: values.tolist() for name, values in (predicted | {"index": facts.index}).items()}
+        record["predictions"] = {
+            name: values.tolist() for name, values in (predicted | {"index": facts.index}).items()
+        }
     return record

@@ -52,7 +52,10 @@ def grid(
 
     def cut(name: str, most: int | None) -> list[Domain]:
         found = domains[name]
-        return [domain.sample(most) if sample else domain for domain in (found if isinstance(found, list) else [found])]
+        return [
+            domain.sample(most) if sample else domain
+            for domain in (found if isinstance(found, list) else [found])
+        ]
 
     pairs = pairs or experiment.pairs
     scored = {name: cut(name, experiment.profile.target_jobs) for _, name in pairs}
@@ -60,20 +63,30 @@ def grid(
         sources = cut(name, experiment.profile.source_jobs)
         targets = [domain for start, target in pairs if start == name for domain in scored[target]]
         labels = {"study": study, "dataset": dataset, "source": name, "variant": variant}
-        data = _data(sources, targets) | ({"targets": targets} if any(map(reads_jobs, models.values())) else {})
+        data = _data(sources, targets) | (
+            {"targets": targets} if any(map(reads_jobs, models.values())) else {}
+        )
         for rule in RULES if rules else ():
             if sources or rule != COMMONEST:
                 yield Task(labels | {"method": rule, "seed": 0}, score_rule, {"rule": rule} | data)
         for seed, (title, model) in product(seeds or experiment.seeds, models.items()):
             for group in [[target] for target in targets] if adapts(model) else [targets]:
-                arguments = {"model": with_seed(model, seed), "online": online, "predictions": predictions}
+                arguments = {
+                    "model": with_seed(model, seed),
+                    "online": online,
+                    "predictions": predictions,
+                }
                 arguments |= _data(sources, group, reads_jobs(model))
                 yield Task(labels | {"method": title, "seed": seed}, fit_and_score, arguments)
 
 
 def _data(sources: list[Domain], targets: list[Domain], with_logs: bool = False) -> dict[str, Any]:
     both = {"sources": sources, "targets": targets}
-    return both if with_logs else {name: [domain.without_log for domain in both[name]] for name in both}
+    return (
+        both
+        if with_logs
+        else {name: [domain.without_log for domain in both[name]] for name in both}
+    )
 
 
 def with_seed(model: Any, seed: int) -> Any:

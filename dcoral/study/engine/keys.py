@@ -31,7 +31,11 @@ def describe(value: Any, code: dict[str, str]) -> Any:
         return value.__name__
     if _package(maker) == "dcoral" and hasattr(value, "fingerprint"):
         return value.fingerprint
-    if _package(maker) in ("dcoral", "sklearn") and maker is not value and hasattr(value, "get_params"):
+    if (
+        _package(maker) in ("dcoral", "sklearn")
+        and maker is not value
+        and hasattr(value, "get_params")
+    ):
         return {"class": maker.__name__, **describe(value.get_params(deep=False), code)}
     return f"{maker.__name__} {uuid.uuid4().hex}"
 
@@ -56,7 +60,9 @@ def _follow(value: Any, code: dict[str, str]) -> None:
         if callable(found):
             _follow(found, code)
         elif (attribute if name.islower() else name).isupper() and " at 0x" not in repr(found):
-            code[repr(found)] = name  # a constant; a table of functions counts through the settings that name one
+            code[repr(found)] = (
+                name  # a constant; a table of functions counts through the settings that name one
+            )
 
 
 @cache

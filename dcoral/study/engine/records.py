@@ -14,7 +14,9 @@ FORMAT = 1
 COMMITTED = PROJECT / "data" / "results"
 LABELS = ["study", "dataset", "source", "target", "method", "variant", "seed"]
 # Not in runs.csv.
-DETAILS = "confusion reliability min_max_sums predictions settings versions hardware commit key".split()
+DETAILS = (
+    "confusion reliability min_max_sums predictions settings versions hardware commit key".split()
+)
 
 
 def write_records(path: Path, runs: list[dict[str, Any]]) -> None:
@@ -30,16 +32,28 @@ def read_records(path: Path) -> list[dict[str, Any]]:
     except (OSError, EOFError, zlib.error, ValueError, KeyError, TypeError) as error:
         raise ValueError(f"{path}: not a readable file of run records ({error})") from None
     if version != FORMAT:
-        raise ValueError(f"{path}: run records of format {version}; this dcoral reads format {FORMAT}, so upgrade it")
+        raise ValueError(
+            f"{path}: run records of format {version}; this dcoral reads format {FORMAT}, so upgrade it"
+        )
     return runs
 
 
 def save_results(runs: pd.DataFrame, folder: Path) -> None:
     """Replace the studies in `runs`, keep the folder's others, and rebuild runs.csv."""
     for study, rows in runs.groupby("study"):
-        write_records(folder / f"{study}.json.gz", [row.dropna().to_dict() for _, row in rows.iterrows()])
-    every = pd.concat([load_results(path.name.split(".")[0], folder) for path in sorted(folder.glob("[!.]*.json.gz"))])
-    write_text(folder / "runs.csv", every.drop(columns=DETAILS, errors="ignore").round(5).to_csv(index=False))
+        write_records(
+            folder / f"{study}.json.gz", [row.dropna().to_dict() for _, row in rows.iterrows()]
+        )
+    every = pd.concat(
+        [
+            load_results(path.name.split(".")[0], folder)
+            for path in sorted(folder.glob("[!.]*.json.gz"))
+        ]
+    )
+    write_text(
+        folder / "runs.csv",
+        every.drop(columns=DETAILS, errors="ignore").round(5).to_csv(index=False),
+    )
 
 
 def load_results(study: str, folder: str | Path = COMMITTED) -> pd.DataFrame:
@@ -56,5 +70,9 @@ def predictions(run: pd.Series) -> pd.DataFrame:
 
 def published(table: int) -> pd.DataFrame:
     """One of the paper's own tables, in the shape of our runs."""
-    cells = pd.read_csv(PROJECT / "data" / "published.csv").query(f"table == {table}").drop(columns="table")
+    cells = (
+        pd.read_csv(PROJECT / "data" / "published.csv")
+        .query(f"table == {table}")
+        .drop(columns="table")
+    )
     return cells.melt(["source", "target"], var_name="method", value_name="accuracy").assign(seed=0)

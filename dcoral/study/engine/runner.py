@@ -36,7 +36,9 @@ class Task(NamedTuple):
     arguments: dict[str, Any]
 
 
-def run_tasks(tasks: Iterable[Task], folder: Path, n_jobs: int = 1, scheduler: str | None = None) -> pd.DataFrame:
+def run_tasks(
+    tasks: Iterable[Task], folder: Path, n_jobs: int = 1, scheduler: str | None = None
+) -> pd.DataFrame:
     """One row per run. Records found in `folder` are reused, so a killed call resumes."""
     tasks = list(tasks)
     if not tasks:
@@ -91,7 +93,9 @@ def _work(key: str, task: Task) -> Result:
     with one_thread():
         runs = task.function(**task.arguments)
     seconds = round((time.process_time() - began) / len(runs), 2)
-    return key, [run | {"seconds": seconds, "versions": _versions(), "hardware": _hardware()} for run in runs]
+    return key, [
+        run | {"seconds": seconds, "versions": _versions(), "hardware": _hardware()} for run in runs
+    ]
 
 
 @contextmanager
@@ -122,7 +126,11 @@ def _versions() -> dict[str, str]:
     import xgboost
 
     found = {name: metadata.version(name) for name in ("numpy", "pandas", "scikit-learn", "torch")}
-    return found | {"xgboost": xgboost.__version__, "python": sys.version.split()[0], "dcoral": __version__}
+    return found | {
+        "xgboost": xgboost.__version__,
+        "python": sys.version.split()[0],
+        "dcoral": __version__,
+    }
 
 
 @cache
@@ -132,12 +140,16 @@ def _hardware() -> str:
     from llvmlite.binding import get_host_cpu_name
 
     gpus = [torch.cuda.get_device_name()] if torch.cuda.is_available() else []
-    return " ".join([platform.machine(), get_host_cpu_name(), torch.backends.cpu.get_cpu_capability(), *gpus])
+    return " ".join(
+        [platform.machine(), get_host_cpu_name(), torch.backends.cpu.get_cpu_capability(), *gpus]
+    )
 
 
 def _commit() -> str:
     with suppress(OSError):
         command = ["git", "describe", "--always", "--dirty"]
-        if IN_CHECKOUT and (name := subprocess.run(command, cwd=PACKAGE, capture_output=True, text=True).stdout):
+        if IN_CHECKOUT and (
+            name := subprocess.run(command, cwd=PACKAGE, capture_output=True, text=True).stdout
+        ):
             return name.strip()
     return "unknown"

@@ -20,7 +20,9 @@ class Shelf:
         """`options` are `read_log`'s, for the logs that are given by path."""
         self.profile, self.options = profile, options
         self.paths: dict[str, Path] = {}
-        self.parameters: dict[str, str] = {}  # for each log that was named, the parameter that named it
+        self.parameters: dict[
+            str, str
+        ] = {}  # for each log that was named, the parameter that named it
         self.logs: dict[str, pd.DataFrame] = {}
         self.available: dict[str, bool] = {}
 
@@ -48,13 +50,21 @@ class Shelf:
     def log(self, name: str) -> pd.DataFrame:
         """A job table, with its unfinished jobs: history features count those that are running."""
         if name not in self.logs:
-            options = self.options if name in self.paths else {"synthetic_jobs": self.profile.synthetic_jobs}
+            options = (
+                self.options
+                if name in self.paths
+                else {"synthetic_jobs": self.profile.synthetic_jobs}
+            )
             try:
                 with warnings.catch_warnings(action="ignore", category=LogWarning):
-                    self.logs[name] = load_log(self.paths.get(name, name), unfinished=True, **options)
+                    self.logs[name] = load_log(
+                        self.paths.get(name, name), unfinished=True, **options
+                    )
             except LogError as error:
                 raise type(error)(f"{self.parameters.get(name, 'log')} ({name}): {error}") from None
-            for note in self.logs[name].attrs["notes"] if name in self.paths else ():  # notebook 01 lists the others'
+            for note in (
+                self.logs[name].attrs["notes"] if name in self.paths else ()
+            ):  # notebook 01 lists the others'
                 warnings.warn(f"{name}: {note}", LogWarning, stacklevel=2)
         return self.logs[name]
 
@@ -74,7 +84,12 @@ def places(log: object) -> list[Path]:
 
 def _found(log: str | Path, parameter: str) -> Path:
     if not (found := places(log)):
-        raise LogError(f"{parameter}: {str(log)!r} is neither a file, a folder, nor one of {', '.join(KNOWN_LOGS)}")
+        raise LogError(
+            f"{parameter}: {str(log)!r} is neither a file, a folder, nor one of {', '.join(KNOWN_LOGS)}"
+        )
     if found != [Path(log).expanduser().resolve()] and Path(log).name not in ("", ".."):
-        print(f"{parameter}: reading {found[0]}" + "".join(f", not {other}" for other in found[1:]), file=sys.stderr)
+        print(
+            f"{parameter}: reading {found[0]}" + "".join(f", not {other}" for other in found[1:]),
+            file=sys.stderr,
+        )
     return found[0]

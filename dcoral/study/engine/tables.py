@@ -18,11 +18,17 @@ def per_seed(runs: pd.DataFrame, metric: str = "accuracy", rows: str = "pair") -
     if rows == "pair":  # each pair beside its reverse, as in the paper
         sites = list(dict.fromkeys([*runs["source"], *runs["target"]]))
         order = [
-            (*sorted(map(sites.index, pair)), sites.index(pair[0])) for pair in zip(runs["source"], runs["target"])
+            (*sorted(map(sites.index, pair)), sites.index(pair[0]))
+            for pair in zip(runs["source"], runs["target"])
         ]
         runs = runs.iloc[sorted(range(len(runs)), key=order.__getitem__)]
     values = runs.groupby([rows, "method", "seed"], sort=False)[metric].mean()
-    return pd.concat([values, pd.concat({MEAN: values.groupby(["method", "seed"], sort=False).mean()}, names=[rows])])
+    return pd.concat(
+        [
+            values,
+            pd.concat({MEAN: values.groupby(["method", "seed"], sort=False).mean()}, names=[rows]),
+        ]
+    )
 
 
 def _kept_apart(runs: pd.DataFrame, rows: str) -> pd.DataFrame:
@@ -31,7 +37,9 @@ def _kept_apart(runs: pd.DataFrame, rows: str) -> pd.DataFrame:
         mixed = runs.groupby([rows, "method"])[label].transform("nunique") > 1
         split = runs["method"].isin(runs["method"][mixed.to_numpy()])
         runs = runs.assign(
-            method=np.where(split, runs["method"] + " (" + runs[label].astype(str) + ")", runs["method"])
+            method=np.where(
+                split, runs["method"] + " (" + runs[label].astype(str) + ")", runs["method"]
+            )
         )
     return runs
 
@@ -49,7 +57,11 @@ def table(runs: pd.DataFrame, metric: str = "accuracy", rows: str = "pair") -> p
 
 
 def _mean_and_spread(values: pd.Series) -> str:
-    return "" if values.isna().all() else f"{values.mean():.3f}" + (f" ± {values.std():.3f}" if len(values) > 1 else "")
+    return (
+        ""
+        if values.isna().all()
+        else f"{values.mean():.3f}" + (f" ± {values.std():.3f}" if len(values) > 1 else "")
+    )
 
 
 def summary(
@@ -77,15 +89,29 @@ def export(runs: pd.DataFrame, path: Path, number: int) -> list[str]:
     metrics = ["accuracy", "macro_f1", "balanced_accuracy"]
     parts = [_kept_apart(part, "target") for _, part in runs.groupby("dataset", sort=False)]
     cells = (
-        pd.concat(parts).groupby(["dataset", "source", "target", "method"], sort=False)[metrics].agg(["mean", "std"])
+        pd.concat(parts)
+        .groupby(["dataset", "source", "target", "method"], sort=False)[metrics]
+        .agg(["mean", "std"])
     )
-    cells.columns = [name if statistic == "mean" else f"{name}_sd" for name, statistic in cells.columns]
-    theirs = published(number).drop(columns="seed").rename(columns={"accuracy": "published_accuracy"})
-    write_text(path.with_suffix(".csv"), cells.reset_index().merge(theirs, how="left").round(4).to_csv(index=False))
+    cells.columns = [
+        name if statistic == "mean" else f"{name}_sd" for name, statistic in cells.columns
+    ]
+    theirs = (
+        published(number).drop(columns="seed").rename(columns={"accuracy": "published_accuracy"})
+    )
+    write_text(
+        path.with_suffix(".csv"),
+        cells.reset_index().merge(theirs, how="left").round(4).to_csv(index=False),
+    )
     tabulars = [
         f"% {dataset}\n"
-        + table(part).style.format_index(escape="latex").format_index(escape="latex", axis=1).to_latex(hrules=True)
+        + table(part)
+        .style.format_index(escape="latex")
+        .format_index(escape="latex", axis=1)
+        .to_latex(hrules=True)
         for dataset, part in runs.groupby("dataset", sort=False)
     ]
-    write_text(path.with_suffix(".tex"), "\n".join(tabulars).replace("±", r"$\pm$").replace("→", r"$\to$"))
+    write_text(
+        path.with_suffix(".tex"), "\n".join(tabulars).replace("±", r"$\pm$").replace("→", r"$\to$")
+    )
     return [path.with_suffix(suffix).name for suffix in (".csv", ".tex")]

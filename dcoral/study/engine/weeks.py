@@ -38,7 +38,9 @@ def week_rows(jobs: pd.DataFrame, month: str) -> dict[str, np.ndarray]:
 def busiest_month(jobs: pd.DataFrame) -> str:
     """The month whose smallest week has the most jobs. It looks at no label and no score."""
     months = local_dates(jobs).to_period("M").unique().astype(str)
-    return max(months, key=lambda month: min(rows.sum() for rows in week_rows(jobs, month).values()))
+    return max(
+        months, key=lambda month: min(rows.sum() for rows in week_rows(jobs, month).values())
+    )
 
 
 def week_domains(name: str, jobs: pd.DataFrame, month: str) -> dict[str, Domain]:

@@ -39,26 +39,42 @@ def stored(tmp_path):
 
 def sent(folder):
     lines = (folder / "sent").read_text().splitlines()
-    return dict(map(int, re.fullmatch(r"update JobId=(\d+) SiteFactor=(\d+)", line).groups()) for line in lines)
+    return dict(
+        map(int, re.fullmatch(r"update JobId=(\d+) SiteFactor=(\d+)", line).groups())
+        for line in lines
+    )
 
 
 def days_asked_for(folder):
     starts = re.findall(r"-S (\S+)", (folder / "sacct.asked").read_text())
-    return [(time.time() - calendar.timegm(time.strptime(start, "%Y-%m-%dT%H:%M:%S"))) / DAY for start in starts]
+    return [
+        (time.time() - calendar.timegm(time.strptime(start, "%Y-%m-%dT%H:%M:%S"))) / DAY
+        for start in starts
+    ]
 
 
 @pytest.mark.parametrize("predictor", ["request", "rule", "model"])
 def test_head_starts_are_the_replays_own(canned, predictor):
     now = int(time.time())
-    finished = [(n, ["quick", "slow"][n % 2], now - 90_000 + 60 * n, [20, 7000][n % 2], 120) for n in range(200)]
+    finished = [
+        (n, ["quick", "slow"][n % 2], now - 90_000 + 60 * n, [20, 7000][n % 2], 120)
+        for n in range(200)
+    ]
     folder = canned(
-        finished=finished, queued=[(201, "quick", now, 120), (202, "slow", now, 120), (203, "new", now, 30)]
+        finished=finished,
+        queued=[(201, "quick", now, 120), (202, "slow", now, 120), (203, "new", now, 30)],
     )
     assert main(["steer", "--apply", "--head-start", predictor]) == 0
     past = dcoral.read_log(folder / "sacct.txt")
-    waiting = {"user": ["quick", "slow", "new"], "requested": [7200.0, 7200, 1800], "status": "queued", "queue": "main"}
+    waiting = {
+        "user": ["quick", "slow", "new"],
+        "requested": [7200.0, 7200, 1800],
+        "status": "queued",
+        "queue": "main",
+    }
     jobs = pd.concat(
-        [past.sort_values("submit"), pd.DataFrame(waiting | {"submit": now, "procs": 1})], ignore_index=True
+        [past.sort_values("submit"), pd.DataFrame(waiting | {"submit": now, "procs": 1})],
+        ignore_index=True,
     )
     jobs["utc_offset"] = time.localtime().tm_gmtoff
     seconds = head_start_seconds(estimates(jobs, predictor, now=now)[-3:], default_hours(past))
@@ -97,25 +113,40 @@ def test_a_failing_database_loses_nothing_and_a_slow_one_is_asked_for_less(canne
     folder = canned()
     monkeypatch.setattr(slurm, "TIMEOUT", 1)
     for behaviour in "exit 1", "exec sleep 9", "echo nonsense":
-        (folder / "sacct").write_text(f'#!/bin/sh\necho "$@" >> {folder}/sacct.asked\n{behaviour}\n')
+        (folder / "sacct").write_text(
+            f'#!/bin/sh\necho "$@" >> {folder}/sacct.asked\n{behaviour}\n'
+        )
         assert main(["steer"]) == 0
     assert days_asked_for(folder) == pytest.approx([60, 60, 30], abs=0.02)
 
 
 def test_only_checked_ids_reach_scontrol_and_no_escape_the_terminal(canned, capsys):
     ids = ["7 TimeLimit=1", "8;x", "9_[1-3%2]", "٣", "-1", "1" * 30]
-    folder = canned(queued=[(job, "ann", time.time(), 5) for job in ids] + [(5, "\x1b[2J\x9b", time.time(), 5)])
+    folder = canned(
+        queued=[(job, "ann", time.time(), 5) for job in ids] + [(5, "\x1b[2J\x9b", time.time(), 5)]
+    )
     assert main(["steer", "--apply"]) == 0
     out, err = capsys.readouterr()
-    assert list(sent(folder)) == [5] and "6 unreadable lines of squeue" in err and r"user \x1b[2J\x9b:" in out
+    assert (
+        list(sent(folder)) == [5]
+        and "6 unreadable lines of squeue" in err
+        and r"user \x1b[2J\x9b:" in out
+    )
 
 
 def test_a_refused_update_is_reported_and_tried_again(canned, stored, capsys):
     folder = canned(queued=[(5, "ann", time.time() - 9, 5)])
-    (folder / "sprio.txt").write_text("")  # as for a throttled array: only the record can tell what it has
+    (folder / "sprio.txt").write_text(
+        ""
+    )  # as for a throttled array: only the record can tell what it has
     working = (folder / "scontrol").read_text()
-    (folder / "scontrol").write_text(working.replace("exec cat >> sent", "echo Try again for job 5 >&2 && exit 1"))
-    assert main(["steer", "--apply"]) == 2 and "refused 1 updates (Try again for job 5)" in capsys.readouterr().err
+    (folder / "scontrol").write_text(
+        working.replace("exec cat >> sent", "echo Try again for job 5 >&2 && exit 1")
+    )
+    assert (
+        main(["steer", "--apply"]) == 2
+        and "refused 1 updates (Try again for job 5)" in capsys.readouterr().err
+    )
     (folder / "scontrol").write_text(working)
     assert main(["steer", "--apply"]) == main(["steer", "--apply"]) == 0
     assert (folder / "sent").read_text().count("JobId=5 ") == 1
@@ -123,7 +154,9 @@ def test_a_refused_update_is_reported_and_tried_again(canned, stored, capsys):
 
 def test_undo_does_not_take_another_scripts_values_for_its_own(canned):
     folder = canned(queued=[(n, "ann", time.time(), 5) for n in range(1, 21)])
-    (folder / "sprio.txt").write_text("".join(f"{n}|{n}|0|{n}|0|0|0|0|0|0||\n" for n in range(1, 21)))
+    (folder / "sprio.txt").write_text(
+        "".join(f"{n}|{n}|0|{n}|0|0|0|0|0|0||\n" for n in range(1, 21))
+    )
     assert main(["steer", "--undo"]) == 0 and main(["steer", "--apply"]) == 2
     assert not (folder / "sent").exists()
 
@@ -139,7 +172,9 @@ def test_a_second_run_gives_way(canned, stored, monkeypatch, capsys):
 def test_format_1_opens(canned, stored, capsys):
     folder = canned(queued=[(5, "ann", time.time(), 5)])
     (folder / "sprio.txt").write_text("")
-    (stored / "given.json").write_text('{"format": 1, "jobs": {"5": [1238, "main"], "4": [-1, "main"]}}')
+    (stored / "given.json").write_text(
+        '{"format": 1, "jobs": {"5": [1238, "main"], "4": [-1, "main"]}}'
+    )
     past = pd.DataFrame([{"job_id": "1", "user": "ann", "queue": "main", "status": "completed"}])
     past[["submit", "eligible", "start", "end"]] = time.time() - np.array([[90, 90, 80, 60]])
     past[["requested", "runtime", "procs"]] = 300.0, 20.0, 1.0
@@ -171,7 +206,9 @@ def test_no_slurm_on_the_path(tmp_path, monkeypatch, capsys):
 
 
 def test_pbs(tmp_path, capsys):
-    asks = "queue={} ctime=1750000000 qtime=1750000000 Resource_List.ncpus=1 Resource_List.walltime={}"
+    asks = (
+        "queue={} ctime=1750000000 qtime=1750000000 Resource_List.ncpus=1 Resource_List.walltime={}"
+    )
     jobs = [
         ("1.s", "a", "00:00:01"),
         ("2.s", "a", "9000:00:00"),
@@ -183,8 +220,14 @@ def test_pbs(tmp_path, capsys):
     (tmp_path / "log").write_text("".join(lines))
     assert main(["steer", str(tmp_path / "log"), "--queue", "a", "--head-start-hours", "2"]) == 0
     out, err = capsys.readouterr()
-    assert "NOT TRIED ON A LIVE SERVER" in out and "eligible_time + head_start" in out and "2 jobs whose ids" in err
-    expected = "qalter -l head_start=7200 1.s qalter -l head_start=0 2.s qalter -l head_start=7200 3[].s"
+    assert (
+        "NOT TRIED ON A LIVE SERVER" in out
+        and "eligible_time + head_start" in out
+        and "2 jobs whose ids" in err
+    )
+    expected = (
+        "qalter -l head_start=7200 1.s qalter -l head_start=0 2.s qalter -l head_start=7200 3[].s"
+    )
     assert shlex.split(out, comments=True) == expected.split()
 
 

@@ -56,7 +56,10 @@ def until_running(slurm, job):
 
 
 def factors(slurm):
-    return {job: int(points) for job, points in map(str.split, slurm.run("sprio", "-h", "-o", "%i %S").splitlines())}
+    return {
+        job: int(points)
+        for job, points in map(str.split, slurm.run("sprio", "-h", "-o", "%i %S").splitlines())
+    }
 
 
 def priority(slurm, job):
@@ -72,7 +75,10 @@ def records(slurm):
 def finished_in_database(slurm, *jobs):
     """A quick job's end reaches the database some seconds before its limit does."""
     command = "sacct", "-nXP", "-o", "State,TimelimitRaw", "-j", ",".join(jobs)
-    wait_for(lambda: len(re.findall(r"COMPLETED\|\d", slurm.run(*command))) == len(jobs), "the jobs to be recorded")
+    wait_for(
+        lambda: len(re.findall(r"COMPLETED\|\d", slurm.run(*command))) == len(jobs),
+        "the jobs to be recorded",
+    )
 
 
 def start_order(slurm, jobs):
@@ -80,14 +86,19 @@ def start_order(slurm, jobs):
     slurm.run("scancel", slurm.blocker)
     finished_in_database(slurm, *jobs)
     started = [
-        line.split("|") for line in slurm.run("sacct", "-nXP", "-o", "Start,JobID", "-j", ",".join(jobs)).split()
+        line.split("|")
+        for line in slurm.run("sacct", "-nXP", "-o", "Start,JobID", "-j", ",".join(jobs)).split()
     ]
     return [job for _, job in sorted(started)]
 
 
 def test_a_dry_run_changes_nothing(slurm, steer, monkeypatch):
-    monkeypatch.setenv("SQUEUE_USERS", "mail")  # a habit of the caller's, which would hide every job
-    long, short = (slurm.submit("-n4", f"-t{minutes}", user="games", sleep=1) for minutes in (600, 5))
+    monkeypatch.setenv(
+        "SQUEUE_USERS", "mail"
+    )  # a habit of the caller's, which would hide every job
+    long, short = (
+        slurm.submit("-n4", f"-t{minutes}", user="games", sleep=1) for minutes in (600, 5)
+    )
     before = records(slurm)
     printed = steer()
     planned = dict(re.findall(r"would set JobId=(\d+) SiteFactor=(\d+)", printed))
@@ -100,18 +111,32 @@ def test_apply_reorders_by_history_and_the_docs_export_reads(slurm, steer, tmp_p
     finished_in_database(slurm, earlier := slurm.submit("-t600", user="daemon", sleep=2))
     name = "--job-name=a|b\nupdate JobId=1 TimeLimit=1"
     asks = [("bin", 600), ("sys", 200), ("daemon", 600)]
-    unknown, modest, known_quick = (slurm.submit("-n4", f"-t{limit}", name, user=user, sleep=1) for user, limit in asks)
+    unknown, modest, known_quick = (
+        slurm.submit("-n4", f"-t{limit}", name, user=user, sleep=1) for user, limit in asks
+    )
     before = records(slurm)
-    assert re.findall(r"setting JobId=(\d+)", steer("--apply", *DAY)) == [unknown, modest, known_quick]
+    assert re.findall(r"setting JobId=(\d+)", steer("--apply", *DAY)) == [
+        unknown,
+        modest,
+        known_quick,
+    ]
     assert records(slurm) == before
     assert " 0 updates sent" in steer("--apply", *DAY)
     assert start_order(slurm, [unknown, modest, known_quick]) == [known_quick, modest, unknown]
 
-    [export] = re.findall(r"^SLURM_TIME_FORMAT.*", (PROJECT / "docs" / "your-site.md").read_text(), re.MULTILINE)
+    [export] = re.findall(
+        r"^SLURM_TIME_FORMAT.*", (PROJECT / "docs" / "your-site.md").read_text(), re.MULTILINE
+    )
     slurm.run("sh", "-c", f"cd {tmp_path} && {export}")
-    jobs = dcoral.read_log(tmp_path / "jobs.txt").set_index("job_id").loc[[earlier, unknown, modest, known_quick]]
+    jobs = (
+        dcoral.read_log(tmp_path / "jobs.txt")
+        .set_index("job_id")
+        .loc[[earlier, unknown, modest, known_quick]]
+    )
     assert jobs["requested"].tolist() == [36_000, 36_000, 12_000, 36_000]
-    assert jobs["user"].tolist() == ["daemon", "bin", "sys", "daemon"] and jobs["allocated"].tolist() == [1, 4, 4, 4]
+    assert jobs["user"].tolist() == ["daemon", "bin", "sys", "daemon"] and jobs[
+        "allocated"
+    ].tolist() == [1, 4, 4, 4]
 
 
 def test_undo_restores_the_order(slurm, steer):
@@ -128,8 +153,14 @@ def test_every_kind_of_job(slurm, steer):
     until_running(slurm, throttled)
     array = slurm.submit("-n2", "-t5", "--array=1-9:2")
     mixed = slurm.submit("-n2", "-t5", ":", "-n1", "-t600")
-    both, short, long = (slurm.submit("-n2", *more) for more in (["-t5", "-pmain,other"], ["-t5"], ["-t600"]))
-    endless, fixed, held = slurm.submit("-n2"), slurm.submit("-n2", "-t5"), slurm.submit("-n2", "-t5", "--hold")
+    both, short, long = (
+        slurm.submit("-n2", *more) for more in (["-t5", "-pmain,other"], ["-t5"], ["-t600"])
+    )
+    endless, fixed, held = (
+        slurm.submit("-n2"),
+        slurm.submit("-n2", "-t5"),
+        slurm.submit("-n2", "-t5", "--hold"),
+    )
     dependent = slurm.submit("-n2", "-t5", f"--dependency=afterok:{slurm.blocker}")
     deferred = slurm.submit("-t5", "--begin=now+1hour")
     slurm.run("scontrol", "update", f"JobId={fixed}", "Priority=777")
@@ -138,7 +169,14 @@ def test_every_kind_of_job(slurm, steer):
     wait_for(lambda: array in factors(slurm), "Slurm to look at the array")
     printed, points = steer("--apply", "--head-start", "request", *DAY), factors(slurm)
     assert "2 dependent or deferred; 1 held; 1 with a fixed priority; 1 with no limit" in printed
-    assert points[array] == points[both] == points[short] == points[str(int(deferred) + 1)] > points[long] > 0
+    assert (
+        points[array]
+        == points[both]
+        == points[short]
+        == points[str(int(deferred) + 1)]
+        > points[long]
+        > 0
+    )
     assert points[mixed] == points[str(int(mixed) + 1)] == points[long]  # its parts start together
     assert points[short] <= priority(slurm, throttled) < points[short] + 600
     assert (points[endless], priority(slurm, fixed), priority(slurm, held)) == (0, 777, 0)
@@ -171,16 +209,22 @@ def test_undo_reaches_a_job_that_is_requeued_later(slurm, steer):
 
 
 def test_a_trial_stays_in_its_partition(slurm, steer):
-    main_, other, both, moving = (slurm.submit("-n2", "-t5", f"-p{p}") for p in ("main", "other", "main,other", "main"))
+    main_, other, both, moving = (
+        slurm.submit("-n2", "-t5", f"-p{p}") for p in ("main", "other", "main,other", "main")
+    )
     assert "2 in other partitions" in steer("--apply", "--queue", "main", *DAY)
     assert {job for job, points in factors(slurm).items() if points} == {main_, moving}
     slurm.run("scontrol", "update", f"JobId={moving}", "Partition=other")
     steer("--apply", "--queue", "main", *DAY)
     assert {job for job, points in factors(slurm).items() if points} == {main_}
-    steer("--apply", "--queue", "other", *DAY)  # a second cron line leaves the first one's jobs alone
+    steer(
+        "--apply", "--queue", "other", *DAY
+    )  # a second cron line leaves the first one's jobs alone
     assert {job for job, points in factors(slurm).items() if points} == {main_, other, moving}
     steer("--undo", "--queue", "other")
-    assert {job for job, points in factors(slurm).items() if points} == {main_} and both in factors(slurm)
+    assert {job for job, points in factors(slurm).items() if points} == {main_} and both in factors(
+        slurm
+    )
     assert "choose from main, other" in steer("--queue", "mian", status=2)
 
 
@@ -203,7 +247,9 @@ def test_another_owner_is_left_alone(slurm, steer):
     ours, theirs = (slurm.submit("-n2", "-t5") for _ in range(2))
     steer("--apply", *DAY)
     slurm.run("scontrol", "update", f"JobId={theirs}", "SiteFactor=5000")
-    assert f"something else owns the site factor: job {theirs} has 5000" in steer("--apply", *DAY, status=2)
+    assert f"something else owns the site factor: job {theirs} has 5000" in steer(
+        "--apply", *DAY, status=2
+    )
     before = factors(slurm)[ours]
     slurm.run("scontrol", "update", f"JobId={ours}", "TimeLimit=600")
     steer("--apply", *DAY, status=2)
@@ -231,7 +277,10 @@ def test_other_settings(slurm, steer):
         slurm.configure(PriorityWeightAge=10)
         assert "PriorityWeightAge is 10, too small" in steer("--apply", *DAY, status=2)
         slurm.configure(PriorityWeightAge=1000, PriorityWeightFairShare=100_000)
-        assert re.search("FairShare=100000 can outweigh .* 143 points.* 100% of the pairs", steer("--apply", *DAY))
+        assert re.search(
+            "FairShare=100000 can outweigh .* 143 points.* 100% of the pairs",
+            steer("--apply", *DAY),
+        )
         assert 143 >= factors(slurm)[short] > factors(slurm)[long]
         slurm.configure(PriorityWeightAge=6000, PriorityMaxAge="10:00")
         assert "more than PriorityMaxAge" in steer("--apply", *DAY)
@@ -256,13 +305,19 @@ def test_a_job_that_vanishes_stops_no_other(slurm, steer, monkeypatch):
 def test_a_hung_database_or_controller(slurm, steer, monkeypatch):
     job = slurm.submit("-n2", "-t5")
     # Slurm takes no update for a job that it is still recording.
-    wait_for(lambda: job in slurm.run("sacct", "-anX", "-o", "JobID").split(), "the job to be recorded")
+    wait_for(
+        lambda: job in slurm.run("sacct", "-anX", "-o", "JobID").split(), "the job to be recorded"
+    )
     monkeypatch.setattr(commands, "TIMEOUT", 4)
     with slurm.hung("slurmctld"):
         assert steer("--apply", *DAY, status=2) == "dcoral: scontrol gave no answer in 4 s\n"
     with slurm.hung("slurmdbd"):
         printed = steer("--apply", *DAY)
-    assert "sacct gave no answer" in printed and "by the request" in printed and factors(slurm)[job] > 0
+    assert (
+        "sacct gave no answer" in printed
+        and "by the request" in printed
+        and factors(slurm)[job] > 0
+    )
 
 
 def test_a_kill_halfway_and_then_two_runs_at_once(slurm, steer, tmp_path):
@@ -278,5 +333,7 @@ def test_a_kill_halfway_and_then_two_runs_at_once(slurm, steer, tmp_path):
 
     runs = [subprocess.Popen(command, stdout=subprocess.PIPE, text=True) for _ in range(2)]
     printed = "".join(run.communicate()[0] for run in runs)
-    assert [run.returncode for run in runs] == [0, 0] and re.findall(r"JobId=(\d+)", printed) == jobs[2:]
+    assert [run.returncode for run in runs] == [0, 0] and re.findall(
+        r"JobId=(\d+)", printed
+    ) == jobs[2:]
     assert "4 head starts taken back" in steer("--undo")

@@ -4,13 +4,19 @@ import pytest
 
 from dcoral.site.steer.scale import Scale, check_settings
 
-CONFIG = {"PriorityType": "priority/multifactor", "PriorityWeightAge": "10080", "PriorityMaxAge": "7-00:00:00"}
+CONFIG = {
+    "PriorityType": "priority/multifactor",
+    "PriorityWeightAge": "10080",
+    "PriorityMaxAge": "7-00:00:00",
+}
 DAY = 86_400
 
 
 def test_points_by_hand():
     """A point a minute, a step of 6,048 s, and every value rounded down to end in 8."""
-    seconds, days_old = np.array([(3600, 0), (400, 0), (DAY, 5), (DAY, 6.5), (DAY, 6.9), (DAY, 30)]).T
+    seconds, days_old = np.array(
+        [(3600, 0), (400, 0), (DAY, 5), (DAY, 6.5), (DAY, 6.9), (DAY, 30)]
+    ).T
     assert Scale.of(CONFIG).points(seconds, days_old * DAY).tolist() == [58, 0, 1438, 598, 0, 0]
 
 
@@ -20,10 +26,15 @@ def test_no_job_is_overtaken_by_one_over_h_younger(seed):
     random = np.random.default_rng(seed)
     scale = Scale(int(10 ** random.uniform(3, 7)), random.uniform(1, 14) * DAY, {})
     most = random.uniform(0.05, 1) * scale.max_age
-    age, seconds = random.uniform(0, 3 * scale.max_age, 1000), random.choice([0, most / 2, most], 1000)
+    age, seconds = (
+        random.uniform(0, 3 * scale.max_age, 1000),
+        random.choice([0, most / 2, most], 1000),
+    )
 
     def worst_overtaking(points):
-        priority = scale.weight * np.minimum((age + scale.max_age / 100) / scale.max_age, 1) + points
+        priority = (
+            scale.weight * np.minimum((age + scale.max_age / 100) / scale.max_age, 1) + points
+        )
         return (age[:, None] - age)[priority[:, None] < priority].max()
 
     assert most / 3 < worst_overtaking(scale.points(seconds, age)) <= most
@@ -66,4 +77,9 @@ def test_reach_counts_close_pairs_within_a_partition():
         and "60 points, or 1% " in words
         and "75% of the pairs" in words
     )
-    assert Scale.of(CONFIG | {"PriorityWeightTRES": "(null)", "PriorityWeightQOS": "10"}).reach(1, waiting) is None
+    assert (
+        Scale.of(CONFIG | {"PriorityWeightTRES": "(null)", "PriorityWeightQOS": "10"}).reach(
+            1, waiting
+        )
+        is None
+    )

@@ -1,28 +1,42 @@
-"""Figures of a workload and of predictions on it. No text from a log is ever drawn."""
+"""Figures of a workload. No text from a log is ever drawn."""
 
 from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
-import seaborn as sns
 from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from dcoral.common.style import BLUE, CLASS_COLOURS, GREY, ORANGE, RED, duration_ticks, error_bars, panels
-from dcoral.features.rules import RULES
+from dcoral.common.style import (
+    BLUE,
+    CLASS_COLOURS,
+    GREY,
+    RED,
+    date_ticks,
+    duration_ticks,
+    panels,
+)
 from dcoral.labels import CLASSES
-from dcoral.logs.table import aligned, capped_runtime
-from dcoral.scheduler.plots import date_ticks
-from dcoral.site import habits
-from dcoral.site.accuracy import PLAIN_NAMES
+from dcoral.workload import habits
 
-BANDS = ["ran over", "up to 15 min", "15-60 min", "1-3 h", "3-7 h", "over 7 h"]  # the classes, in plain words
+BANDS = [
+    "ran over",
+    "up to 15 min",
+    "15-60 min",
+    "1-3 h",
+    "3-7 h",
+    "over 7 h",
+]  # the classes, in plain words
 
 
 def request_against_runtime(logs: Mapping[str, pd.DataFrame], least_width: float = 5.5) -> Figure:
-    figure, axes = panels(len(logs), width=max(least_width, 3.4 * len(logs)), sharex=True, sharey=True)
-    longest = 1.5 * max(3600, *(jobs[["requested", "runtime"]].max().max() for jobs in logs.values()))
+    figure, axes = panels(
+        len(logs), width=max(least_width, 3.4 * len(logs)), sharex=True, sharey=True
+    )
+    longest = 1.5 * max(
+        3600, *(jobs[["requested", "runtime"]].max().max() for jobs in logs.values())
+    )
     bins = np.geomspace(30, longest, 45), np.geomspace(1, longest, 55)
     for ax, (name, jobs) in zip(axes, logs.items()):
         counts = np.histogram2d(jobs["requested"].clip(30), jobs["runtime"].clip(1), bins)[0]
@@ -39,15 +53,25 @@ def request_against_runtime(logs: Mapping[str, pd.DataFrame], least_width: float
 
 def class_shares(logs: Mapping[str, pd.DataFrame]) -> Figure:
     figure, (ax,) = panels(height=1 + 0.45 * len(logs))
-    shares = pd.DataFrame({name: habits.class_counts(jobs) / len(jobs) for name, jobs in logs.items()}).T
-    shares.plot.barh(stacked=True, color=CLASS_COLOURS, width=0.75, ax=ax, xlim=(0, 1), xlabel="share of jobs")
+    shares = pd.DataFrame(
+        {name: habits.class_counts(jobs) / len(jobs) for name, jobs in logs.items()}
+    ).T
+    shares.plot.barh(
+        stacked=True, color=CLASS_COLOURS, width=0.75, ax=ax, xlim=(0, 1), xlabel="share of jobs"
+    )
     for index, bars in enumerate(ax.containers):
         texts = [f"{bar.get_width():.0%}" if bar.get_width() > 0.035 else "" for bar in bars]
-        ax.bar_label(bars, texts, label_type="center", color="black" if index in (1, 2) else "white")
+        ax.bar_label(
+            bars, texts, label_type="center", color="black" if index in (1, 2) else "white"
+        )
     ax.invert_yaxis()
     ax.xaxis.set_major_formatter(PercentFormatter(1))
     ax.legend(
-        title="request minus runtime", ncols=len(CLASSES), loc="lower center", bbox_to_anchor=(0.5, 1), frameon=False
+        title="request minus runtime",
+        ncols=len(CLASSES),
+        loc="lower center",
+        bbox_to_anchor=(0.5, 1),
+        frameon=False,
     )
     return figure
 
@@ -68,7 +92,10 @@ def near_the_limit(logs: Mapping[str, pd.DataFrame]) -> Figure:
     edges = np.arange(-180, 181, 10)
     for ax, (name, jobs) in zip(axes, logs.items()):
         share = np.histogram(jobs["runtime"] - jobs["requested"] - 0.5, edges)[0] / len(jobs)
-        for rows, colour, text in ((edges[:-1] < 0, BLUE, "within the request"), (edges[:-1] >= 0, RED, '"under"')):
+        for rows, colour, text in (
+            (edges[:-1] < 0, BLUE, "within the request"),
+            (edges[:-1] >= 0, RED, '"under"'),
+        ):
             ax.bar(edges[:-1][rows], share[rows], 10, align="edge", color=colour, label=text, lw=0)
         ax.set(title=name, xlabel="runtime minus request (s)")
     axes[0].yaxis.set_major_formatter(PercentFormatter(1))
@@ -78,7 +105,9 @@ def near_the_limit(logs: Mapping[str, pd.DataFrame]) -> Figure:
 
 
 def weekly_drift(jobs: pd.DataFrame, width: float = 10) -> Figure:
-    figure, (top, bottom) = panels(rows=2, width=width, height=1.9, sharex=True, height_ratios=[2.5, 1])
+    figure, (top, bottom) = panels(
+        rows=2, width=width, height=1.9, sharex=True, height_ratios=[2.5, 1]
+    )
     counts = habits.weekly_classes(jobs)
     shares, below = counts.div(counts.sum(axis=1), axis=0), np.zeros(len(counts))
     for name, band, colour in zip(CLASSES, BANDS, CLASS_COLOURS):
@@ -87,34 +116,10 @@ def weekly_drift(jobs: pd.DataFrame, width: float = 10) -> Figure:
     top.set(ylabel="share of jobs", ylim=(0, 1))
     top.yaxis.set_major_formatter(PercentFormatter(1))
     columns = len(CLASSES) if width > 7 else 3
-    figure.legend(title="requested time left over", ncols=columns, loc="outside upper center", frameon=False)
+    figure.legend(
+        title="requested time left over", ncols=columns, loc="outside upper center", frameon=False
+    )
     bottom.bar(counts.index, counts.sum(axis=1), 7, align="edge", color=GREY, lw=0)
     bottom.set(ylabel="jobs a week")
     date_ticks(bottom, width)
-    return figure
-
-
-def accuracy_bars(accuracy: pd.DataFrame, width: float = 10) -> Figure:
-    figure, (ax,) = panels(width=width, height=2.7)
-    colours = [GREY if name in RULES else BLUE for name in accuracy.index]
-    spread = error_bars(accuracy["accuracy"], accuracy["low"], accuracy["high"])
-    bars = ax.barh(accuracy.rename(index=PLAIN_NAMES).index, accuracy["accuracy"], xerr=spread, color=colours)
-    ax.bar_label(bars, fmt="{:.1%}", padding=4)
-    ax.set(xlim=(0, 1.3), xticks=[0, 0.5, 1])
-    figure.supxlabel("jobs put in the right band (grey: simple rules)", size="medium")
-    ax.xaxis.set_major_formatter(PercentFormatter(1))
-    ax.invert_yaxis()
-    return figure
-
-
-def coverage_over_time(jobs: pd.DataFrame, soft: pd.Series, coverage: float = 0.9, width: float = 10) -> Figure:
-    figure, (ax,) = panels(width=width, height=2.7)
-    covered = pd.Series(capped_runtime(jobs) <= np.asarray(aligned(soft, jobs, "soft")))
-    weekly = covered.groupby(habits.weeks(jobs)).mean()
-    sns.lineplot(weekly, marker="o", ms=3, color=BLUE, label="each week", ax=ax)
-    ax.axhline(coverage, color=ORANGE, ls="--", label="the aim")
-    ax.set(xlabel="", ylabel="within the soft walltime", ylim=(min(0.7, weekly.min() - 0.02), 1.01))
-    ax.yaxis.set_major_formatter(PercentFormatter(1, 0))
-    date_ticks(ax, width)
-    ax.legend(loc="lower right", ncols=2)
     return figure

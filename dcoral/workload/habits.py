@@ -41,7 +41,9 @@ def overruns(jobs: pd.DataFrame) -> dict[str, str]:
     over = jobs["runtime"] - jobs["requested"]
     return {
         "in the under class": f"{(over > 0).sum():,}",
-        "of those, over by 60 s or less": f"{(over[over > 0] <= 60).mean():.0%}" if (over > 0).any() else "none",
+        "of those, over by 60 s or less": f"{(over[over > 0] <= 60).mean():.0%}"
+        if (over > 0).any()
+        else "none",
         "ended in the last minute before the limit": f"{over.between(-60, 0).sum():,}",
         "hit the limit": f"{hit_limit(jobs).sum():,}",
     }
@@ -73,13 +75,20 @@ def weekly_drift(jobs: pd.DataFrame) -> float | None:
 def top_requesters(jobs: pd.DataFrame, show_names: bool, most: int = 10) -> pd.DataFrame:
     """The users whose unused requests hold the most processor-hours."""
     used = capped_runtime(jobs)
-    measures = {"unused": (jobs["requested"] - used) * jobs["procs"], "used": used / jobs["requested"]}
+    measures = {
+        "unused": (jobs["requested"] - used) * jobs["procs"],
+        "used": used / jobs["requested"],
+    }
     users = pd.DataFrame(measures).assign(hit=hit_limit(jobs)).groupby(jobs["user"])
-    top = users.agg(jobs=("hit", "size"), unused=("unused", "sum"), used=("used", "median"), hit=("hit", "mean"))
+    top = users.agg(
+        jobs=("hit", "size"), unused=("unused", "sum"), used=("used", "median"), hit=("hit", "mean")
+    )
     top = top.nlargest(most, "unused")
     columns = {
         "jobs": top["jobs"].map("{:,}".format),
-        "share of all unused hours": (top["unused"] / max(measures["unused"].sum(), 1)).map(percent),
+        "share of all unused hours": (top["unused"] / max(measures["unused"].sum(), 1)).map(
+            percent
+        ),
         "median share of request used": top["used"].map(percent),
         "hit the limit": top["hit"].map(percent),
     }

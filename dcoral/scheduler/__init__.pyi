@@ -1,0 +1,4 @@
+from .machine import machine_size as machine_size
+from .waits import summarise as summarise
+from .waits import user_waits as user_waits
+from .waits import who_pays as who_pays

@@ -1,0 +1,2 @@
+from .findings import examine as examine
+from .report import write_report as write_report

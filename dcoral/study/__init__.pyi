@@ -1,0 +1,17 @@
+from .engine.experiment import Experiment as Experiment
+from .engine.grid import grid as grid
+from .engine.records import load_results as load_results
+from .engine.records import published as published
+from .engine.tables import table as table
+from .engine.verdicts import gain as gain
+from .engine.verdicts import gains as gains
+from .notebook import between_weeks as between_weeks
+from .notebook import link as link
+from .notebook import say as say
+from .notebook import show as show
+from .notebook import show_table as show_table
+from .notebook import start as start
+from .paper import table1 as table1
+from .paper import table2 as table2
+from .reference import check as check
+from .reference import is_standard as is_standard

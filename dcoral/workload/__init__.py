@@ -1,0 +1,5 @@
+"""Describe a log: what its users ask for, and what their jobs then use."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
