@@ -2,6 +2,7 @@
 # make test       pytest, papermill over every notebook, and nbval on the committed ones
 # make lab        open JupyterLab
 # make lint       ruff and mypy
+# make docs       build the manual into output/docs/, running no notebook
 # make benchmark  measure speed and memory beside their peers
 # make publish    rerun the studies (hours; STUDIES="table1 gap" for some), then update the committed notebooks
 # make notebooks  update the committed notebooks, figures and the docs' tables alone
@@ -14,7 +15,7 @@ BIN := .venv/bin
 READY := .venv/.ready
 export JUPYTER_PREFER_ENV_PATH := 1
 
-.PHONY: all env test pytest nbval lab lint benchmark publish notebooks
+.PHONY: all env test pytest nbval lab lint docs benchmark publish notebooks
 
 all: $(READY)
 	$(BIN)/dcoral reproduce --profile $(PROFILE)
@@ -28,7 +29,7 @@ ifneq ($(SOLVER),)
 	$(BIN)/python -m pip install --quiet --no-deps --editable .
 else
 	$(PYTHON) -m venv --clear .venv
-	$(BIN)/python -m pip install --quiet torch==2.13.0 --editable ".[lab,dask,test]"
+	$(BIN)/python -m pip install --quiet torch==2.13.0 --editable ".[lab,dask,docs,test]"
 endif
 	touch $@
 
@@ -52,8 +53,13 @@ lab: $(READY)
 
 lint: $(READY)
 	$(BIN)/ruff check .
-	$(BIN)/ruff format --check dcoral tests notebooks
+	$(BIN)/ruff format --check dcoral docs tests notebooks
 	$(BIN)/mypy
+	$(if $(SOLVER),$(BIN)/actionlint,@echo "SKIPPED actionlint: it comes with the conda environment")
+
+# A warning, such as a broken link, is an error.
+docs: $(READY)
+	$(BIN)/python -m sphinx --quiet --fail-on-warning --fresh-env --conf-dir docs --doctree-dir output/doctrees . output/docs
 
 # Those named *_long.py take half an hour, and are run by hand.
 BENCHMARKS := $(filter-out %/measure.py %_long.py,$(wildcard tests/benchmarks/*.py))

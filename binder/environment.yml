@@ -34,6 +34,7 @@ dependencies:
   # clusters
   - distributed=2026.8.0
   # building and testing
+  - actionlint=1.7.12
   - hatchling=1.32.4
   - hypothesis=6.170.1
   - mypy=1.20.0
@@ -42,7 +43,11 @@ dependencies:
   - pytest=9.1.1
   - ruff=0.16.9
   - pip:
+      - furo==2025.12.19
       - ijson==3.6.0  # conda-forge's build lacks the C parser
+      - myst-nb==1.4.0
       - pbsparse==0.2.6
+      - playwright==1.66.1
       - skada==0.6.0
       - skorch==1.4.0
+      - sphinx==9.1.1

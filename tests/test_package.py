@@ -167,6 +167,12 @@ def test_light_commands_load_no_heavy_library(arguments):
     assert not re.search(r"\| +(torch|xgboost|numba|sklearn)$", imported, re.MULTILINE)
 
 
+def test_the_light_install_is_part_of_the_whole_one():
+    whole = tomllib.loads((PROJECT / "pyproject.toml").read_text())["project"]["dependencies"]
+    lines = (PROJECT / "requirements-admin.txt").read_text().splitlines()
+    assert {line for line in lines if not line.startswith("#")} < set(whole)
+
+
 def test_binder_has_the_same_environment():
     assert (PROJECT / "binder" / "environment.yml").read_text() == (
         PROJECT / "environment.yml"
