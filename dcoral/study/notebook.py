@@ -3,13 +3,13 @@
 import inspect
 import io
 import os
+import re
 import sys
 import warnings
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-import numpy as np
 import pandas as pd
 from IPython import get_ipython
 from IPython.display import DisplayHandle, Image, display
@@ -33,7 +33,6 @@ __all__ = [
     "show_table",
     "start",
 ]
-TABLE_WIDTH = 106  # characters
 PASSING = "dcoral_passing"  # marks the outputs that publishing drops
 
 
@@ -103,16 +102,27 @@ def show(figure: Figure, name: str, experiment: Experiment) -> Image:
     return Image(image, width=round(85 * figure.get_figwidth()), alt=name[3:].replace("_", " "))
 
 
-def show_table(table: pd.DataFrame) -> None:
-    """Display a table, in two or more parts if its cells would wrap in a window of 1,280 pixels."""
-    text = table.map(str)
-    widths = [2 + max(map(len, [str(name), *cells])) for name, cells in text.items()]
-    room = max(TABLE_WIDTH - max(map(len, map(str, table.index))), *widths)
-    for n_parts in range(1, len(widths) + 1):
-        parts = np.array_split(np.arange(len(widths)), n_parts)
-        if all(np.take(widths, part).sum() <= room for part in parts):
-            break
-    display(*(table.iloc[:, part] for part in parts))
+def show_table(table: pd.DataFrame, caption: str = "") -> None:
+    """Display a table in one piece, under its caption.
+
+    A cell that starts with a figure stays on one line, so a table that is too wide scrolls.
+
+    Parameters
+    ----------
+    table : pandas.DataFrame
+        What to show.
+    caption : str
+        Markdown that says what the cells hold.
+    """
+    if caption:
+        say(caption)
+    display(table.map(_unbreakable))
+
+
+def _unbreakable(cell: Any) -> Any:
+    if isinstance(cell, str) and re.match(r"[+-]?\d", cell):
+        return cell.replace(" ", "\N{NO-BREAK SPACE}")
+    return cell
 
 
 def say(*sentences: str) -> None:

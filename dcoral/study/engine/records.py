@@ -6,8 +6,10 @@ import zlib
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from dcoral.common.checks import check_choice
 from dcoral.common.files import PROJECT, atomic, write_text
 
 FORMAT = 1
@@ -33,7 +35,8 @@ def read_records(path: Path) -> list[dict[str, Any]]:
         raise ValueError(f"{path}: not a readable file of run records ({error})") from None
     if version != FORMAT:
         raise ValueError(
-            f"{path}: run records of format {version}; this dcoral reads format {FORMAT}, so upgrade it"
+            f"{path}: run records of format {version}; this dcoral reads format {FORMAT}, "
+            "so upgrade it"
         )
     return runs
 
@@ -41,38 +44,107 @@ def read_records(path: Path) -> list[dict[str, Any]]:
 def save_results(runs: pd.DataFrame, folder: Path) -> None:
     """Replace the studies in `runs`, keep the folder's others, and rebuild runs.csv."""
     for study, rows in runs.groupby("study"):
-        write_records(
-            folder / f"{study}.json.gz", [row.dropna().to_dict() for _, row in rows.iterrows()]
-        )
-    every = pd.concat(
-        [
-            load_results(path.name.split(".")[0], folder)
-            for path in sorted(folder.glob("[!.]*.json.gz"))
-        ]
-    )
-    write_text(
-        folder / "runs.csv",
-        every.drop(columns=DETAILS, errors="ignore").round(5).to_csv(index=False),
-    )
+        records = [row.dropna().to_dict() for _, row in rows.iterrows()]
+        write_records(folder / f"{study}.json.gz", records)
+    paths = sorted(folder.glob("[!.]*.json.gz"))
+    every = pd.concat(pd.DataFrame(read_records(path)) for path in paths)
+    plain = every.drop(columns=DETAILS, errors="ignore").round(5)
+    write_text(folder / "runs.csv", plain.to_csv(index=False))
 
 
 def load_results(study: str, folder: str | Path = COMMITTED) -> pd.DataFrame:
-    """A study's runs, one per row; by default the committed ones, from the `paper` profile."""
+    """Return a study's run records; by default the committed ones, from the ``paper`` profile.
+
+    Parameters
+    ----------
+    study : str
+        Its name, such as ``table1``.
+    folder : str or pathlib.Path
+        Where the records are, such as ``experiment.out / "results"``.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row per run, labelled by ``study``, ``dataset``, ``source``, ``target``, ``method``,
+        ``variant`` and ``seed``. The scores follow, as shares; then ``confusion``, which holds
+        a confusion matrix for each week (or day) of the target; then the ``settings``, the
+        libraries' ``versions``, the ``hardware``, the ``commit`` and the CPU ``seconds``.
+    """
     return pd.DataFrame(read_records(Path(folder) / f"{study}.json.gz"))
 
 
-def predictions(run: pd.Series) -> pd.DataFrame:
-    """One run's predictions, indexed as its target's jobs are. They are kept only by `grid(..., predictions=True)`."""
+def load_summary(study: str, folder: str | Path = COMMITTED) -> pd.DataFrame:
+    """Return a study that is stored as a CSV table, as those of scheduling are.
+
+    Parameters
+    ----------
+    study : str
+        The file's name without ``.csv``, such as ``replay`` or ``head-starts``.
+    folder : str or pathlib.Path
+        Where it is; by default among the committed results, from the ``paper`` profile.
+
+    Returns
+    -------
+    pandas.DataFrame
+        The file's rows. A column ``reservations`` is text, since it may hold ``all``.
+    """
+    return pd.read_csv(Path(folder) / f"{study}.csv", dtype={"reservations": str})
+
+
+def run_predictions(run: pd.Series) -> pd.DataFrame:
+    """Return what one run predicted for each job.
+
+    Parameters
+    ----------
+    run : pandas.Series
+        A row of run records that were made with ``grid(..., predictions=True)``.
+
+    Returns
+    -------
+    pandas.DataFrame
+        ``predicted_class``, and ``predicted_runtime`` in seconds if the model gives one,
+        indexed as the target's job table is.
+    """
     if not isinstance(run.get("predictions"), dict):
         raise ValueError("this run kept no predictions; make it with grid(..., predictions=True)")
     return pd.DataFrame(run["predictions"]).set_index("index").rename_axis(None)
 
 
 def published(table: int) -> pd.DataFrame:
-    """One of the paper's own tables, in the shape of our runs."""
-    cells = (
-        pd.read_csv(PROJECT / "data" / "published.csv")
-        .query(f"table == {table}")
-        .drop(columns="table")
-    )
+    """Return the accuracies that the paper printed, in the shape of run records.
+
+    Parameters
+    ----------
+    table : int
+        The paper's table: 1 between sites, or 2 between weeks.
+
+    Returns
+    -------
+    pandas.DataFrame
+        ``source``, ``target``, ``method``, ``accuracy`` (a share) and ``seed`` (always 0).
+    """
+    check_choice("the paper's table", table, (1, 2))
+    cells = pd.read_csv(PROJECT / "data" / "published.csv", index_col="table").loc[[table]]
     return cells.melt(["source", "target"], var_name="method", value_name="accuracy").assign(seed=0)
+
+
+def check_same_jobs(runs: pd.DataFrame) -> None:
+    """Refuse methods that were not scored on the same targets, with the same jobs in each week."""
+    counts = [str(np.sum(blocks, 1).tolist()) for blocks in runs["confusion"]]
+    scored = runs.assign(jobs=counts).drop_duplicates(["method", "source", "target", "jobs"])
+    shares = scored.groupby("method")[["target", "jobs"]].value_counts(normalize=True)
+    distinct = shares.unstack(["target", "jobs"]).round(9).drop_duplicates().index
+    if len(distinct) > 1:
+        first, second = (_scored_on(scored[scored["method"] == name]) for name in distinct[:2])
+        raise ValueError(
+            f"the runs are not paired, since they were scored on different jobs ({first}; "
+            f"{second}); run them on the same targets and under the same profile"
+        )
+
+
+def _scored_on(runs: pd.DataFrame) -> str:
+    targets = (f"{np.sum(run.confusion):,} jobs of {run.target}" for run in runs.itertuples())
+    return f"{runs['method'].iloc[0]}: {', '.join(dict.fromkeys(targets))}"
+
+
+predictions = run_predictions  # as released

@@ -7,111 +7,202 @@ import pandas as pd
 
 from dcoral.common.files import write_text
 from dcoral.scoring.metrics import on_second_half
-from dcoral.study.engine.records import published
+from dcoral.study.engine.records import check_same_jobs, published
 
 MEAN = "mean"
-
-
-def per_seed(runs: pd.DataFrame, metric: str = "accuracy", rows: str = "pair") -> pd.Series:
-    """The metric by (row, method, seed), with the mean over rows as a further row."""
-    runs = _kept_apart(runs.assign(pair=runs["source"] + " → " + runs["target"]), rows)
-    if rows == "pair":  # each pair beside its reverse, as in the paper
-        sites = list(dict.fromkeys([*runs["source"], *runs["target"]]))
-        order = [
-            (*sorted(map(sites.index, pair)), sites.index(pair[0]))
-            for pair in zip(runs["source"], runs["target"])
-        ]
-        runs = runs.iloc[sorted(range(len(runs)), key=order.__getitem__)]
-    values = runs.groupby([rows, "method", "seed"], sort=False)[metric].mean()
-    return pd.concat(
-        [
-            values,
-            pd.concat({MEAN: values.groupby(["method", "seed"], sort=False).mean()}, names=[rows]),
-        ]
-    )
-
-
-def _kept_apart(runs: pd.DataFrame, rows: str) -> pd.DataFrame:
-    """Where one cell would hold several variants, studies or data sets, each gets a column of its own."""
-    for label in (label for label in ("variant", "study", "dataset") if label in runs):
-        mixed = runs.groupby([rows, "method"])[label].transform("nunique") > 1
-        split = runs["method"].isin(runs["method"][mixed.to_numpy()])
-        runs = runs.assign(
-            method=np.where(
-                split, runs["method"] + " (" + runs[label].astype(str) + ")", runs["method"]
-            )
-        )
-    return runs
+METRICS = ("accuracy", "macro_f1", "balanced_accuracy")
 
 
 def table(runs: pd.DataFrame, metric: str = "accuracy", rows: str = "pair") -> pd.DataFrame:
-    """Rows by method, as text: the mean over seeds ± their standard deviation, where there are several."""
-    runs = _kept_apart(runs.assign(pair=runs["source"] + " → " + runs["target"]), rows)
-    cells = per_seed(runs, metric, rows).groupby([rows, "method"], sort=False).agg(_mean_and_spread)
-    return (
-        cells.unstack(sort=False)
-        .reindex(columns=runs["method"].unique())
-        .fillna("")
-        .rename_axis(index=None, columns=None)
-    )
+    """Return a table of one metric, with a column for each method.
+
+    Parameters
+    ----------
+    runs : pandas.DataFrame
+        Run records, from `Experiment.run`, `load_results` or `published`.
+    metric : str
+        The column of `runs` to show, such as ``macro_f1`` or ``min_max_accuracy``.
+    rows : str
+        ``pair`` for a row per source and target, or a column of `runs`, such as ``target``.
+
+    Returns
+    -------
+    pandas.DataFrame
+        Text: the mean over seeds, ± their standard deviation where there are several. The last
+        row, ``mean``, is blank for a method that lacks one of the rows. A method with several
+        variants, studies or data sets in one row gets a column for each.
+
+    Raises
+    ------
+    ValueError
+        If the methods in a row were scored on different jobs, as under different profiles.
+    """
+    labelled = _with_columns_apart(runs, rows)
+    if "confusion" in runs:  # published figures come without their jobs
+        _check_rows(labelled, rows, by_dataset=_has_several_datasets(runs))
+    seeds = per_seed(labelled, metric, rows).groupby([rows, "method"], sort=False)
+    cells = seeds.agg(_mean_and_spread).unstack(sort=False)
+    cells = cells.reindex(columns=labelled["method"].unique()).fillna("")
+    cells.loc[MEAN, (cells == "").any()] = ""
+    return cells.rename_axis(index=None, columns=None)
+
+
+def _has_several_datasets(runs: pd.DataFrame) -> bool:
+    return "dataset" in runs and runs.groupby("method")["dataset"].nunique().max() > 1
+
+
+def _check_rows(runs: pd.DataFrame, rows: str, by_dataset: bool) -> None:
+    """Columns that are labelled with their data sets are not meant to share jobs."""
+    scored = runs.dropna(subset="confusion")
+    for _, row in scored.groupby([rows, "dataset"] if by_dataset else rows):
+        check_same_jobs(row)
+
+
+def per_seed(runs: pd.DataFrame, metric: str = "accuracy", rows: str = "pair") -> pd.Series:
+    """Return the metric by (row, method, seed), with the mean over rows as a further row."""
+    runs = _with_columns_apart(runs, rows)
+    if rows == "pair":
+        runs = _each_pair_beside_its_reverse(runs)
+    values = runs.groupby([rows, "method", "seed"], sort=False)[metric].mean()
+    means = values.groupby(["method", "seed"], sort=False).mean()
+    return pd.concat([values, pd.concat({MEAN: means}, names=[rows])])
+
+
+def _each_pair_beside_its_reverse(runs: pd.DataFrame) -> pd.DataFrame:
+    sites = pd.Index(pd.concat([runs["source"], runs["target"]]).unique())
+    source = sites.get_indexer(runs["source"])
+    target = sites.get_indexer(runs["target"])
+    return runs.iloc[np.lexsort((source, np.maximum(source, target), np.minimum(source, target)))]
+
+
+def _with_columns_apart(runs: pd.DataFrame, rows: str) -> pd.DataFrame:
+    """Add `pair`, and rename a method whose cell would mix variants, studies or data sets."""
+    runs = runs.assign(pair=runs["source"] + " → " + runs["target"]).reset_index(drop=True)
+    for label in runs.filter(["variant", "study", "dataset"]):
+        mixed = runs.groupby([rows, "method"])[label].transform("nunique") > 1
+        renamed = runs["method"].isin(runs["method"][mixed])
+        runs.loc[renamed, "method"] += " (" + runs[label].astype(str) + ")"
+    return runs
 
 
 def _mean_and_spread(values: pd.Series) -> str:
-    return (
-        ""
-        if values.isna().all()
-        else f"{values.mean():.3f}" + (f" ± {values.std():.3f}" if len(values) > 1 else "")
-    )
+    if values.isna().all():
+        return ""
+    if len(values) == 1:
+        return f"{values.mean():.3f}"
+    return f"{values.mean():.3f} ± {values.std():.3f}"
 
 
-def summary(
-    runs: pd.DataFrame, metrics: tuple[str, ...] = ("accuracy", "macro_f1", "balanced_accuracy")
-) -> pd.DataFrame:
-    """Each method's mean over pairs, for several metrics."""
+def metrics_table(runs: pd.DataFrame, metrics: tuple[str, ...] = METRICS) -> pd.DataFrame:
+    """Return each method's mean over the pairs, for several metrics.
+
+    Parameters
+    ----------
+    runs : pandas.DataFrame
+        Run records.
+    metrics : tuple of str
+        Columns of `runs`.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row per method and a column per metric, with cells as in `table`.
+    """
     return pd.DataFrame({metric: table(runs, metric).loc[MEAN] for metric in metrics})
 
 
-def beside_published(runs: pd.DataFrame, number: int) -> pd.DataFrame:
-    """Ours and the paper's, cell by cell, for the pairs that both have."""
-    ours, theirs = table(runs), table(published(number))
-    both = pd.concat({"ours": ours, "published": theirs}).swaplevel()
-    pairs = [pair for pair in ours.index if pair in theirs.index]
-    return both.loc[[(pair, who) for pair in pairs for who in ("published", "ours")]].fillna("")
+def beside_published(runs: pd.DataFrame, number: int = 1) -> pd.DataFrame:
+    """Return our accuracies with the paper's beside them, narrow enough for one window.
+
+    Parameters
+    ----------
+    runs : pandas.DataFrame
+        Run records.
+    number : int
+        The paper's table. Table 2's log is not public, so only Table 1 has figures to show.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row per method. Each pair, and the mean, has the column ``ours``, and before it
+        ``paper`` if the paper scored those same logs. Only the mean shows ± over seeds.
+    """
+    ours = table(runs)
+    pairs = ours.index.drop(MEAN)
+    ours.loc[pairs] = ours.loc[pairs].replace(" ±.*", "", regex=True)
+    sides = {"ours": ours}
+    if not (theirs := _published_for(runs, number)).empty:
+        paper = table(theirs)
+        sides = {"paper": paper if len(paper) == len(ours) else paper.drop(MEAN), "ours": ours}
+    both = pd.concat(sides).swaplevel().loc[ours.index, ours.columns]
+    return both.T.fillna("")
 
 
-def domain_gap(transferred: pd.DataFrame, own: pd.DataFrame) -> pd.DataFrame:
-    """Accuracy on each target's second half. A transferred model's is the mean over its sources."""
+def _published_for(runs: pd.DataFrame, number: int) -> pd.DataFrame:
+    """Return the published rows for the pairs in `runs`. Any log has weeks called M2 to M4."""
+    theirs = published(number).merge(runs[["source", "target"]].drop_duplicates())
+    return theirs if number == 1 else theirs.head(0)
+
+
+def domain_gap_table(transferred: pd.DataFrame, own: pd.DataFrame) -> pd.DataFrame:
+    """Return the accuracy of models trained elsewhere, beside that of one trained on the target.
+
+    Parameters
+    ----------
+    transferred : pandas.DataFrame
+        Runs between sites, as from `table1`. They are scored again on each target's second half.
+    own : pandas.DataFrame
+        Runs trained on each target's first half and scored on its second: the ``gap`` study.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row per method and a column per target. A transferred model's cell is the mean over
+        its sources.
+    """
     return table(pd.concat([on_second_half(transferred), own]), rows="target").T
 
 
-def export(runs: pd.DataFrame, path: Path, number: int) -> list[str]:
-    """Write `path`.csv, with numbers and the published accuracy, and `path`.tex, with the table."""
-    metrics = ["accuracy", "macro_f1", "balanced_accuracy"]
-    parts = [_kept_apart(part, "target") for _, part in runs.groupby("dataset", sort=False)]
-    cells = (
-        pd.concat(parts)
-        .groupby(["dataset", "source", "target", "method"], sort=False)[metrics]
-        .agg(["mean", "std"])
-    )
-    cells.columns = [
-        name if statistic == "mean" else f"{name}_sd" for name, statistic in cells.columns
-    ]
-    theirs = (
-        published(number).drop(columns="seed").rename(columns={"accuracy": "published_accuracy"})
-    )
-    write_text(
-        path.with_suffix(".csv"),
-        cells.reset_index().merge(theirs, how="left").round(4).to_csv(index=False),
-    )
-    tabulars = [
-        f"% {dataset}\n"
-        + table(part)
-        .style.format_index(escape="latex")
-        .format_index(escape="latex", axis=1)
-        .to_latex(hrules=True)
-        for dataset, part in runs.groupby("dataset", sort=False)
-    ]
-    write_text(
-        path.with_suffix(".tex"), "\n".join(tabulars).replace("±", r"$\pm$").replace("→", r"$\to$")
-    )
-    return [path.with_suffix(suffix).name for suffix in (".csv", ".tex")]
+def export_table(runs: pd.DataFrame, path: str | Path, number: int = 1) -> list[str]:
+    """Write a table of runs as CSV and as LaTeX.
+
+    The CSV has each metric's mean and standard deviation over seeds, and the published accuracy
+    where the paper scored the same logs. The LaTeX has `table` for each data set.
+
+    Parameters
+    ----------
+    runs : pandas.DataFrame
+        Run records.
+    path : str or pathlib.Path
+        Where to write. Its suffix becomes ``.csv`` and ``.tex``.
+    number : int
+        The paper's table that the runs repeat: 1 between sites, or 2 between weeks.
+
+    Returns
+    -------
+    list of str
+        The names of the two files.
+    """
+    datasets = dict(list(runs.groupby("dataset", sort=False)))
+    tabulars = [f"% {name}\n{_latex(table(part))}" for name, part in datasets.items()]
+    labelled = pd.concat(_with_columns_apart(part, "target") for part in datasets.values())
+    cells = labelled.groupby(["dataset", "source", "target", "method"], sort=False)[list(METRICS)]
+    numbers = cells.agg(["mean", "std"])
+    numbers.columns = [metric + suffix for metric in METRICS for suffix in ("", "_sd")]
+    theirs = _published_for(runs, number).drop(columns="seed")
+    theirs = theirs.rename(columns={"accuracy": "published_accuracy"})
+    csv, tex = (Path(path).with_suffix(suffix) for suffix in (".csv", ".tex"))
+    write_text(csv, numbers.reset_index().merge(theirs, how="left").round(4).to_csv(index=False))
+    write_text(tex, "\n".join(tabulars))
+    return [csv.name, tex.name]
+
+
+def _latex(cells: pd.DataFrame) -> str:
+    style = cells.style.format_index(escape="latex").format_index(escape="latex", axis=1)
+    return style.to_latex(hrules=True).replace("±", r"$\pm$").replace("→", r"$\to$")
+
+
+# As released.
+summary = metrics_table
+domain_gap = domain_gap_table
+export = export_table
