@@ -1,4 +1,4 @@
-"""Import paths that a release had, for readers' notebooks and pickles. Nothing in the package uses them."""
+"""Import paths that a release had, for readers' notebooks. Nothing in the package uses them."""
 
 import sys
 from importlib import import_module

@@ -1,4 +1,4 @@
-"""Do what a reader does with a notebook or a page of the docs, in this process and on synthetic sites."""
+"""Do what a reader does with a notebook or a page, in this process and on synthetic sites."""
 
 import ast
 import inspect
@@ -25,7 +25,7 @@ SMOKE |= dict.fromkeys(["Curie", "Leuven", "Theta", "SDSC-SP2", "SDSC"], "synthe
 
 
 def snippets(text):
-    """The fenced blocks that are meant to run, as (language, code), with the real logs' names replaced."""
+    """The blocks that are meant to run, as (language, code), on synthetic logs for real ones."""
     names = re.compile(rf"\b({'|'.join(SMOKE)})\b")
     found = [(language, code) for skipped, language, code in BLOCK.findall(text) if not skipped]
     return [(language, names.sub(lambda name: SMOKE[name[0]], code)) for language, code in found]
@@ -51,7 +51,7 @@ def run_snippet(language, code, namespace):
 
 
 def run_command(program, *arguments):
-    """No other program is ever started, and `steer` is only parsed: it would talk to this machine's scheduler."""
+    """No other program is started. `steer` is only parsed, since it would talk to a scheduler."""
     assert program in ("dcoral", "papermill"), (
         f"put <!-- not run: why --> above the block that runs {program}"
     )

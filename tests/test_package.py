@@ -15,14 +15,15 @@ import dcoral
 from dcoral._released import MOVED
 from dcoral.common.files import PACKAGE, PROJECT, atomic
 
-LAYERS = "common logs labels workload features losses models history scoring scheduler site study plots commands cli __main__".split()
+LAYERS = """common logs labels workload features losses models history scoring scheduler site
+    study plots commands cli __main__""".split()
 SOURCES = {path.relative_to(PACKAGE).as_posix(): path.read_text() for path in PACKAGE.rglob("*.py")}
 ON_CONDA = {"matplotlib": "matplotlib-base", "seaborn": "seaborn-base", "torch": "pytorch-cpu"}
 ON_CONDA |= {"tzdata": "python-tzdata"}
 
 
 def imports(file, source):
-    """For each import anywhere in a file of the package: the name that it binds, and the full name of what it is."""
+    """For each import in a file of the package: the name that it binds, and its full name."""
     package = ".".join(["dcoral", *file.split("/")[:-1]])
     for node in ast.walk(ast.parse(source)):
         if isinstance(node, ast.Import):
@@ -33,7 +34,7 @@ def imports(file, source):
 
 
 def wrong_imports(file, source):
-    """Those that point up the layers, or at a released path. The package's own front page reaches every layer."""
+    """Those that point up the layers, or at a released path."""
     allowed = [*LAYERS[: LAYERS.index(file.split("/")[0].removesuffix(".py")) + 1], "__version__"]
     ours = [
         name.partition(".")[2]
@@ -48,7 +49,7 @@ def wrong_imports(file, source):
 
 
 def foreign_globals(file):
-    """What a file's compiled functions read from other folders of the package, directly or through its constants."""
+    """What a file's compiled functions read from other folders, directly or through constants."""
     tree, folder = ast.parse(SOURCES[file]), ".".join(["dcoral", *file.split("/")[:-1]])
     loops = [
         node
@@ -120,7 +121,8 @@ def test_compiled_code_reads_only_its_own_folder():
 
 @pytest.mark.parametrize("value", ["EDGES[0]", "FIRST"])
 def test_a_foreign_global_is_caught(monkeypatch, value):
-    source = f"from dcoral.labels import EDGES\nFIRST = EDGES[0]\n@compiled\ndef loop():\n    return {value}"
+    constants = "from dcoral.labels import EDGES\nFIRST = EDGES[0]\n"
+    source = f"{constants}@compiled\ndef loop():\n    return {value}"
     monkeypatch.setitem(SOURCES, "history/new.py", source)
     assert foreign_globals("history/new.py") == ["dcoral.labels.EDGES"]
 

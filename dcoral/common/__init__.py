@@ -1,1 +1,1 @@
-"""What every layer uses: argument checks, atomic files, compiled loops, resampling and the plot style."""
+"""What every layer uses: checks, atomic files, compiled loops, resampling and the plot style."""

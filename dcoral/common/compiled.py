@@ -11,10 +11,15 @@ from numba import njit
 
 
 def compiled(function: Callable[..., Any], **options: Any) -> Any:
-    """Compiled code freezes the globals that it reads, so those must come from its own folder; a test checks."""
+    """The function, compiled on first use.
+
+    Compiled code freezes the globals that it reads, and its cache is renewed only when its folder
+    changes. So those globals must come from that folder; a test checks.
+    """
     sources = sorted(Path(inspect.getfile(function)).parent.glob("*.py"))
-    # numba watches the function's own file alone. Its cache is filed by name, so the name covers the rest.
-    function.__qualname__ += f"_{zlib.crc32(b''.join(path.read_bytes() for path in sources)):x}"
+    checksum = zlib.crc32(b"".join(path.read_bytes() for path in sources))
+    # numba watches one file, but files its cache by name: so the name covers the rest.
+    function.__qualname__ += f"_{checksum:x}"
     loop = njit(**options)(function)
     with suppress(RuntimeError):  # nowhere is writable: compile on each run
         loop.enable_caching()

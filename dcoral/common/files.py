@@ -8,15 +8,15 @@ from contextlib import contextmanager
 from pathlib import Path
 
 PACKAGE = Path(__file__).resolve().parents[1]
-IN_CHECKOUT = not (
-    PACKAGE / "bundled"
-).exists()  # a wheel carries its own copy of notebooks/ and data/
+# A wheel carries its own copy of notebooks/ and data/.
+IN_CHECKOUT = not (PACKAGE / "bundled").exists()
 PROJECT = PACKAGE.parent if IN_CHECKOUT else PACKAGE / "bundled"
 
 
 def output_folder(out: str | Path | None = None) -> Path:
     """`out`, or else output/ in the checkout, or in the current folder once installed."""
-    return Path(out or (PROJECT if IN_CHECKOUT else Path.cwd()) / "output").expanduser().resolve()
+    home = PROJECT if IN_CHECKOUT else Path.cwd()
+    return Path(out or home / "output").expanduser().resolve()
 
 
 @contextmanager

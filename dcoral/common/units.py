@@ -1,9 +1,25 @@
 """Lengths of time, in seconds and in words."""
 
-MINUTE, HOUR, DAY, WEEK = 60, 3600, 86_400, 604_800
+MINUTE = 60
+HOUR = 3600
+DAY = 86_400
+WEEK = 604_800
 
 
 def say_time(seconds: float) -> str:
+    """A length of time as people say it.
+
+    Parameters
+    ----------
+    seconds : float
+
+    Returns
+    -------
+    str
+        Such as "45 s", "20 min" or "3.5 h".
+    """
     if seconds < 1.5 * MINUTE:
         return f"{seconds:.0f} s"
-    return f"{seconds / MINUTE:.0f} min" if seconds < 1.5 * HOUR else f"{seconds / HOUR:,.1f} h"
+    if seconds < 1.5 * HOUR:
+        return f"{seconds / MINUTE:.0f} min"
+    return f"{seconds / HOUR:,.1f} h"

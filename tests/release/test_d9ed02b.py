@@ -33,8 +33,9 @@ HOMES = {
     "site.predictions": "predict",
     "site.policies": "replay ModelPolicy",
 }
-PUBLIC = """read_log load_log LogError LogWarning CLASSES label paper_features pbs_features coral_loss mmd_loss RF XGB
-    NeuralClassifier FF BiLSTM CNN DCORAL LinearCORAL HistoryNetwork ModelError predict replay""".split()
+PUBLIC = """read_log load_log LogError LogWarning CLASSES label paper_features pbs_features
+    coral_loss mmd_loss RF XGB NeuralClassifier FF BiLSTM CNN DCORAL LinearCORAL
+    HistoryNetwork ModelError predict replay""".split()
 
 
 def test_its_names_are_where_they_were():
