@@ -1,4 +1,9 @@
-"""Samples and intervals. Jobs are correlated in time, so an interval resamples blocks of time, not jobs."""
+"""Samples and intervals.
+
+Jobs are correlated in time, so an interval resamples blocks of time, not jobs. There is one
+bootstrap, `deviations`. Its draws depend on the number of blocks alone, so two statistics of the
+same blocks are paired: their draws may be subtracted or divided.
+"""
 
 import zlib
 from functools import lru_cache
@@ -9,10 +14,11 @@ from numpy.typing import ArrayLike
 from dcoral.common.units import DAY, WEEK
 
 DRAWS = 2000
+TINY = 1e-9  # added to both sides of a ratio, so that 0 over 0 is 1
 
 
 def sample_rows(n_rows: int, most: int | None) -> np.ndarray:
-    """The same sample for every method and seed, so that their scores are paired."""
+    """The positions of at most `most` rows: the same for every method and seed, to pair them."""
     if most is None or n_rows <= most:
         return np.arange(n_rows)
     return np.sort(np.random.default_rng(0).choice(n_rows, most, replace=False))
@@ -25,43 +31,48 @@ def time_blocks(seconds: np.ndarray) -> np.ndarray:
 
 
 @lru_cache(16)
-def resample(n_items: int, name: str = "") -> np.ndarray:
-    """How often each item is picked in each draw. The same name gives the same draws, which pairs them."""
-    rng = np.random.default_rng(zlib.crc32(name.encode()))
-    picks = rng.multinomial(n_items, np.full(n_items, 1 / n_items), DRAWS).astype(float)
-    picks.flags.writeable = False  # every caller shares it
-    return picks
-
-
-def resampled_mean(values: ArrayLike, blocks: np.ndarray) -> np.ndarray:
-    """The mean over jobs in each draw of blocks."""
-    block = np.unique(blocks, return_inverse=True)[1]
-    picks = resample(int(block.max()) + 1)
-    return picks @ np.bincount(block, np.asarray(values, float)) / (picks @ np.bincount(block))
-
-
 def deviations(n_items: int, name: str = "") -> np.ndarray:
-    """`resample` less 1, widened as Student's t is wider than the normal. A bootstrap of few items is too sure."""
+    """How many more times than once each item is picked: a row per draw, a column per item.
+
+    A plain bootstrap of few items is too sure, so the rows are widened as Student's t is wider
+    than the normal. The same `name` gives the same draws, and another gives independent ones.
+    """
     from scipy.special import ndtri, stdtrit
 
     if n_items < 2:
         return np.zeros((DRAWS, n_items))
-    return (
-        (resample(n_items, name) - 1)
-        * np.sqrt(n_items / (n_items - 1))
-        * stdtrit(n_items - 1, 0.975)
-        / ndtri(0.975)
-    )
+    rng = np.random.default_rng(zlib.crc32(name.encode()))
+    picks = rng.multinomial(n_items, np.full(n_items, 1 / n_items), DRAWS)
+    unbiased = (picks - 1) * np.sqrt(n_items / (n_items - 1))
+    widened = unbiased * stdtrit(n_items - 1, 0.975) / ndtri(0.975)
+    widened.flags.writeable = False  # every caller shares it
+    return widened
 
 
 def mean_draws(values: np.ndarray, blocks: np.ndarray) -> np.ndarray:
-    """`resampled_mean`, for an interval that holds with few blocks too. With one block there is none: NaN."""
+    """The mean of `values` in each draw of their blocks; NaN if there is only one block."""
     block = np.unique(blocks, return_inverse=True)[1]
     excess = np.bincount(block, values - values.mean()) if block.any() else np.array([np.nan])
     return values.mean() + deviations(len(excess)) @ excess / len(values)
 
 
+def ratio_draws(ours: np.ndarray, theirs: np.ndarray, blocks: np.ndarray) -> np.ndarray:
+    """The sum of `ours` over that of `theirs` in each draw; NaN if there is only one block.
+
+    Neither may be negative. A few congested weeks can hold most of both sums, so a block counts
+    by how far the ratio's logarithm moves when it is left out (the jackknife).
+    """
+    block = np.unique(blocks, return_inverse=True)[1]
+    if not block.any():
+        return np.full(DRAWS, np.nan)
+    top = np.bincount(block, ours)
+    bottom = np.bincount(block, theirs)
+    without = np.log((top.sum() - top + TINY) / (bottom.sum() - bottom + TINY))
+    influence = (without.mean() - without) * (1 - 1 / len(top))
+    return (top.sum() + TINY) / (bottom.sum() + TINY) * np.exp(deviations(len(top)) @ influence)
+
+
 def interval(draws: ArrayLike) -> tuple[float, float]:
-    """The middle 95%."""
+    """The ends of the middle 95% of the draws."""
     low, high = np.quantile(np.asarray(draws, float), [0.025, 0.975])
     return float(low), float(high)

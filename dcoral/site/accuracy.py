@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from dcoral.common.resampling import interval, resampled_mean, sample_rows, time_blocks
+from dcoral.common.resampling import interval, mean_draws, sample_rows, time_blocks
 from dcoral.features.paper import pbs_features
 from dcoral.features.rules import (
     COMMONEST,
@@ -49,7 +49,7 @@ def accuracies(
         predicted[name] = model.fit(X[past], y[past], X_target=X[later]).predict(X[later])
     predicted[NETWORK] = predictions["predicted_class"].iloc[later]
     right = {name: np.asarray(classes) == y[later] for name, classes in predicted.items()}
-    draws = {name: resampled_mean(hits, blocks) for name, hits in right.items()}
+    draws = {name: mean_draws(hits, blocks) for name, hits in right.items()}
     best = max(RULES, key=lambda rule: right[rule].mean())
     rows = {
         name: (
