@@ -11,7 +11,7 @@ import pandas as pd
 from dcoral.commands.shared import add_log, add_machine, read, say
 from dcoral.common.units import HOUR
 from dcoral.scheduler import waits
-from dcoral.scheduler.choices import BACKFILLS, CORRECTIONS, ESTIMATES, HEAD_STARTS
+from dcoral.scheduler.choices import BACKFILLS, CORRECTIONS, ESTIMATES, HEAD_STARTS, RESOURCES
 
 TITLES = "mean bounded slowdown", "mean wait (h)", "99th-percentile wait (h)", "longest wait (h)"
 
@@ -33,6 +33,8 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="the longest head start (default: from the log's waits)",
     )
     add_reservations(parser)
+    add_priority(parser)
+    add_resource(parser)
     add(
         "--estimate",
         choices=ESTIMATES,
@@ -82,6 +84,17 @@ def add_reservations(parser: ArgumentParser) -> None:
     )
 
 
+def add_priority(parser: ArgumentParser, default: str = "age") -> None:
+    """The option is None unless given; `default` only words the help."""
+    about = f"what orders the queue; FILE is from `scontrol show config` (default: {default})"
+    parser.add_argument("--priority", metavar="age|fair-share|FILE", help=about)
+
+
+def add_resource(parser: ArgumentParser) -> None:
+    about = "what jobs' widths and --procs count (default: procs)"
+    parser.add_argument("--resource", choices=RESOURCES, default="procs", help=about)
+
+
 def run(options: Namespace) -> None:
     from dcoral.scheduler.replay import replay
 
@@ -95,8 +108,10 @@ def run(options: Namespace) -> None:
         "reservations",
         "held",
         "usable",
+        "resource",
     )
     settings = {name: getattr(options, name) for name in shared}
+    settings["priority"] = options.priority or "age"
     if {options.estimate, options.head_start} & {"model", "soft-walltime"}:
         from dcoral.history.network import HistoryNetwork
         from dcoral.history.predict import predict

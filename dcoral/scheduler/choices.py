@@ -4,3 +4,4 @@ ESTIMATES = ("request", "actual", "last-two", "last-two-recorded", "model", "sof
 BACKFILLS = ("fcfs", "shortest")
 CORRECTIONS = ("request", "steps", "pbs", "slurm")
 HEAD_STARTS = ("none", "request", "rule", "model", "actual", "rule-unrevised", "rule-recorded")
+RESOURCES = {"procs": "processors", "gpus": "GPUs"}  # and what to call them

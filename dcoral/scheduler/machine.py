@@ -5,11 +5,44 @@ import warnings
 import numpy as np
 import pandas as pd
 
-from dcoral.common.checks import check_count
+from dcoral.common.checks import check_choice, check_count
 from dcoral.logs import LogWarning
 from dcoral.logs.table import check_jobs, finished
+from dcoral.scheduler.choices import RESOURCES
 
+LARGEST = 10**9  # processors: a hundred times the largest machine yet built
 MATTERS = 0.05  # of all processor-hours, or of all waiting
+
+
+def holds(jobs: pd.DataFrame, resource: str) -> np.ndarray:
+    """Whether each job takes any of the resource."""
+    check_choice("resource", resource, RESOURCES)
+    if resource == "procs":
+        return np.full(len(jobs), True)
+    if "gpus" not in jobs or not (jobs["gpus"] > 0).any():
+        raise ValueError("no job in the log holds a GPU; from sacct, export ReqTRES or AllocTRES")
+    return (jobs["gpus"] > 0).to_numpy()
+
+
+def measured_in(jobs: pd.DataFrame, resource: str) -> pd.DataFrame:
+    """The job table with its widths in this resource, so that all that follows counts in it.
+
+    For "gpus", `procs` becomes the GPUs, and the jobs with none are left out, with a warning.
+    The header's machine size, which is in processors, is dropped.
+    """
+    holding = holds(jobs, resource)
+    if resource in ("procs", jobs.attrs.get("resource")):
+        return jobs
+    if not holding.all():
+        warnings.warn(f"{(~holding).sum():,} jobs hold no GPU and are left out", LogWarning, 2)
+    table = jobs.assign(procs=np.ceil(jobs["gpus"]), allocated=np.ceil(jobs["gpus"]))[holding]
+    table.attrs = {**jobs.attrs, "machine_procs": None, "resource": resource}
+    return table
+
+
+def unit(table: pd.DataFrame) -> str:
+    """What the widths of a job table or a schedule count: "processors" or "GPUs"."""
+    return RESOURCES[table.attrs.get("resource", "procs")]
 
 
 def held_procs(jobs: pd.DataFrame) -> np.ndarray:
@@ -42,15 +75,35 @@ def holding_matters(jobs: pd.DataFrame) -> bool:
 
 
 def machine_size(jobs: pd.DataFrame, procs: int | None = None, held: bool | None = None) -> int:
-    if procs is not None:
-        check_count("procs", procs)
-        return int(procs)
-    if jobs.attrs.get("machine_procs"):
-        return jobs.attrs["machine_procs"]
-    peak = peak_use(jobs, holding_matters(jobs) if held is None else held)
-    message = f"the log does not give the machine's size, so its peak use of {peak:,} processors stands in; see --procs"
-    warnings.warn(message, LogWarning, 2)
-    return peak
+    """The number of processors to replay a log on.
+
+    Parameters
+    ----------
+    jobs : DataFrame
+        As `dcoral.read_log` returns it.
+    procs : int, optional
+        The size, if you know it.
+    held : bool, optional
+        Whether the peak counts allocated processors, and not requested ones; as in `dcoral.replay`.
+
+    Returns
+    -------
+    int
+        `procs`; or else the size in the log's header; or else, with a warning, its peak use.
+    """
+    if procs is None:
+        procs = jobs.attrs.get("machine_procs") or None
+    if procs is None:
+        procs = peak_use(jobs, holding_matters(jobs) if held is None else held)
+        message = (
+            f"the log does not give the machine's size, so its peak use of {procs:,} "
+            f"{unit(jobs)} stands in; see --procs"
+        )
+        warnings.warn(message, LogWarning, 2)
+    check_count("procs", procs)
+    if procs > LARGEST:
+        raise ValueError(f"no machine has over {LARGEST:,} {unit(jobs)}; give its size in --procs")
+    return int(procs)
 
 
 def peak_use(jobs: pd.DataFrame, held: bool = True) -> int:

@@ -2,6 +2,7 @@
 
 import warnings
 from numbers import Real
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -16,7 +17,14 @@ from dcoral.scheduler import head_starts
 from dcoral.scheduler.choices import BACKFILLS, CORRECTIONS, HEAD_STARTS
 from dcoral.scheduler.estimates import ModelPolicy, planning_estimates
 from dcoral.scheduler.head_starts import RAMP, REVISED, SHORTEST_COUNTED, Ramp
-from dcoral.scheduler.machine import eligible_times, held_procs, holding_matters, machine_size
+from dcoral.scheduler.machine import (
+    eligible_times,
+    held_procs,
+    holding_matters,
+    machine_size,
+    measured_in,
+)
+from dcoral.scheduler.priority import Priority, read_priority
 from dcoral.scheduler.simulator import NEVER, TICK, HeadStarts, Rules, Workload, simulate
 
 
@@ -36,6 +44,8 @@ def replay(
     reservations: int | str = 1,
     held: bool | None = None,
     usable: float = 1.0,
+    priority: str | Path | Priority = "age",
+    resource: str = "procs",
 ) -> pd.DataFrame:
     """The schedule that the finished jobs would have had. docs/scheduling.md gives the method.
 
@@ -75,6 +85,10 @@ def replay(
         `submit`, `start`, `runtime` (cut at the request), `procs`, `wait` and bounded `slowdown`,
         indexed as `jobs` is. ``attrs`` has `machine_procs`, `too_wide` and the settings that were used.
     """
+    jobs = measured_in(jobs, resource)
+    priority = read_priority(priority)
+    if not priority.by_arrival:
+        raise ValueError("the replay orders the queue by age alone")
     name, lead = (given if isinstance(given, str) else "own" for given in (estimate, head_start))
     lead, policy = "none" if head_start is None else lead, policy or ModelPolicy()
     correction = correction or (own_correction(jobs) if name == "soft-walltime" else "request")
@@ -176,7 +190,8 @@ def replay(
         "head_start_hours": hours,
         "reservations": reservations,
     }
-    schedule.attrs |= {"held": held, "usable": usable}
+    schedule.attrs |= {"held": held, "usable": usable, "priority": priority.name}
+    schedule.attrs["resource"] = jobs.attrs.get("resource", "procs")
     return schedule
 
 
