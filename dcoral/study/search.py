@@ -1,7 +1,12 @@
-"""The paper's best chance: an equal random search for each of its methods, on the tuning logs."""
+"""The paper's best chance: an equal random search for each of its methods, on the tuning logs.
+
+A candidate is a set of settings: a random draw, named by its number, or the method's defaults.
+The search has three rounds. Every draw is scored on one pair of logs, the best five on all four
+pairs, and the best three of those, with the defaults, on three seeds. As in Table 1, a model is
+always scored at another site than it was trained on.
+"""
 
 from collections.abc import Mapping, Sequence
-from functools import partial
 from itertools import chain
 from typing import Any
 
@@ -13,15 +18,18 @@ from dcoral.features.paper import paper_features
 from dcoral.features.rules import VOTE_RULE
 from dcoral.study.engine.domains import Domain
 from dcoral.study.engine.experiment import Experiment
-from dcoral.study.engine.grid import METHODS, grid, method
+from dcoral.study.engine.grid import grid, method
 from dcoral.study.engine.profiles import Profile
+from dcoral.study.engine.records import LABELS
 from dcoral.study.engine.runner import Task
 
-N_DRAWS, N_FINALISTS = 20, 5
-# As in Table 1, a model is scored at another site. Every draw meets the first pair, and the finalists the rest too.
-FIRST_PAIRS = [("Curie", "Ross")]
-FINAL_PAIRS = [("Ross", "Intrepid"), ("Intrepid", "Curie"), ("Curie", "Graham")]
-SOURCE_JOBS, TARGET_JOBS = 80_000, 20_000
+N_DRAWS = 20
+N_SHORTLISTED = 5
+N_FINALISTS = 3
+N_SEEDS = 3  # of the finalists, and of the upper bound
+PAIRS = [("Curie", "Ross"), ("Ross", "Intrepid"), ("Intrepid", "Curie"), ("Curie", "Graham")]
+SOURCE_JOBS = 80_000
+TARGET_JOBS = 20_000
 
 # A pair of numbers is a range on a log scale, and a list is a choice.
 _NETWORK = {"steps": (200, 3000), "learning_rate": (5e-4, 0.1), "scaling": ["log", "log", "zscore"]}
@@ -35,125 +43,136 @@ SPACES: dict[str, dict[str, Any]] = {
     "FF": _NETWORK,
     "Bi-LSTM": _NETWORK,
     "CNN": _NETWORK,
-    "DCORAL": _NETWORK | {"weight": (0.1, 10_000.0)},
 }
-WINNERS = {
-    "RF": 2,
-    "XGB": 0,
-    "FF": 5,
-    "Bi-LSTM": 1,
-    "CNN": 15,
-    "DCORAL": 15,
-}  # the draws that `search` ranks first
+DEFAULTS = "defaults"
+# The candidates that `ranking` puts first in the committed search. A test holds the two together.
+WINNERS = {"RF": "2", "XGB": "0", "FF": "5", "Bi-LSTM": "1", "CNN": "15"}
 
-BOUND_WEIGHTS = (0.1, 1.0, 10.0, 100.0, 1000.0, 10_000.0)
+BOUND_WEIGHTS = (1.0, 10.0, 100.0, 1000.0)
 BOUND = "DCORAL (upper bound)"
 
 
-def draw(name: str, number: int) -> dict[str, Any]:
-    """A method's settings. A draw is the same for all of the networks, so DCORAL's is the CNN's and a weight."""
-    rng, settings = np.random.default_rng(number), {}
+def draw(name: str, candidate: str) -> dict[str, Any]:
+    """A candidate's settings for one method. A draw is the same for all of the networks."""
+    if candidate == DEFAULTS:
+        return {}
+    rng = np.random.default_rng(int(candidate))
+    settings = {}
     for setting, choices in SPACES[name].items():
         if isinstance(choices, list):
             settings[setting] = choices[rng.integers(len(choices))]
         else:
             low, high = choices
-            settings[setting] = type(low)(float(f"{low * (high / low) ** rng.random():.2g}"))
+            value = low * (high / low) ** rng.random()
+            settings[setting] = type(low)(float(f"{value:.2g}"))  # two digits; counts stay whole
     return settings
 
 
 def tuned(name: str, profile: Profile) -> BaseEstimator:
-    """A method with its winning draw. The shorter profiles keep the defaults, which one seed can speak for."""
-    return method(name, profile, **draw(name, WINNERS[name]) if profile.name == "paper" else {})
+    """A method with the search's settings under `paper`, and with its defaults otherwise.
+
+    DCORAL takes the CNN's settings, so that the CORAL loss is all that tells them apart.
+    """
+    searched = "CNN" if name == "DCORAL" else name
+    candidate = WINNERS[searched] if profile.name == "paper" else DEFAULTS
+    return method(name, profile, **draw(searched, candidate))
 
 
 def search(experiment: Experiment) -> pd.DataFrame:
-    """A run for each method, draw (`variant`) and pair. `ranking` orders the draws."""
-    real = experiment.have(*chain(*FIRST_PAIRS, *FINAL_PAIRS))
-    first_pairs, final_pairs = (
-        (FIRST_PAIRS, FINAL_PAIRS) if real else (experiment.pairs[:1], experiment.pairs[1:2])
-    )
-    first = _run(
-        experiment, dict.fromkeys(METHODS, range(experiment.profile.scale(N_DRAWS))), first_pairs
-    )
-    finalists = {name: ranking(first, name).index[:N_FINALISTS] for name in METHODS}
-    return pd.concat([first, _run(experiment, finalists, final_pairs)], ignore_index=True)
+    """A run for each method, candidate (`variant`), pair and seed that the three rounds reach."""
+    pairs = PAIRS if experiment.have(*chain(*PAIRS)) else experiment.pairs[:2]
+    draws = [str(number) for number in range(experiment.profile.scale(N_DRAWS))]
+    first = _run(experiment, dict.fromkeys(SPACES, draws), pairs[:1], [0])
+    shortlist = {name: list(ranking(first, name).index[:N_SHORTLISTED]) for name in SPACES}
+    second = _run(experiment, shortlist, pairs, [0])
+    finalists = {name: [*ranking(second, name).index[:N_FINALISTS], DEFAULTS] for name in SPACES}
+    third = _run(experiment, finalists, pairs, experiment.seeds[:N_SEEDS])
+    return pd.concat([first, second, third]).drop_duplicates(LABELS, ignore_index=True)
 
 
 def ranking(runs: pd.DataFrame, name: str) -> pd.Series:
-    """The mean accuracy of each of a method's draws that met every pair, best first."""
-    scores = runs[runs["method"] == name].pivot(
-        index="variant", columns=["source", "target"], values="accuracy"
+    """The scores of a method's candidates that reached the last round in `runs`, best first.
+
+    A score is the mean over pairs of the worst seed's accuracy, so unstable training loses.
+    """
+    accuracy = runs[runs["method"] == name].pivot(
+        index=["source", "target", "seed"], columns="variant", values="accuracy"
     )
-    return scores.dropna().mean(axis=1).rename(int).sort_values(ascending=False, kind="stable")
+    worst = accuracy.dropna(axis="columns").groupby(["source", "target"]).min()
+    return worst.mean().sort_values(ascending=False, kind="stable")
 
 
 def winners(runs: pd.DataFrame) -> pd.DataFrame:
-    """Each method's best draw, beside the worst of its finalists."""
+    """Each method's best settings and their score, beside the score of its defaults."""
     rows = {}
-    for name in METHODS:
-        ranked = ranking(runs, name)
-        settings = ", ".join(
-            f"{setting}={value}" for setting, value in draw(name, ranked.index[0]).items()
-        )
-        rows[name] = settings, f"{ranked.iloc[0]:.3f}", f"{ranked.iloc[-1]:.3f}"
-    return pd.DataFrame(rows, ["settings", "accuracy", "last finalist's"]).T.rename_axis("method")
+    for name in SPACES:
+        scores = ranking(runs, name)
+        settings = [f"{key}={value}" for key, value in draw(name, scores.idxmax()).items()]
+        rows[name] = {
+            "settings": ", ".join(settings) or DEFAULTS,
+            "score": f"{scores.max():.3f}",
+            "the defaults' score": f"{scores[DEFAULTS]:.3f}",
+        }
+    return pd.DataFrame(rows).T.rename_axis("method")
 
 
 def bound(experiment: Experiment) -> pd.DataFrame:
     """Table 1's DCORAL under each CORAL weight (`variant`), for `upper_bound`."""
-    profile = experiment.profile
-    tasks = partial(
-        grid,
-        experiment,
-        "bound",
-        domains=experiment.domains(),
-        seeds=experiment.seeds[:3],
-        rules=False,
-    )
-    fits: list[Task] = []
-    for weight in sorted({*BOUND_WEIGHTS, draw("DCORAL", WINNERS["DCORAL"])["weight"]}):
-        fits += tasks(
-            {"DCORAL": tuned("DCORAL", profile).set_params(weight=weight)}, variant=f"{weight:g}"
+    domains = experiment.domains()
+    tasks: list[Task] = []
+    for weight in BOUND_WEIGHTS:
+        tasks += grid(
+            experiment,
+            "bound",
+            {"DCORAL": tuned("DCORAL", experiment.profile).set_params(weight=weight)},
+            domains,
+            seeds=experiment.seeds[:N_SEEDS],
+            variant=f"{weight:g}",
+            rules=False,
         )
-    return experiment.run(fits)
+    return experiment.run(tasks)
 
 
 def upper_bound(runs: pd.DataFrame) -> pd.DataFrame:
-    """Of `bound`'s runs, each pair's with its best weight. That takes the target's labels, so it is no method."""
+    """Of `bound`'s runs, each pair's with its best weight, which takes target labels to choose."""
     means = runs.groupby(["source", "target", "variant"], as_index=False)["accuracy"].mean()
-    best = means.loc[means.groupby(["source", "target"])["accuracy"].idxmax()].drop(
-        columns="accuracy"
-    )
-    return runs.merge(best).assign(method=BOUND, variant="target labels")
+    best = means.loc[means.groupby(["source", "target"])["accuracy"].idxmax()]
+    return runs.merge(best.drop(columns="accuracy")).assign(method=BOUND, variant="target labels")
 
 
 def beside_bound(table1: pd.DataFrame, runs: pd.DataFrame) -> pd.DataFrame:
-    """The upper bound with what it has to beat."""
+    """The runs of the upper bound, and on the same seeds the CNN's, DCORAL's and vote rule's."""
     rivals = table1[table1["method"].isin([VOTE_RULE, "CNN", "DCORAL"])]
+    rivals = rivals[rivals["seed"].isin(runs["seed"])]
     return pd.concat([rivals, upper_bound(runs)], ignore_index=True)
 
 
 def _run(
-    experiment: Experiment, draws: Mapping[str, Sequence[int]], pairs: list[tuple[str, str]]
+    experiment: Experiment,
+    candidates: Mapping[str, Sequence[str]],
+    pairs: list[tuple[str, str]],
+    seeds: Sequence[int],
 ) -> pd.DataFrame:
+    """The runs of each method's candidates, on samples of the pairs' logs."""
     logs = {name: experiment.log(name) for name in chain(*pairs)}
     whole = {name: Domain.of(name, jobs, paper_features(jobs)) for name, jobs in logs.items()}
-    samples = {
-        (source, target): {
+    tasks: list[Task] = []
+    for source, target in pairs:
+        domains = {
             source: whole[source].sample(SOURCE_JOBS),
             target: whole[target].sample(TARGET_JOBS),
         }
-        for source, target in pairs
-    }
-    labels: dict[str, Any] = {"seeds": [0], "dataset": "used for tuning", "rules": False}
-    return experiment.run(
-        task
-        for pair, domains in samples.items()
-        for name, numbers in draws.items()
-        for number in numbers
-        for models in [{name: method(name, experiment.profile, **draw(name, number))}]
-        for task in grid(
-            experiment, "search", models, domains, pairs=[pair], variant=str(number), **labels
-        )
-    )
+        for name in candidates:
+            for candidate in candidates[name]:
+                tasks += grid(
+                    experiment,
+                    "search",
+                    {name: method(name, experiment.profile, **draw(name, candidate))},
+                    domains,
+                    pairs=[(source, target)],
+                    seeds=seeds,
+                    dataset="used for tuning",
+                    variant=candidate,
+                    rules=False,
+                )
+    return experiment.run(tasks)
