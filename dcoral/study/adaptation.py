@@ -1,7 +1,6 @@
-"""The paper's future work: other backbones, other alignments, and what decides whether they help."""
+"""The paper's future work: other backbones and alignments, and what decides whether they help."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -24,6 +23,7 @@ LINEAR = "linear coral"
 
 
 def aligned(backbone: str, alignment: str, profile: Profile) -> BaseEstimator:
+    """A model with default settings and an alignment: "none", a loss's name, or `LINEAR`."""
     if alignment == LINEAR:
         settings = {} if backbone == "XGB" else {"scaling": "none"}
         return make_pipeline(Scaler(), LinearCORAL(), method(backbone, profile, **settings))
@@ -35,11 +35,26 @@ def aligned(backbone: str, alignment: str, profile: Profile) -> BaseEstimator:
     return method("FF", profile, backbone=backbone, **settings)
 
 
-def adaptation(experiment: Experiment, backbones: Sequence[str] = tuple(BACKBONES)) -> pd.DataFrame:
-    """Backbone (`method`) x alignment (`variant`), and linear CORAL in front of FF and XGB."""
+def alignments(experiment: Experiment, backbones: Sequence[str] = tuple(BACKBONES)) -> pd.DataFrame:
+    """Run each backbone with each alignment loss, and FF and XGB behind linear CORAL.
+
+    Parameters
+    ----------
+    experiment : Experiment
+        Its logs, seeds and profile are used.
+    backbones : sequence of str
+        Some of "FF", "CNN" and "Bi-LSTM"; by default all.
+
+    Returns
+    -------
+    DataFrame
+        Run records of the study `adaptation`, on Table 1's pairs with at most three seeds.
+        `method` names the backbone, and `variant` the alignment or "none".
+    """
     cells = [(backbone, alignment) for backbone in backbones for alignment in ("none", *ALIGNMENTS)]
     cells += [("FF", LINEAR), ("XGB", "none"), ("XGB", LINEAR)]
-    domains, seeds = experiment.domains(), experiment.seeds[:3]
+    domains = experiment.domains()
+    seeds = experiment.seeds[:3]
     tasks = list(grid(experiment, "adaptation", {}, domains, variant="none"))
     for backbone, alignment in cells:
         model = {backbone: aligned(backbone, alignment, experiment.profile)}
@@ -50,8 +65,20 @@ def adaptation(experiment: Experiment, backbones: Sequence[str] = tuple(BACKBONE
 
 
 def weight_sweep(experiment: Experiment) -> pd.DataFrame:
-    """DCORAL with its CORAL weight (`variant`) from 0 up, one seed."""
-    domains, seeds = experiment.domains(), experiment.seeds[:1]
+    """Run DCORAL on Table 1's pairs with CORAL weights from 0 to 10,000, and one seed.
+
+    Parameters
+    ----------
+    experiment : Experiment
+        Its logs, seeds and profile are used.
+
+    Returns
+    -------
+    DataFrame
+        Run records of the study `sweep`. `variant` is the weight, as text.
+    """
+    domains = experiment.domains()
+    seeds = experiment.seeds[:1]
     tasks: list[Task] = []
     for weight in WEIGHTS:
         model = {"DCORAL": method("DCORAL", experiment.profile, weight=weight)}
@@ -62,22 +89,34 @@ def weight_sweep(experiment: Experiment) -> pd.DataFrame:
 
 
 def full_width(experiment: Experiment) -> pd.DataFrame:
-    """DCORAL with all of AlexNet's channels, once: the first pair and seed. Adam's step shrinks as layers widen."""
-    model = {
-        "DCORAL": method(
-            "DCORAL", experiment.profile, width=1.0, learning_rate=CNN.learning_rate * CNN.width
-        )
-    }
-    once: dict[str, Any] = {"pairs": experiment.pairs[:1], "seeds": experiment.seeds[:1]}
-    return experiment.run(
-        grid(experiment, "width", model, experiment.domains(), variant="full width", **once)
+    """The run records of DCORAL with all of AlexNet's channels, on the first pair and seed."""
+    rate = CNN.learning_rate * CNN.width  # Adam's step must shrink as the layers widen
+    tasks = grid(
+        experiment,
+        "width",
+        {"DCORAL": method("DCORAL", experiment.profile, width=1.0, learning_rate=rate)},
+        experiment.domains(),
+        pairs=experiment.pairs[:1],
+        seeds=experiment.seeds[:1],
+        variant="full width",
     )
+    return experiment.run(tasks)
 
 
-def class_shares(experiment: Experiment) -> pd.DataFrame:
-    """FF's alignments again, with each target redrawn to have its source's class shares.
+def equal_class_shares(experiment: Experiment) -> pd.DataFrame:
+    """Run FF's alignments again, with each target redrawn to have its source's class shares.
 
-    The redraw uses target labels. It is a diagnosis, not a method.
+    The redraw uses target labels, so it is a diagnosis and not a method.
+
+    Parameters
+    ----------
+    experiment : Experiment
+        Its logs, seeds and profile are used.
+
+    Returns
+    -------
+    DataFrame
+        Run records of the study `shares`. `variant` is the alignment, or "none".
     """
     domains = experiment.domains()
     tasks: list[Task] = []
@@ -99,8 +138,14 @@ def class_shares(experiment: Experiment) -> pd.DataFrame:
 
 
 def with_shares_of(source: Domain, target: Domain, most: int = 30_000) -> Domain:
+    """At most `most` of the target's jobs, drawn with replacement in the source's class shares."""
     chances = class_counts(source.y)[target.y] / np.bincount(target.y)[target.y]
     rows = np.random.default_rng(0).choice(
         len(target.y), min(most, len(target.y)), p=chances / chances.sum()
     )
     return target.take(np.sort(rows))
+
+
+# As released.
+adaptation = alignments
+class_shares = equal_class_shares

@@ -1,4 +1,4 @@
-"""Figures that look inside the features and the networks."""
+"""Figures and measures that look inside the features and the networks."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -16,15 +16,31 @@ from dcoral.labels import CLASSES
 from dcoral.models.neural import NeuralClassifier
 from dcoral.scoring.metrics import matrices
 from dcoral.study.engine.domains import Domain
+from dcoral.study.result_plots import legend_above
 
 IN_SECONDS = re.compile(
     r"requested|cpu_time|.*runtime|mean_last_\w+|running_(elapsed|longest)|since_last_end"
 )
 ALIGNMENT_NAMES = {"coral": "CORAL", "mmd": "MMD", "coral+centres": "CORAL + centres"}
+SAMPLE = 2000  # jobs of each domain whose bottleneck features are looked at
 
 
-def distributions(domains: Mapping[str, Domain], features: str | Sequence[str]) -> Figure:
-    features = [features] if isinstance(features, str) else features
+def feature_distributions(domains: Mapping[str, Domain], features: str | Sequence[str]) -> Figure:
+    """Draw the cumulative distribution of some features in each domain.
+
+    Parameters
+    ----------
+    domains : mapping of str to Domain
+        Each line's label and jobs, as from `Experiment.domains`.
+    features : str or sequence of str
+        Columns of the domains' `X`. Each gets a panel.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+    """
+    if isinstance(features, str):
+        features = [features]
     figure, axes = panels(len(features), width=min(10, 5 * len(features)), height=2.9, sharey=True)
     for ax, feature in zip(axes, features):
         for name, domain in domains.items():
@@ -32,32 +48,54 @@ def distributions(domains: Mapping[str, Domain], features: str | Sequence[str]) 
             sns.ecdfplot(domain.X[feature].rename(None), label=name, ax=ax)
         ax.set(xlabel=feature, ylabel="share of jobs at or below")
         low, high = ax.dataLim.intervalx
-        if high > 10:  # linear below 1, so that the jobs at 0 show
-            ax.set_xscale("symlog", linthresh=1, linscale=0.5)
+        if high > 10:
+            ax.set_xscale("symlog", linthresh=1, linscale=0.5)  # so that the jobs at 0 show
             ax.set_xlim(low - 0.2 * max(abs(low), 1), 1.2 * high)
             ax.xaxis.set_major_formatter("{x:,.0f}")
-        if high > 10 and IN_SECONDS.fullmatch(feature):
-            duration_ticks(ax.xaxis, skip=(900, 25_200, 604_800))
+            if IN_SECONDS.fullmatch(feature):
+                duration_ticks(ax.xaxis, skip=(900, 25_200, 604_800))
     axes[0].legend()
     return figure
 
 
-def distances(comparisons: Mapping[str, tuple[Domain, Domain]]) -> pd.DataFrame:
-    """Each feature's Kolmogorov-Smirnov distance between two domains: 0 if alike, 1 if they do not overlap."""
-    features = next(iter(comparisons.values()))[0].X.columns
+def feature_distances(comparisons: Mapping[str, tuple[Domain, Domain]]) -> pd.DataFrame:
+    """Measure how far each feature's distribution differs between two domains.
+
+    Parameters
+    ----------
+    comparisons : mapping of str to (Domain, Domain)
+        Each comparison's name and its two domains.
+
+    Returns
+    -------
+    DataFrame
+        A row per comparison and a column per feature, holding the Kolmogorov-Smirnov distance:
+        0 if the two are alike, and 1 if they do not overlap.
+    """
     found = {
-        name: [
-            ks_2samp(a.X[feature], b.X[feature], method="asymp").statistic for feature in features
-        ]
+        name: {
+            column: ks_2samp(a.X[column], b.X[column], method="asymp").statistic for column in a.X
+        }
         for name, (a, b) in comparisons.items()
     }
-    return pd.DataFrame(found, features).T
+    return pd.DataFrame(found).T
 
 
-def shift(comparisons: Mapping[str, tuple[Domain, Domain]]) -> Figure:
+def feature_shift(comparisons: Mapping[str, tuple[Domain, Domain]]) -> Figure:
+    """Draw `dcoral.study.feature_distances` as a heat map.
+
+    Parameters
+    ----------
+    comparisons : mapping of str to (Domain, Domain)
+        Each row's name and its two domains.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+    """
     figure, (ax,) = panels(height=1.9 + 0.33 * len(comparisons))
     sns.heatmap(
-        distances(comparisons),
+        feature_distances(comparisons),
         vmin=0,
         vmax=1,
         cmap="rocket_r",
@@ -71,26 +109,49 @@ def shift(comparisons: Mapping[str, tuple[Domain, Domain]]) -> Figure:
 
 
 def training_curves(models: Mapping[str, NeuralClassifier]) -> Figure:
-    figure, axes = panels(2, height=3)
+    """Draw the cross-entropy and the alignment term at each step, smoothed over ten steps.
+
+    Parameters
+    ----------
+    models : mapping of str to NeuralClassifier
+        Each line's label and fitted network.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+    """
+    figure, (left, right) = panels(2, height=3)
     for name, model in models.items():
         smooth = model.history_.rolling(10, min_periods=1).mean()
-        axes[0].plot(smooth["classification"], label=name)
-        axes[1].plot(smooth["alignment"].clip(lower=1e-12))
-    axes[0].set(xlabel="step", ylabel="cross-entropy on the source")
+        left.plot(smooth["classification"], label=name)
+        right.plot(smooth["alignment"].clip(lower=1e-12))
     terms = " or ".join(dict.fromkeys(map(_alignment_name, models.values())))
-    axes[1].set(xlabel="step", ylabel=f"{terms} term, before its weight", yscale="log")
-    axes[0].legend()
+    left.set(xlabel="step", ylabel="cross-entropy on the source")
+    right.set(xlabel="step", ylabel=f"{terms} term, before its weight", yscale="log")
+    left.legend()
     return figure
 
 
-def _alignment_name(model: NeuralClassifier) -> str:
-    return ALIGNMENT_NAMES.get(
-        str(model.alignment), getattr(model.alignment, "__name__", "alignment")
-    )
+def alignment_effects(
+    models: Mapping[str, NeuralClassifier], source: Domain, target: Domain
+) -> pd.DataFrame:
+    """Measure what training did to each network's bottleneck, and to its answers.
 
+    Parameters
+    ----------
+    models : mapping of str to NeuralClassifier
+        Each row's name and fitted network.
+    source, target : Domain
+        What the networks were trained on, and what they are scored on.
 
-def effects(models: Mapping[str, NeuralClassifier], source: Domain, target: Domain) -> pd.DataFrame:
-    """What training did to each model's bottleneck, and to its answers on the target."""
+    Returns
+    -------
+    DataFrame
+        A row per network: its alignment term over the last 20 steps; the `size of the features`
+        (their mean standard deviation on the source); the `relative gap` (the norm of the
+        difference between the two covariances, over the norm of the source's); its `accuracy` on
+        the target; and whether it `collapsed`, so that its features or answers hardly vary.
+    """
     rows = {}
     for name, model in models.items():
         hs, ht = _embedded(model, source, target)
@@ -104,11 +165,78 @@ def effects(models: Mapping[str, NeuralClassifier], source: Domain, target: Doma
         }
     table = pd.DataFrame.from_dict(rows, "index")
     size = table["size of the features"]
-    return table.assign(collapsed=table["collapsed"] | (size < size.max() / 100))
+    table["collapsed"] |= size < size.max() / 100
+    return table
+
+
+def bottlenecks(models: Mapping[str, NeuralClassifier], source: Domain, target: Domain) -> Figure:
+    """Draw each network's bottleneck features on two principal axes, above their covariance gap.
+
+    Parameters
+    ----------
+    models : mapping of str to NeuralClassifier
+        Each column's title and fitted network.
+    source, target : Domain
+        A sample of each is drawn.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+    """
+    figure, axes = panels(len(models), 2, height=3)
+    top_row, bottom_row = axes.reshape(2, -1)
+    for above, below, (name, model) in zip(top_row, bottom_row, models.items()):
+        hs, ht = _embedded(model, source, target)
+        with np.errstate(invalid="ignore"):  # a collapsed network has no variance to explain
+            plane = PCA(2, random_state=0).fit(np.vstack([hs, ht]))
+        dots = {"s": 5, "alpha": 0.35, "lw": 0, "rasterized": True}
+        above.scatter(*plane.transform(hs).T, color=BLUE, label=f"source: {source.name}", **dots)
+        above.scatter(*plane.transform(ht).T, color=ORANGE, label=f"target: {target.name}", **dots)
+        collapsed = len(set(model.predict(target.sample(SAMPLE).X))) == 1
+        above.set_title(f"{name}\ncollapsed: one answer for every job" if collapsed else name)
+
+        own = np.cov(hs.T)
+        gap = (own - np.cov(ht.T)) / max(own.max(), 1e-30)
+        shown = np.argsort(-own.diagonal())[:20]
+        image = below.imshow(gap[np.ix_(shown, shown)], cmap="vlag", vmin=-1, vmax=1, aspect="auto")
+        below.set_title(f"relative gap: {_relative_gap(hs, ht):.2f}")
+        below.set(xlabel="the 20 features that vary most", xticks=[], yticks=[])
+    figure.colorbar(image, ax=bottom_row, label="covariance gap / largest variance", shrink=0.9)
+    legend_above(figure, markerscale=3)
+    return figure
+
+
+def confusion_matrices(runs: pd.DataFrame) -> Figure:
+    """Draw a confusion matrix for each method. A row shows where one true class ends up, in %.
+
+    Parameters
+    ----------
+    runs : DataFrame
+        Run records with the paper's six classes. Each method's are summed.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+    """
+    methods = runs.groupby("method", sort=False)
+    figure, axes = panels(len(methods), height=3.5, sharey=True)
+    for ax, (name, rows) in zip(axes, methods):
+        counts = matrices(np.concatenate(rows["confusion"].tolist())).sum(0)
+        percent = 100 * counts / np.maximum(counts.sum(1, keepdims=True), 1)
+        table = pd.DataFrame(percent, CLASSES, CLASSES)
+        sns.heatmap(table, annot=True, fmt=".0f", cmap="Blues", vmin=0, vmax=100, cbar=False, ax=ax)
+        ax.set(title=name, xlabel="predicted (% of the row)")
+    axes[0].set_ylabel("true class")
+    return figure
+
+
+def _alignment_name(model: NeuralClassifier) -> str:
+    own_name = getattr(model.alignment, "__name__", "alignment")  # of a reader's function
+    return ALIGNMENT_NAMES.get(str(model.alignment), own_name)
 
 
 def _embedded(model: NeuralClassifier, *domains: Domain) -> list[np.ndarray]:
-    return [model.embed(domain.sample(2000).X).astype(float) for domain in domains]
+    return [model.embed(domain.sample(SAMPLE).X).astype(float) for domain in domains]
 
 
 def _relative_gap(hs: np.ndarray, ht: np.ndarray) -> float:
@@ -116,65 +244,9 @@ def _relative_gap(hs: np.ndarray, ht: np.ndarray) -> float:
     return float(np.linalg.norm(own - np.cov(ht.T)) / np.linalg.norm(own)) if own.any() else np.nan
 
 
-def bottlenecks(models: Mapping[str, NeuralClassifier], source: Domain, target: Domain) -> Figure:
-    """Above, each model's bottleneck features on two principal axes; below, the gap between their covariances."""
-    figure, axes = panels(len(models), 2, height=3)
-    for above, below, (name, model) in zip(axes, axes[len(models) :], models.items()):
-        hs, ht = _embedded(model, source, target)
-        with np.errstate(
-            invalid="ignore"
-        ):  # a network that has collapsed has no variance to explain
-            plane = PCA(2, random_state=0).fit(np.vstack([hs, ht]))
-        for features, title, colour in (
-            (hs, f"source: {source.name}", BLUE),
-            (ht, f"target: {target.name}", ORANGE),
-        ):
-            above.scatter(
-                *plane.transform(features).T,
-                s=5,
-                alpha=0.35,
-                color=colour,
-                lw=0,
-                label=title,
-                rasterized=True,
-            )
-        collapsed = len(set(model.predict(target.sample(2000).X))) == 1
-        above.set_title(f"{name}\ncollapsed: one answer for every job" if collapsed else name)
-        own, gap = np.cov(hs.T), np.cov(hs.T) - np.cov(ht.T)
-        busiest = np.argsort(-own.diagonal())[:20]
-        scale = max(own.max(), 1e-30)
-        image = below.imshow(
-            gap[np.ix_(busiest, busiest)] / scale, cmap="vlag", vmin=-1, vmax=1, aspect="auto"
-        )
-        below.set(
-            title=f"gap / source covariance: {_relative_gap(hs, ht):.2f}", xticks=[], yticks=[]
-        )
-        below.set_xlabel("the 20 features that vary most")
-    figure.colorbar(
-        image, ax=axes[len(models) :], label="covariance gap / largest variance", shrink=0.9
-    )
-    figure.legend(
-        *axes[0].get_legend_handles_labels(),
-        loc="outside upper center",
-        ncols=2,
-        markerscale=3,
-        frameon=False,
-    )
-    return figure
-
-
-def confusions(runs: pd.DataFrame) -> Figure:
-    """One matrix per method, summed over its runs. A row shows where one true class ends up."""
-    groups = list(runs.groupby("method", sort=False))
-    figure, axes = panels(len(groups), height=3.5, sharey=True)
-    for ax, (name, rows) in zip(axes, groups):
-        counts = matrices(np.concatenate(rows["confusion"].tolist())).sum(0)
-        shares = pd.DataFrame(
-            100 * counts / np.maximum(counts.sum(1, keepdims=True), 1), CLASSES, CLASSES
-        )
-        sns.heatmap(
-            shares, annot=True, fmt=".0f", cmap="Blues", vmin=0, vmax=100, cbar=False, ax=ax
-        )
-        ax.set(title=name, xlabel="predicted (% of the row)")
-    axes[0].set_ylabel("true class")
-    return figure
+# As released.
+distributions = feature_distributions
+distances = feature_distances
+shift = feature_shift
+effects = alignment_effects
+confusions = confusion_matrices

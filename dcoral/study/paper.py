@@ -17,11 +17,8 @@ from dcoral.study.engine.runner import Task
 from dcoral.study.engine.weeks import WEEKS
 from dcoral.study.search import tuned
 
-DEFAULTS_CHOSEN_ON = (
-    "CM5",
-    "Ross",
-    "LPC",
-)  # tuning logs that Table 2, which uses the defaults, does not
+# Not Curie, since Table 2 scores the defaults there.
+DEFAULTS_CHOSEN_ON = ("CM5", "Ross", "LPC")
 _RATES = ("learning_rate", (1e-3, 3e-3, 1e-2))
 CANDIDATES: dict[str, tuple[str, tuple[float, ...]]] = {
     "RF": ("min_samples_leaf", (2, 5, 20)),
@@ -33,13 +30,44 @@ CANDIDATES: dict[str, tuple[str, tuple[float, ...]]] = {
 
 
 def table1(experiment: Experiment, methods: Sequence[str] = tuple(METHODS)) -> pd.DataFrame:
-    """The methods and the rules, between sites. The `paper` profile has the settings that the search chose."""
+    """Run the paper's Table 1: train on one site, and predict another.
+
+    The `paper` profile has the settings that the search chose, and the others have the defaults.
+    DCORAL has the CNN's settings, and the paper's CORAL weight of 1.
+
+    Parameters
+    ----------
+    experiment : Experiment
+        Its logs, seeds and profile are used.
+    methods : sequence of str
+        Some of "RF", "XGB", "FF", "Bi-LSTM", "CNN" and "DCORAL"; by default all.
+
+    Returns
+    -------
+    DataFrame
+        A run record for each pair of sites, method and seed, and for each rule.
+    """
     models = {name: tuned(name, experiment.profile) for name in methods}
     return experiment.run(grid(experiment, "table1", models, experiment.domains()))
 
 
 def table2(experiment: Experiment, methods: Sequence[str] = tuple(METHODS)) -> pd.DataFrame:
-    """The methods and the rules, between three weeks of one month."""
+    """Run the paper's Table 2: train on one week of a month, and predict another.
+
+    The methods have their default settings.
+
+    Parameters
+    ----------
+    experiment : Experiment
+        Its logs, seeds and profile are used.
+    methods : sequence of str
+        Some of "RF", "XGB", "FF", "Bi-LSTM", "CNN" and "DCORAL"; by default all.
+
+    Returns
+    -------
+    DataFrame
+        A run record for each month (`dataset`), pair of weeks, method and seed, and for each rule.
+    """
     profile = experiment.profile._replace(effort=experiment.profile.weeks_effort)
     models = {name: method(name, profile) for name in methods}
     tables = (
@@ -56,18 +84,37 @@ def table2(experiment: Experiment, methods: Sequence[str] = tuple(METHODS)) -> p
     return experiment.run(chain(*tables))
 
 
-def domain_gap(experiment: Experiment) -> pd.DataFrame:
-    """XGB trained on each target's own first half, and scored on its second. It uses target labels."""
+def own_first_half(experiment: Experiment) -> pd.DataFrame:
+    """Train XGB on each target's own first half, and score it on the second.
+
+    This uses target labels, so it shows what a model loses by learning at another site.
+
+    Parameters
+    ----------
+    experiment : Experiment
+        Its logs, seeds and profile are used.
+
+    Returns
+    -------
+    DataFrame
+        A run record for each target and seed, of the study `gap`.
+    """
     tasks: list[Task] = []
-    domains, model = experiment.domains(), {"XGB, own first half": tuned("XGB", experiment.profile)}
+    domains = experiment.domains()
+    model = {"XGB, own first half": tuned("XGB", experiment.profile)}
     for name in experiment.targets:
         earlier, later = _halves(
             domains[name], experiment.profile.source_jobs, experiment.profile.target_jobs
         )
         if not earlier.X.empty:  # a log of one day has no past to learn from
-            halves, pairs = {name: earlier, "later": later}, [(name, "later")]
             tasks += grid(
-                experiment, "gap", model, halves, pairs=pairs, variant="target labels", rules=False
+                experiment,
+                "gap",
+                model,
+                {name: earlier, "later": later},
+                pairs=[(name, "later")],
+                variant="target labels",
+                rules=False,
             )
     return experiment.run(tasks)
 
@@ -130,7 +177,7 @@ def tuning(experiment: Experiment) -> pd.DataFrame:
 
 
 def _halves(domain: Domain, source_jobs: int, target_jobs: int | None) -> tuple[Domain, Domain]:
-    """The jobs that had ended before the second half began, and the second half as the tables sample it."""
+    """The jobs that ended before the second half began, and that half as the tables sample it."""
     scored = domain.sample(target_jobs)
     _, block, sizes = np.unique(scored.facts["block"], return_inverse=True, return_counts=True)
     later = scored.take(np.flatnonzero(block >= second_half_start(sizes)))
@@ -157,3 +204,6 @@ def _with_post_run_fields(jobs: pd.DataFrame) -> pd.DataFrame:
         .assign(wait=jobs["start"] - jobs["submit"], **states)
         .fillna(0)
     )
+
+
+domain_gap = own_first_half  # as released

@@ -13,22 +13,35 @@ from dcoral.common.style import BLUE, GREEN, GREY, ORANGE, error_bars, panels
 from dcoral.features.rules import LAST_JOB_RULE, REQUEST_RULE, RULES, VOTE_RULE
 from dcoral.study.engine.tables import MEAN, per_seed
 
+MARKERS = "osD^v"
+FEWEST_IN_A_BIN = 0.002  # as a share of the jobs; a smaller bin's accuracy is mostly noise
 
-def methods(tables: Mapping[str, pd.DataFrame], published: pd.DataFrame | None = None) -> Figure:
-    """A bar for each method's mean and a dot for each pair, with the paper's own means if given."""
+
+def method_accuracies(
+    tables: Mapping[str, pd.DataFrame], published: pd.DataFrame | None = None
+) -> Figure:
+    """Draw a bar for each method's mean accuracy, and a dot for each pair of domains.
+
+    Parameters
+    ----------
+    tables : mapping of str to DataFrame
+        Each panel's title and run records.
+    published : DataFrame, optional
+        From `dcoral.study.published`, to mark the paper's own means.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+    """
     height = 1.4 + 0.3 * max(runs["method"].nunique() for runs in tables.values())
-    figure, axes = panels(
-        len(tables), width=8 if len(tables) == 1 else 10, height=height, sharex=True, sharey=True
-    )
+    width = 8 if len(tables) == 1 else 10
+    figure, axes = panels(len(tables), width=width, height=height, sharex=True, sharey=True)
     for ax, (title, runs) in zip(axes, tables.items()):
         cells = per_seed(runs).groupby(["pair", "method"], sort=False).mean()
-        means, pairs = cells[MEAN], cells.drop(MEAN).reset_index()
-        ax.barh(
-            means.index,
-            means,
-            color=[GREY if name in RULES else BLUE for name in means.index],
-            alpha=0.55,
-        )
+        means = cells[MEAN]
+        pairs = cells.drop(MEAN).reset_index()
+        colours = [GREY if name in RULES else BLUE for name in means.index]
+        ax.barh(means.index, means, color=colours, alpha=0.55)
         ax.plot(pairs["accuracy"], pairs["method"], "o", ms=3.5, color="black", label="one pair")
         for name, mean in means.items():
             ax.text(1.02, name, f"{mean:.3f}", va="center", weight="bold")
@@ -40,76 +53,92 @@ def methods(tables: Mapping[str, pd.DataFrame], published: pd.DataFrame | None =
         ax.set(title=title, xlim=(0, 1), xlabel="accuracy on the target")
     axes[0].invert_yaxis()
     bars = [
-        Patch(color=color, alpha=0.55, label=f"{kind}'s mean")
-        for color, kind in [(GREY, "rule"), (BLUE, "model")]
+        Patch(color=GREY, alpha=0.55, label="rule's mean"),
+        Patch(color=BLUE, alpha=0.55, label="model's mean"),
     ]
     dots, _ = axes[0].get_legend_handles_labels()
     figure.legend(handles=bars + dots, loc="outside lower center", ncols=4, frameon=False)
     return figure
 
 
-def differences(tables: Mapping[str, pd.DataFrame], rows: str, hue: str, label: str) -> Figure:
-    """Gains in points with their 95% intervals, as `verdicts` computes them."""
-    names = list(dict.fromkeys(name for table in tables.values() for name in table[rows]))
-    groups = list(dict.fromkeys(name for table in tables.values() for name in table[hue]))
-    figure, axes = panels(
-        len(tables), height=1.3 + len(names) * (0.2 + 0.1 * len(groups)), sharex=True, sharey=True
-    )
+def gain_intervals(tables: Mapping[str, pd.DataFrame], rows: str, hue: str, label: str) -> Figure:
+    """Draw gains in points of accuracy, with their 95% intervals.
+
+    Parameters
+    ----------
+    tables : mapping of str to DataFrame
+        Each panel's title and gains: `gain`, `low` and `high` as shares, as from
+        `dcoral.study.gains`.
+    rows, hue : str
+        The columns whose values get a row each, and a colour each.
+    label : str
+        Of the horizontal axis.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+    """
+    every = pd.concat(tables)
+    names = list(every[rows].unique())
+    groups = every[hue].unique()
+    height = 1.3 + len(names) * (0.2 + 0.1 * len(groups))
+    figure, axes = panels(len(tables), height=height, sharex=True, sharey=True)
     for ax, (title, table) in zip(axes, tables.items()):
-        for index, group in enumerate(groups):
+        for index, (group, marker) in enumerate(zip(groups, cycle(MARKERS))):
             part = table[table[hue] == group]
             y = part[rows].map(names.index) + 0.7 * ((index + 0.5) / len(groups) - 0.5)
-            ends = 100 * part[["gain", "low", "high"]].to_numpy().T
-            ax.errorbar(
-                ends[0],
-                y,
-                xerr=error_bars(*ends),
-                fmt="osD^v"[index % 5],
-                ms=5,
-                color=f"C{index}",
-                label=group,
-            )
+            gain, low, high = 100 * part[["gain", "low", "high"]].to_numpy().T
+            bars = error_bars(gain, low, high)
+            ax.errorbar(gain, y, xerr=bars, fmt=marker, ms=5, color=f"C{index}", label=group)
         ax.axvline(0, color="black", lw=0.8)
         ax.set(title=title, xlabel=label)
     axes[0].set_yticks(range(len(names)), names)
     axes[0].set_ylim(len(names) - 0.5, -0.5)
     if len(groups) > 1:
-        figure.legend(
-            *axes[0].get_legend_handles_labels(),
-            loc="outside upper center",
-            ncols=len(groups),
-            frameon=False,
-        )
+        legend_above(figure)
     return figure
 
 
-def leads(scores: pd.DataFrame, title: str = "") -> Figure:
-    """From `dcoral.score`: each method's lead over the best other built-in one."""
+def score_leads(scores: pd.DataFrame, title: str = "") -> Figure:
+    """Draw each method's lead over its best built-in rival, in class and min/max accuracy.
+
+    Parameters
+    ----------
+    scores : DataFrame
+        From `dcoral.score`, for one log.
+    title : str
+        Put before each panel's title.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+    """
     tables = {}
     for metric, words in ("accuracy", "class accuracy"), ("min_max_accuracy", "min/max accuracy"):
         names = {f"{metric}_lead": "gain", f"{metric}_low": "low", f"{metric}_high": "high"}
         table = scores[list(names)].dropna().rename(columns=names).reset_index(names="method")
         tables[f"{title}: {words}" if title else words] = table.assign(group="")
-    return differences(
-        tables, "method", "group", "lead over the best rival, in points (95% intervals)"
-    )
+    label = "lead over the best rival, in points (95% intervals)"
+    return gain_intervals(tables, "method", "group", label)
 
 
-def sweep(runs: pd.DataFrame) -> Figure:
+def coral_weights(runs: pd.DataFrame) -> Figure:
+    """Draw accuracy, and the CORAL term at the end of training, against the CORAL weight.
+
+    Parameters
+    ----------
+    runs : DataFrame
+        From `dcoral.study.weight_sweep`.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+    """
     figure, (left, right) = panels(2, height=3.4)
     runs = runs.assign(pair=runs["source"] + " → " + runs["target"])
-    for ax, metric in (left, "accuracy"), (right, "alignment_loss"):
-        sns.lineplot(
-            runs,
-            x="variant",
-            y=metric,
-            hue="pair",
-            marker="o",
-            lw=1,
-            sort=False,
-            legend=ax is right,
-            ax=ax,
-        )
+    lines = {"x": "variant", "hue": "pair", "marker": "o", "lw": 1, "sort": False}
+    sns.lineplot(runs, y="accuracy", legend=False, ax=left, **lines)
+    sns.lineplot(runs, y="alignment_loss", ax=right, **lines)
     means = runs.groupby("variant", sort=False)["accuracy"].mean()
     left.plot(means, color="black", lw=3, label="mean")
     left.legend()
@@ -119,51 +148,61 @@ def sweep(runs: pd.DataFrame) -> Figure:
     return figure
 
 
-def ladder(steps: Mapping[str, pd.DataFrame], rule: pd.DataFrame) -> Figure:
-    """Mean accuracy as the method is built up. A bar runs from the step before, and each rule in `rule` is a line."""
+def accuracy_steps(steps: Mapping[str, pd.DataFrame], rule: pd.DataFrame) -> Figure:
+    """Draw mean accuracy as a method is built up, each bar starting from the step before.
+
+    Parameters
+    ----------
+    steps : mapping of str to DataFrame
+        Each step's name and run records, in order.
+    rule : DataFrame
+        The run records of one or more rules. Each is drawn as a vertical line.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+    """
     figure, (ax,) = panels(width=9, height=1.1 + 0.42 * len(steps))
     means = np.array([runs.groupby("target")["accuracy"].mean().mean() for runs in steps.values()])
-    before = np.r_[means[0], means[:-1]]
-    ax.barh(
-        list(steps),
-        means - before,
-        0.6,
-        before,
-        color=[BLUE if up else ORANGE for up in means >= before],
-    )
+    gains = np.diff(means, prepend=means[0])
+    colours = [BLUE if gain >= 0 else ORANGE for gain in gains]
+    ax.barh(list(steps), gains, height=0.6, left=means - gains, color=colours)
     ax.plot(means, list(steps), "o", color="black", ms=5)
-    for index, (mean, start) in enumerate(zip(means, before)):
-        text = f"{mean:.3f}" + (f" ({100 * (mean - start):+.1f})" if index else "")
-        ax.annotate(
-            text, (max(mean, start), index), (8, 0), textcoords="offset points", va="center"
-        )
+    for row, (mean, gain) in enumerate(zip(means, gains)):
+        text = f"{mean:.3f} ({100 * gain:+.1f})" if row else f"{mean:.3f}"
+        bar_end = max(mean, mean - gain)
+        ax.annotate(text, (bar_end, row), (8, 0), textcoords="offset points", va="center")
     rules = rule.groupby("method", sort=False)["accuracy"].mean()
     for (name, mean), line in zip(rules.items(), cycle([":", "--", "-."])):
         ax.axvline(mean, color=GREY, ls=line, label=f"{name}: {mean:.3f}", zorder=0.9)
-    ax.set(
-        xlabel="mean accuracy on the targets",
-        xlim=(min(*means, *rules) - 0.015, max(*means, *rules) + 0.035),
-    )
+    ax.set_xlabel("mean accuracy on the targets")
+    ax.set_xlim(min(*means, *rules) - 0.015, max(*means, *rules) + 0.035)
     ax.invert_yaxis()
     ax.legend(loc="lower left")
     return figure
 
 
 def reliability(runs: pd.DataFrame) -> Figure:
-    groups = list(runs.groupby("target", sort=False))
-    figure, axes = panels(len(groups), height=3.2, sharex=True, sharey=True)
-    for ax, (target, part) in zip(axes, groups):
+    """Draw how often the likeliest class is right, against the probability stated for it.
+
+    Parameters
+    ----------
+    runs : DataFrame
+        Run records of models that give probabilities. Each target gets a panel.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+    """
+    targets = runs.groupby("target", sort=False)
+    figure, axes = panels(len(targets), height=3.2, sharex=True, sharey=True)
+    for ax, (target, part) in zip(axes, targets):
         ax.plot([0.2, 1], [0.2, 1], color=GREY, lw=1)
-        for marker, (method, rows) in zip("osD^", part.groupby("method", sort=False)):
-            jobs, claimed, earned = np.sum(rows["reliability"].tolist(), 0)
-            full = jobs >= 0.002 * jobs.sum()
-            ax.plot(
-                claimed[full] / jobs[full],
-                earned[full] / jobs[full],
-                marker=marker,
-                ms=4,
-                label=method,
-            )
+        for marker, (method, rows) in zip(cycle(MARKERS), part.groupby("method", sort=False)):
+            jobs, stated, right = np.sum(rows["reliability"].tolist(), axis=0)
+            full = jobs >= FEWEST_IN_A_BIN * jobs.sum()
+            jobs = jobs[full]
+            ax.plot(stated[full] / jobs, right[full] / jobs, marker=marker, ms=4, label=method)
         ax.set(title=target, xlabel="stated probability of the top class")
     axes[0].set_ylabel("how often it is right")
     axes[0].legend()
@@ -171,17 +210,51 @@ def reliability(runs: pd.DataFrame) -> Figure:
 
 
 def days_of_history(runs: pd.DataFrame) -> Figure:
-    groups = list(runs.groupby("target", sort=False))
-    figure, axes = panels(len(groups), height=3.1)
-    styles = {"history-pretrained": (BLUE, "o-"), VOTE_RULE: (GREEN, "D-")}
-    styles |= {LAST_JOB_RULE: (ORANGE, "s-"), REQUEST_RULE: (GREY, "--")}
-    for ax, (target, part) in zip(axes, groups):
-        for method, rows in part[part["method"].isin(styles)].groupby("method", sort=False):
+    """Draw the pre-trained network's and the rules' accuracy against the days of log they see.
+
+    Parameters
+    ----------
+    runs : DataFrame
+        The records of the study `days`. Each target gets a panel.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+    """
+    styles = {
+        "history-pretrained": (BLUE, "o-"),
+        VOTE_RULE: (GREEN, "D-"),
+        LAST_JOB_RULE: (ORANGE, "s-"),
+        REQUEST_RULE: (GREY, "--"),
+    }
+    targets = runs[runs["method"].isin(styles)].groupby("target", sort=False)
+    figure, axes = panels(len(targets), height=3.1)
+    for ax, (target, part) in zip(axes, targets):
+        for method, rows in part.groupby("method", sort=False):
             colour, line = styles[method]
             ax.plot(rows["variant"], rows["accuracy"], line, color=colour, ms=4, label=method)
         ax.set(title=target, xlabel="days of log before the test day")
     axes[0].set_ylabel("accuracy")
-    figure.legend(
-        *axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=4, frameon=False
-    )
+    legend_above(figure)
     return figure
+
+
+def legend_above(figure: Figure, markerscale: float = 1) -> None:
+    """Put the first panel's legend in one row above all of the panels."""
+    handles, labels = figure.axes[0].get_legend_handles_labels()
+    figure.legend(
+        handles,
+        labels,
+        loc="outside upper center",
+        ncols=len(labels),
+        markerscale=markerscale,
+        frameon=False,
+    )
+
+
+# As released.
+methods = method_accuracies
+differences = gain_intervals
+leads = score_leads
+sweep = coral_weights
+ladder = accuracy_steps
