@@ -83,3 +83,11 @@ def durations(raw: RawRecords, name: str, unit: str | None, comma_decimals: bool
         return pd.Timedelta(text).total_seconds()  # "1 days 02:00:00", "2h30m"
 
     return raw.parse(name, parse)
+
+
+def job_ids(ids: pd.Series) -> pd.Series:
+    """Ids as the scheduler spelled them, after pandas made 7 into 7.0, or R 100000 into 1e+05."""
+    if ids.dropna().str.endswith(".0").all():  # they cannot all be steps
+        return ids.str.removesuffix(".0")
+    from_r = ids[ids.str.fullmatch(r"\d(?:\.\d+)?e\+[01]\d")]
+    return ids.replace({spelled: f"{float(spelled):.0f}" for spelled in from_r})
