@@ -1,5 +1,37 @@
 """The figures of the notebooks. Each function returns a matplotlib `Figure`."""
 
+from dcoral.study.model_plots import (
+    bottlenecks,
+    confusion_matrices,
+    feature_distributions,
+    feature_shift,
+    training_curves,
+)
+from dcoral.study.result_plots import (
+    accuracy_steps,
+    coral_weights,
+    days_of_history,
+    gain_intervals,
+    method_accuracies,
+    reliability,
+    score_leads,
+)
 from dcoral.workload.plots import class_shares, near_the_limit, request_against_runtime
 
-__all__ = ["class_shares", "near_the_limit", "request_against_runtime"]
+__all__ = [
+    "accuracy_steps",
+    "bottlenecks",
+    "class_shares",
+    "confusion_matrices",
+    "coral_weights",
+    "days_of_history",
+    "feature_distributions",
+    "feature_shift",
+    "gain_intervals",
+    "method_accuracies",
+    "near_the_limit",
+    "reliability",
+    "request_against_runtime",
+    "score_leads",
+    "training_curves",
+]
