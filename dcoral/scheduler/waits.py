@@ -15,6 +15,7 @@ LENGTHS = {
     "1-6 h": 6 * HOUR,
     "over 6 h": np.inf,
 }
+BAND_TITLES = {"length": "runtime", "width": "share of the machine"}
 FEWEST_JOBS = 10  # of a user, for their mean wait to say anything
 
 
