@@ -1,5 +1,6 @@
 """The figures of the notebooks. Each function returns a matplotlib `Figure`."""
 
+from dcoral.scheduler.plots import before_and_after, gantt, trade_off
 from dcoral.study.model_plots import (
     bottlenecks,
     confusion_matrices,
@@ -20,6 +21,7 @@ from dcoral.workload.plots import class_shares, near_the_limit, request_against_
 
 __all__ = [
     "accuracy_steps",
+    "before_and_after",
     "bottlenecks",
     "class_shares",
     "confusion_matrices",
@@ -28,10 +30,12 @@ __all__ = [
     "feature_distributions",
     "feature_shift",
     "gain_intervals",
+    "gantt",
     "method_accuracies",
     "near_the_limit",
     "reliability",
     "request_against_runtime",
     "score_leads",
+    "trade_off",
     "training_curves",
 ]
