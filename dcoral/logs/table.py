@@ -1,9 +1,13 @@
 """The job table, which has one shape for every format, and the checks on one that a reader has made or edited."""
 
+import warnings
 from typing import Any
 
 import numpy as np
 import pandas as pd
+
+from dcoral.logs.context import LogWarning
+from dcoral.logs.parsing.headers import plain
 
 COLUMNS = (
     "job_id",
@@ -64,33 +68,54 @@ def check_history(jobs: pd.DataFrame) -> None:
 
 
 def aligned(values: Any, jobs: pd.DataFrame, what: str) -> Any:
-    """`values` in the order of `jobs`. A Series or DataFrame goes by its labels, and an array by position."""
+    """`values` in the order of `jobs`: an array by position, and anything else by `row_labels`."""
     if not isinstance(values, pd.Series | pd.DataFrame):
         if np.shape(values)[:1] != (len(jobs),):
             raise ValueError(f"{what} must have a row for each of the {len(jobs):,} jobs")
         return values
-    labels, wanted = values.index, jobs.index
-    if (
-        "job_id" in getattr(values, "columns", ())
-        and values["job_id"].dtype.kind != "f"
-        and "job_id" in jobs
-    ):
-        labels = pd.Index(values["job_id"]) if values["job_id"].is_unique else labels
-    if "job_id" in jobs and (
-        labels.name == "job_id" or labels.dtype.kind == "O" != wanted.dtype.kind
-    ):
-        labels, wanted = labels.astype("str"), pd.Index(jobs["job_id"].astype("str"))
+    labels, wanted = row_labels(values, jobs, what)
     if labels.equals(wanted):
         return values.set_axis(jobs.index)
-    if labels.is_unique and (positions := labels.get_indexer(wanted)).min(initial=0) >= 0:
-        return values.iloc[positions].set_axis(jobs.index)
-    if labels.equals(
-        pd.RangeIndex(len(jobs))
-    ):  # made from an array, so it has no labels of its own
-        return values.set_axis(jobs.index)
+    if labels.is_unique and wanted.isin(labels).all():
+        return values.iloc[labels.get_indexer(wanted)].set_axis(jobs.index)
     raise ValueError(
         f"{what} must be indexed as the jobs are, or by job_id, with one row for each job"
     )
+
+
+def row_labels(
+    values: pd.Series | pd.DataFrame, jobs: pd.DataFrame, what: str
+) -> tuple[pd.Index, pd.Index]:
+    """The labels by which the rows of `values` are matched to the jobs: its own, and the jobs'.
+
+    They are ids if they are called `job_id` or fit the ids alone, and otherwise the jobs' index.
+    A Series made from an array, with a row for each job, goes by position as the array would.
+    """
+    index = values.index
+    has_column = isinstance(values, pd.DataFrame) and "job_id" in values and "job_id" in jobs
+    are_named = has_column or plain(index.name) == "jobid"
+    if not are_named and index.equals(jobs.index):
+        return index, index
+    ids = pd.Index(jobs.get("job_id", []), dtype="str")
+    labels = pd.Index(values["job_id"] if has_column else index.to_flat_index()).astype("str")
+    labels = labels.where(labels.isin(ids), labels.str.removesuffix(".0"))  # ids read as floats
+    as_ids = labels.isin(ids).sum()
+    as_rows = index.isin(jobs.index).sum()
+    if not are_named and index.equals(pd.RangeIndex(len(jobs))):
+        if as_rows == len(jobs):
+            raise ValueError(
+                f"{what} could go by position or by index, since the jobs were reordered; "
+                "give an array, or index it as the jobs are"
+            )
+        return jobs.index, jobs.index
+    if are_named or as_rows == 0 or as_rows < as_ids == len(jobs):
+        return labels, ids
+    doubt = f"{what}: its index could hold ids. If so, name it job_id; if not,"
+    if as_ids > as_rows:
+        raise ValueError(f"{doubt} use .reindex(jobs.index)")
+    if as_ids == as_rows and not ids.equals(jobs.index.astype("str")):
+        warnings.warn(f"{doubt} it is rightly read as the job table's", LogWarning, 3)
+    return index, jobs.index
 
 
 def job_hashes(jobs: pd.DataFrame) -> np.ndarray:
