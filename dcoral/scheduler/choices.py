@@ -1,4 +1,4 @@
-"""The replay's options, apart from it so that `dcoral --help` need not load a compiler."""
+"""The replay's options, kept apart so that `dcoral --help` need not load a compiler."""
 
 ESTIMATES = ("request", "actual", "last-two", "last-two-recorded", "model", "soft-walltime")
 BACKFILLS = ("fcfs", "shortest")

@@ -14,13 +14,13 @@ from dcoral.scheduler.head_starts import length_over_urgency, quantiles_of
 
 
 class ModelPolicy(NamedTuple):
-    """How a forecast steers backfilling. The last two are the guard. The `policy` study compares settings."""
+    """How a forecast steers backfilling. The defaults come from `dcoral study policy`."""
 
     quantile: str = "q40"  # the estimate
-    patience: float = 0  # seconds that the head may be overdue before only requests count
-    plan: str = (
-        "request"  # how long a job is expected to run once started: its "request" or its "estimate"
-    )
+    # The guard: for how many seconds the head may be overdue before only requests count, and
+    # whether a job that has started is expected to run for its "request" or its "estimate".
+    patience: float = 0
+    plan: str = "request"
 
 
 def planning_estimates(
@@ -29,7 +29,7 @@ def planning_estimates(
     predictions: pd.DataFrame | ArrayLike | None,
     quantile: str,
 ) -> tuple[np.ndarray, np.ndarray | None]:
-    """Estimates in seconds, and the order of backfilling if it is not theirs."""
+    """Each job's estimate in seconds; and its rank for backfilling, or None to rank by estimate."""
     if not isinstance(estimate, str):
         return np.asarray(aligned(estimate, jobs, "estimate"), float), None
     check_choice("estimate", estimate, ESTIMATES)
@@ -44,9 +44,7 @@ def planning_estimates(
         predictions = predict(jobs, HistoryNetwork.pretrained(unseen=jobs))
     if estimate == "soft-walltime":
         if "soft_walltime" not in getattr(predictions, "columns", ()):
-            raise ValueError(
-                "predictions has no column soft_walltime; dcoral.predict(jobs) gives one"
-            )
+            raise ValueError("predictions has no column soft_walltime; dcoral.predict gives one")
         return aligned(predictions, jobs, "predictions")["soft_walltime"].to_numpy(float), None
     quantiles = quantiles_of(predictions, jobs)
     if len(quantiles.columns) == 1:  # a point estimate

@@ -1,6 +1,7 @@
-"""Head starts: the queue is ordered by submit time minus a bounded lead for jobs that look short.
+"""Head starts: a job that is likely to be short queues as if it had arrived earlier.
 
-The replay and `dcoral steer` both take theirs from here, so that what is switched on is what was measured.
+The replay and `dcoral steer` both take theirs from here, so that what is switched on is what was
+measured.
 """
 
 from numbers import Real
@@ -28,8 +29,11 @@ class Ramp(NamedTuple):
 PREDICTORS = ("request", "rule", "model")  # what a live queue can use
 DEFAULT_PREDICTOR = "rule"
 SHORTEST_COUNTED = 10  # seconds: the bound in "bounded slowdown"
-REVISED = 10  # the waiting siblings, oldest first, that a replay revises when a job ends; a bound keeps it linear
-# These two are the best of the `ramp` study.
+# When a job ends, a replay revises so many of its waiting siblings (the jobs with its user and
+# request), oldest first. The bound keeps a large array cheap.
+REVISED = 10
+# These two are the best of `dcoral study ramp`. It tries 27 settings on five tuning logs, and takes
+# the least slowdown among those that keep every log's longest wait within 1.5 times.
 RAMP = Ramp(SHORTEST_COUNTED, 24 * HOUR, 0.5)
 MEAN_WAITS = 48  # the longest head start, in the site's mean waits
 MOST_HOURS = 168  # by default Slurm stops counting a job's age after a week
@@ -37,29 +41,58 @@ HOURS_WITHOUT_HISTORY = 24.0
 
 
 def head_start_seconds(estimate: ArrayLike, hours: float, ramp: Ramp = RAMP) -> np.ndarray:
-    """Whole seconds, from 0 to `hours`, falling with the logarithm of the estimated runtime in seconds."""
+    """The head start that an estimated runtime earns.
+
+    Parameters
+    ----------
+    estimate : array
+        Runtimes in seconds.
+    hours : float
+        The longest head start.
+    ramp : Ramp
+        By default, 10 s or less earns all of it, and 24 h or more earns none.
+
+    Returns
+    -------
+    ndarray
+        Whole seconds, from 0 to `hours`, falling with the logarithm of the estimate.
+    """
     check_hours(hours)
     return on_the_ramp(np.asarray(estimate, float), hours * HOUR, ramp).astype(np.int64)
 
 
 def on_the_ramp(estimate: Any, most: float, ramp: Ramp) -> Any:
-    """This and `blend` take numbers or arrays, and the simulator compiles them."""
+    """The head start, of at most `most` seconds, for a number or an array of estimates."""
     within = np.minimum(np.maximum(estimate, ramp.short), ramp.long)
     return np.floor(most * (np.log(ramp.long / within) / np.log(ramp.long / ramp.short)))
 
 
 def blend(last_runtime: Any, requested: Any, ramp: Ramp) -> Any:
-    """The rule's estimate: a geometric mean."""
+    """The rule's estimate: a weighted geometric mean of the last runtime and the request."""
     return requested * np.minimum(last_runtime / requested, 1.0) ** ramp.trust
 
 
 def check_hours(hours: float) -> None:
+    """Refuse a longest head start that is not a number of hours, up to a year."""
     if isinstance(hours, bool) or not (isinstance(hours, Real) and 0 <= hours <= 24 * 365):
         raise ValueError(f"the longest head start is {hours!r} hours; it must be from 0 to 8,760")
 
 
 def default_hours(jobs: pd.DataFrame, mean_waits: float = MEAN_WAITS) -> float:
-    """The longest head start that suits a site, from its recorded waits."""
+    """The longest head start that suits a site.
+
+    Parameters
+    ----------
+    jobs : DataFrame
+        As `dcoral.read_log` returns it.
+    mean_waits : float
+        How many times the log's mean wait to give.
+
+    Returns
+    -------
+    float
+        Whole hours, from 1 to 168; or 24 if the log has under 100 started jobs, or no waits.
+    """
     waits = recorded_waits(jobs).dropna() if "start" in jobs else pd.Series()
     if len(waits) < 100 or not waits.any():
         return HOURS_WITHOUT_HISTORY
@@ -75,8 +108,8 @@ def estimates(
 ) -> np.ndarray:
     """The runtime, in seconds, that sets each job's head start. Unfinished jobs get one too.
 
-    It comes from what was known at the job's submission. Given `now`, on the clock of `submit`, the rule
-    also reads the jobs that have finished since. `predictions` saves the model from forecasting again.
+    It comes from what was known at the job's submission. Given `now`, on the clock of `submit`, the
+    rule also reads the jobs that have finished since. `predictions` saves forecasting again.
     """
     check_choice("the head start", predictor, PREDICTORS)
     requested = jobs["requested"].to_numpy(float)
@@ -88,9 +121,8 @@ def estimates(
     if now is not None:
         past = jobs[finished(jobs) & (jobs["end"] <= now)].sort_values("end", kind="stable")
         latest = past.groupby(["user", "requested"])["runtime"].last()
-        sibling = latest.reindex(pd.MultiIndex.from_frame(jobs[["user", "requested"]])).to_numpy(
-            float
-        )
+        groups = pd.MultiIndex.from_frame(jobs[["user", "requested"]])
+        sibling = latest.reindex(groups).to_numpy(float)
         runtime = np.where(finished(jobs) | np.isnan(sibling), runtime, sibling)
     return blend(runtime, requested, ramp)
 
@@ -104,11 +136,12 @@ def _from_network(jobs: pd.DataFrame, predictions: pd.DataFrame | ArrayLike | No
 
 
 def quantiles_of(predictions: pd.DataFrame | ArrayLike, jobs: pd.DataFrame) -> pd.DataFrame:
-    """A forecast's columns `q2` to `q99`, in the order of `jobs`. A point estimate stands as the median."""
+    """A forecast's columns `q2` to `q99`, in the order of `jobs`. A point estimate is `q50`."""
     predictions = aligned(predictions, jobs, "predictions")
     if not isinstance(predictions, pd.DataFrame):
         return pd.DataFrame({"q50": np.asarray(predictions, float)})
-    if len((quantiles := predictions.filter(regex=r"^q\d\d?$")).columns):
+    quantiles = predictions.filter(regex=r"^q\d\d?$")
+    if len(quantiles.columns):
         return quantiles[sorted(quantiles, key=lambda name: int(name[1:]))]
     if "predicted_runtime" not in predictions:
         raise ValueError(
@@ -118,10 +151,14 @@ def quantiles_of(predictions: pd.DataFrame | ArrayLike, jobs: pd.DataFrame) -> p
 
 
 def length_over_urgency(quantiles: pd.DataFrame) -> np.ndarray:
-    """E[runtime] / E[1 / runtime]. A second of waiting adds 1 / runtime to a job's slowdown, so the least go first."""
+    """E[runtime] / E[1 / runtime] for each job, from its forecast's quantiles.
+
+    A second of waiting adds 1 / runtime to a job's slowdown, so the least of these should go first.
+    """
     levels = np.array([int(name[1:]) / 100 for name in quantiles])
-    shares = list(zip(np.diff([0, *(levels[1:] + levels[:-1]) / 2, 1]), quantiles))
-    urgency = sum(
-        share / quantiles[name].to_numpy().clip(SHORTEST_COUNTED) for share, name in shares
-    )
-    return sum(share * quantiles[name].to_numpy() for share, name in shares) / urgency
+    chances = np.diff([0, *(levels[1:] + levels[:-1]) / 2, 1])  # that each quantile stands for
+    length = urgency = np.zeros(len(quantiles))
+    for chance, runtime in zip(chances, quantiles.to_numpy().T):
+        length = length + chance * runtime
+        urgency = urgency + chance / runtime.clip(SHORTEST_COUNTED)
+    return length / urgency

@@ -6,11 +6,10 @@ import numpy as np
 import pandas as pd
 
 from dcoral.common.checks import check_choice, check_count
-from dcoral.logs import LogWarning
+from dcoral.logs import LogWarning, occupancy
 from dcoral.logs.table import check_jobs, finished
 from dcoral.scheduler.choices import RESOURCES
 
-LARGEST = 10**9  # processors: a hundred times the largest machine yet built
 MATTERS = 0.05  # of all processor-hours, or of all waiting
 
 
@@ -46,16 +45,14 @@ def unit(table: pd.DataFrame) -> str:
 
 
 def held_procs(jobs: pd.DataFrame) -> np.ndarray:
-    """The processors that each job held; those that it asked for, where the log does not say."""
+    """The processors that each job held; or that it asked for, where the log does not say."""
     allocated = jobs.get("allocated", jobs["procs"]).to_numpy(float)
     return np.where(np.isfinite(allocated) & (allocated > 0), allocated, jobs["procs"])
 
 
 def eligible_times(jobs: pd.DataFrame) -> np.ndarray:
-    """When each job was free of holds and dependencies; its submission, where the log does not say."""
-    return np.fmax(
-        jobs.get("eligible", jobs["submit"]).to_numpy(float), jobs["submit"].to_numpy(float)
-    )
+    """When each job was free of holds and dependencies; or was submitted, if that is not known."""
+    return np.fmax(jobs.get("eligible", jobs["submit"]), jobs["submit"]).to_numpy(float)
 
 
 def recorded_waits(jobs: pd.DataFrame) -> pd.Series:
@@ -64,14 +61,13 @@ def recorded_waits(jobs: pd.DataFrame) -> pd.Series:
 
 
 def holding_matters(jobs: pd.DataFrame) -> bool:
-    """Whether widths or waits are much other than requests and submit times would have them."""
+    """Whether allocations change the processor-hours, or holds the waits, by over 5%."""
     done = jobs[finished(jobs)]
     misplaced = np.abs(held_procs(done) - done["procs"]) @ done["runtime"]
     on_hold = (eligible_times(done) - done["submit"]).sum()
     waited = (done.get("start", done["submit"]) - done["submit"]).sum()
-    return bool(
-        misplaced > MATTERS * (done["procs"] @ done["runtime"]) or on_hold > MATTERS * waited
-    )
+    work = done["procs"] @ done["runtime"]
+    return bool(misplaced > MATTERS * work or on_hold > MATTERS * waited)
 
 
 def machine_size(jobs: pd.DataFrame, procs: int | None = None, held: bool | None = None) -> int:
@@ -101,32 +97,30 @@ def machine_size(jobs: pd.DataFrame, procs: int | None = None, held: bool | None
         )
         warnings.warn(message, LogWarning, 2)
     check_count("procs", procs)
-    if procs > LARGEST:
-        raise ValueError(f"no machine has over {LARGEST:,} {unit(jobs)}; give its size in --procs")
+    if procs > occupancy.LARGEST_MACHINE:
+        raise ValueError(f"procs is over {occupancy.LARGEST_MACHINE:,}, and no machine is so large")
     return int(procs)
 
 
 def peak_use(jobs: pd.DataFrame, held: bool = True) -> int:
+    """The most processors in use at once, as allocated if `held`, or as requested; at least 1."""
     check_jobs(jobs, "start", "runtime", "procs")
     started = jobs[jobs["start"].notna()]
     procs = held_procs(started) if held else started["procs"].to_numpy()
-    times = np.concatenate(
-        [started["start"] + started["runtime"], started["start"]]
-    )  # within a second, ends first
-    return int(
-        np.cumsum(np.concatenate([-procs, procs])[np.argsort(times, kind="stable")]).max(initial=1)
-    )
+    start = started["start"].to_numpy()
+    return max(occupancy.peak_use(start, start + started["runtime"].to_numpy(), procs), 1)
 
 
 def utilisation(jobs: pd.DataFrame, machine: int) -> float:
-    """The share of the machine in use, from the first end to the last submission: a log's edges are ragged."""
+    """The share of the machine in use, from the first end to the last submission.
+
+    Outside those times, a log lacks some of the jobs that were running.
+    """
     done = jobs[finished(jobs)]
-    start, end = done["start"].to_numpy(), (done["start"] + done["runtime"]).to_numpy()
+    start = done["start"]
+    end = start + done["runtime"]
     since, until = end.min(), done["submit"].max()
     if until <= since:
         since, until = start.min(), end.max()
-    return float(
-        (end.clip(since, until) - start.clip(since, until))
-        @ held_procs(done)
-        / (machine * (until - since))
-    )
+    seconds = end.clip(since, until) - start.clip(since, until)
+    return float(seconds @ held_procs(done) / (machine * (until - since)))

@@ -19,9 +19,10 @@ from dcoral.logs.parsing.text import open_text
 MARK = 8
 FEWEST_POINTS = 50  # for the longest head start: five sizes, as they go in tens
 LONGEST_FILE = 2_000_000  # characters
-_MODELLED = re.compile(r"Priority(Weight(Age|FairShare|JobSize))", re.IGNORECASE)
-_NOT_MODELLED = re.compile(
-    r"Priority(Weight\w+|Flags|UsageResetPeriod|SiteFactorPlugin)|Include", re.IGNORECASE
+_WEIGHT, _TIME = r"\d{1,10}", r"(\d{1,5}-)?\d{1,9}(:\d\d?){0,2}"
+_NOT_MODELLED = (
+    r"(?i)Priority(Weight(?!Age|FairShare|JobSize)\w+|Flags|UsageResetPeriod|SiteFactorPlugin)"
+    r"|Include"
 )
 
 
@@ -34,11 +35,11 @@ class Priority(NamedTuple):
         "age", "fair-share", or the name of the file that was read.
     age, fair_share, job_size : int
         The most points that each factor gives. With no weights at all, see `by_arrival`.
-    max_age : float
+    max_age : int
         The seconds of waiting that earn all of `age`.
-    half_life : float
+    half_life : int
         The seconds in which past usage loses half of its weight; 0 if it never does.
-    period : float
+    period : int
         The seconds between two calculations of the priorities.
     favor_small : bool
         Whether the narrowest jobs get the points for size, and not the widest.
@@ -50,9 +51,9 @@ class Priority(NamedTuple):
     age: int = 0
     fair_share: int = 0
     job_size: int = 0
-    max_age: float = WEEK
-    half_life: float = WEEK
-    period: float = 5 * MINUTE
+    max_age: int = WEEK
+    half_life: int = WEEK
+    period: int = 5 * MINUTE
     favor_small: bool = False
     left_out: tuple[str, ...] = ()
 
@@ -63,7 +64,7 @@ class Priority(NamedTuple):
 
         def number(key: str, default: str, parse: Any) -> Any:
             text = settings.get(key.lower(), default)
-            if not re.fullmatch(r"\d{1,10}" if parse is int else r"(\d+-)?\d+(:\d\d?){0,2}", text):
+            if not re.fullmatch(_WEIGHT if parse is int else _TIME, text):
                 raise ValueError(f"{name}: {key} is {text[:40]!r}, which Slurm would not accept")
             return parse(text)
 
@@ -72,15 +73,14 @@ class Priority(NamedTuple):
             age=number("PriorityWeightAge", "0", int),
             fair_share=number("PriorityWeightFairShare", "0", int),
             job_size=number("PriorityWeightJobSize", "0", int),
-            max_age=number("PriorityMaxAge", "7-0", _seconds),
+            max_age=max(number("PriorityMaxAge", "7-0", _seconds), 1),
             half_life=number("PriorityDecayHalfLife", "7-0", _seconds),
-            period=number("PriorityCalcPeriod", "5", _seconds),
+            period=max(number("PriorityCalcPeriod", "5", _seconds), MINUTE),
             favor_small=settings.get("priorityfavorsmall") in ("yes", "true", "1"),
             left_out=tuple(
                 f"{key}={value}"
                 for key, value in config.items()
-                if _NOT_MODELLED.fullmatch(key)
-                and not _MODELLED.fullmatch(key)
+                if re.fullmatch(_NOT_MODELLED, key)
                 and value.lower() not in ("", "0", "none", "(null)", "site_factor/none")
             ),
         )
@@ -93,7 +93,7 @@ class Priority(NamedTuple):
 
     def worth(self, hours: float) -> float:
         """The points that so many hours of waiting earn."""
-        return hours * HOUR * self.age / max(self.max_age, 1)
+        return hours * HOUR * self.age / self.max_age
 
     def points(self, seconds: np.ndarray, age: np.ndarray) -> np.ndarray:
         """The site factors for head starts of `seconds`, of jobs that have waited for `age` s."""
@@ -152,8 +152,8 @@ def _settings_in(path: Path) -> dict[str, str]:
         text = file.read(LONGEST_FILE + 1)
     plain = re.sub(r'#.*|"', "", text)
     config = dict(re.findall(r"(?i)(?<!\S)(\w+(?= *=)|Include\b)[ \t]*=?[ \t]*([!-~]*)", plain))
-    telling = re.compile(r"ClusterName|SlurmctldHost|Priority(Type|Weight)", re.IGNORECASE)
-    if len(text) > LONGEST_FILE or not any(map(telling.match, config)):
+    telling = r"(?i)\b(ClusterName|SlurmctldHost|PriorityType|PriorityWeight)"
+    if len(text) > LONGEST_FILE or not re.search(telling, " ".join(config)):
         raise ValueError(
             f"{path}: is not a Slurm configuration; give a slurm.conf, "
             "or the output of `scontrol show config`"
@@ -161,6 +161,6 @@ def _settings_in(path: Path) -> dict[str, str]:
     return config
 
 
-def _seconds(text: str) -> float:
+def _seconds(text: str) -> int:
     """A time as Slurm writes it: a bare number is minutes, and 7-0 is days and hours."""
-    return duration(text if ":" in text else f"{text}:0")
+    return int(duration(text if ":" in text else f"{text}:0"))

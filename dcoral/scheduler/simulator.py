@@ -1,314 +1,160 @@
-"""A backfilling scheduler, event by event, in whole seconds.
+"""A backfilling scheduler, event by event. Start reading at `_run`.
 
-Jobs start in the queue's order: by arrival, less any head start. The first that do not fit hold reservations,
-and a later job may start if, by the estimates, it delays none of those. Only the request ever ends a job.
+Jobs start in the queue's order (ordering.py). The first that do not fit hold reservations, and a
+later job may start if, by the estimates, it delays none of those (backfill.py). Only the request
+ever ends a job. state.py says what each record holds.
 """
 
 import heapq
 from concurrent.futures import Future, wait
 from functools import partial
 from threading import Thread
-from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
-from dcoral.common.compiled import compiled, inlined
-from dcoral.scheduler.backfill import STEP, backfill, choose, earliest
-from dcoral.scheduler.choices import CORRECTIONS
-from dcoral.scheduler.head_starts import Ramp, blend, on_the_ramp
-from dcoral.scheduler.waiting import (
-    ESTIMATE,
-    NEVER,
-    NONE,
-    REQUEST,
-    add,
-    empty_queue,
-    head,
-    lean,
-    remove,
-    top,
+from dcoral.common.compiled import compiled
+from dcoral.features.timeline import group_codes
+from dcoral.scheduler import ordering
+from dcoral.scheduler.backfill import backfill
+from dcoral.scheduler.fair_share import unused_shares
+from dcoral.scheduler.plan import STEP
+from dcoral.scheduler.state import (
+    JOB,
+    STATE,
+    Rules,
+    Simulation,
+    any_narrow_enough,
+    enqueue,
+    link,
+    start,
+    take,
 )
-
-STEPS, PBS, SLURM = map(CORRECTIONS.index, ("steps", "pbs", "slurm"))
-STEP_TOTALS = np.cumsum(60 * np.array([1, 5, 15, 30, 60, 120, 300, 600, 1200, 3000, 6000]))
-TICK = 60  # head starts arrive on the minute, as they would from cron
-_on_the_ramp, _blend = inlined(on_the_ramp), inlined(blend)
-
-
-class Workload(NamedTuple):
-    """An array each, in order of arrival, with 0 < runtime, estimate <= requested, and procs <= the machine's."""
-
-    arrival: np.ndarray
-    runtime: np.ndarray
-    requested: np.ndarray
-    procs: np.ndarray
-    estimate: np.ndarray
-    rank: np.ndarray  # the order of backfilling, under `shortest`
-    user: np.ndarray  # numbered from 0
-    family: np.ndarray  # the same for siblings, which share a user and a request
-
-
-class Rules(NamedTuple):
-    machine: int
-    reservations: int
-    shortest: bool
-    last_two: (
-        bool  # whether estimates and ranks are the mean of the user's last two *simulated* runtimes
-    )
-    correction: int  # a position in CORRECTIONS
-    patience: (
-        int  # once the head is this long past the start first promised to it, only requests count
-    )
-    plan_by_request: bool  # whether a job that has started is expected to use all of its request
-
-
-class HeadStarts(NamedTuple):
-    most: float  # seconds
-    ramp: Ramp
-    estimate: np.ndarray
-    by_rule: bool  # whether the estimate is the request, to be blended with the last job's *simulated* runtime
-    revised: int  # when a job ends, so many of its waiting siblings, oldest first, have their head starts set again
-
-
-def simulate(jobs: Workload, rules: Rules, head_starts: HeadStarts) -> np.ndarray:
-    """Each job's start. Compiled code is deaf to Ctrl-C, so it runs in a thread while this one listens."""
-    widths, tree = np.unique(jobs.procs, return_inverse=True)
-    queue = empty_queue(tree, jobs.estimate, jobs.requested)
-    ranked = queue.copy() if rules.shortest and rules.reservations != NEVER else queue
-    stop, result = np.zeros(1, bool), Future[np.ndarray]()
-
-    def work() -> None:
-        try:
-            result.set_result(_events(jobs, rules, head_starts, queue, ranked, widths, stop))
-        except Exception as error:
-            result.set_exception(error)
-
-    try:
-        Thread(target=work, daemon=True).start()
-        while not result.done():
-            wait([result], 0.2)
-    finally:
-        stop[0] = True
-    return result.result()
-
-
-@inlined
-def raised(estimate: int, elapsed: int, requested: int, correction: int) -> int:
-    """The runtime now expected of a job that has run for `elapsed`."""
-    if elapsed < estimate:
-        return estimate
-    if correction == STEPS:
-        for total in STEP_TOTALS:
-            if estimate + total > elapsed:
-                return min(estimate + total, requested)
-    if correction == PBS:  # another whole estimate each time
-        return min(estimate * (elapsed // estimate + 1), requested)
-    if correction == SLURM:  # half of the time that is left
-        return elapsed + (requested - elapsed + 1) // 2
-    return requested
+from dcoral.scheduler.waiting import ESTIMATE, NEVER, NONE, compiled_step, empty_queue
 
 
 @partial(compiled, nogil=True)
-def _events(
-    jobs: Workload,
-    rules: Rules,
-    head_starts: HeadStarts,
-    queue: np.ndarray,
-    ranked: np.ndarray,
-    widths: np.ndarray,
-    stop: np.ndarray,
-) -> np.ndarray:
-    arrival, runtime, requested, procs, estimate, rank, user, family = jobs
-    n, apart = len(arrival), ranked.ctypes.data != queue.ctypes.data
-    planned = requested.copy() if rules.plan_by_request else estimate.copy()
-    start, promise = np.full(n, NONE), np.full(n, NONE)
-    latest, before, latest_sibling = (
-        np.full(n, 0),
-        np.full(n, 0),
-        np.full(n, 0),
-    )  # runtimes; 0 if there is none
-    oldest, next_sibling = _siblings(family)
-    news, n_news, has_news = (
-        np.full(n, 0),
-        0,
-        np.full(n, 0),
-    )  # families in which a job has ended since the last tick
-    running, expected, chosen = np.full(n, 0), np.full(n, 0), np.full(n, 0)
-    base, plan = np.empty(n + 2, STEP), np.empty(2 * n + 2, STEP)
-    endings = [(NEVER, 0)]
-    arrived = steered = n_waiting = n_running = 0
-    free, wake, tick, first = (
-        rules.machine,
-        NEVER,
-        NEVER,
-        NONE,
-    )  # `first` is the head of the queue, if known
-    while (arrived < n or n_waiting) and not stop[0]:
-        event = min(arrival[arrived] if arrived < n else NEVER, endings[0][0], wake)
-        now = min(event, tick)
+def _run(sim: Simulation) -> None:
+    state, jobs = sim.state, sim.jobs
+    link(sim.next_sibling, jobs.siblings)
+    link(sim.next_of_association, jobs.association)
+    endings = [(NEVER, NONE)]  # a heap of (time, job)
+    while (state.n_arrived < len(jobs) or state.n_waiting) and not state.stop:
+        arrival = jobs[state.n_arrived].arrival if state.n_arrived < len(jobs) else NEVER
+        event = min(arrival, endings[0][0], state.replan_at, state.period_end)
+        now = state.now = min(event, ordering.next_steering(sim))
+        if now == state.period_end:
+            ordering.end_period(sim)
         while endings[0][0] == now:
-            j = heapq.heappop(endings)[1]
-            free += procs[j]
-            before[user[j]], latest[user[j]], latest_sibling[family[j]] = (
-                latest[user[j]],
-                runtime[j],
-                runtime[j],
-            )
-            if head_starts.revised and not has_news[family[j]]:
-                news[n_news], n_news, has_news[family[j]] = family[j], n_news + 1, True
-        while arrived < n and arrival[arrived] == now:
-            j, arrived, n_waiting = arrived, arrived + 1, n_waiting + 1
-            if rules.last_two:
-                mean = (latest[user[j]] + before[user[j]] + 1) // 2 if before[user[j]] else NEVER
-                queue[j]["length"][ESTIMATE] = ranked[j]["length"][ESTIMATE] = min(
-                    mean, requested[j]
-                )
-                planned[j] = requested[j] if rules.plan_by_request else min(mean, requested[j])
-            add(queue, j, float(now))
-            if apart:
-                add(ranked, j, float(queue[j]["length"][ESTIMATE]) if rules.last_two else rank[j])
-
-        moved = False
-        if head_starts.most and now % TICK == 0:
-            for j in range(steered, arrived):
-                if start[j] == NONE:
-                    moved |= _steer(
-                        queue,
-                        j,
-                        arrival[j],
-                        head_starts,
-                        latest_sibling[family[j]] or latest[user[j]],
-                    )
-            for f in news[:n_news]:
-                for j in _waiting_siblings(
-                    f, oldest, next_sibling, start, arrived, chosen[: head_starts.revised]
-                ):
-                    moved |= _steer(queue, j, arrival[j], head_starts, latest_sibling[f])
-                has_news[f] = False
-            steered, n_news = arrived, 0
-        tick = (
-            now - now % TICK + TICK if head_starts.most and (steered < arrived or n_news) else NEVER
-        )
-        if now < event and not moved:
-            continue
-
-        n_chosen, wake, first = 0, NEVER, NONE if moved else first
-        while n_waiting > n_chosen and free:
-            if first == NONE:
-                alone = (
-                    n_waiting == 1 and start[arrived - 1] == NONE
-                )  # the commonest case needs no search
-                first = arrived - 1 if alone else head(queue, len(widths))
-            if procs[first] > free:
-                break
-            n_chosen, free, first = (
-                choose(queue, ranked, first, chosen, n_chosen),
-                free - procs[first],
-                NONE,
-            )
-        for j in chosen[:n_chosen]:
-            start[j], running[n_running], n_running, n_waiting = (
-                now,
-                j,
-                n_running + 1,
-                n_waiting - 1,
-            )
-            heapq.heappush(endings, (now + runtime[j], j))
-        if not (n_waiting and free):
-            continue
-        if not _any_narrow_enough(queue, widths, free) and (
-            rules.patience == NEVER or promise[first] != NONE
-        ):
-            continue
-
-        # Sort the running jobs by expected end. They are nearly in order from last time.
-        kept = 0
-        for j in running[:n_running]:
-            if start[j] + runtime[j] > now:
-                end = start[j] + raised(planned[j], now - start[j], requested[j], rules.correction)
-                if rules.correction != SLURM or now - start[j] < planned[j]:
-                    wake = min(wake, end)  # the plan changes when an estimate runs out
-                k = kept
-                while k > 0 and expected[k - 1] > end:
-                    running[k], expected[k] = running[k - 1], expected[k - 1]
-                    k -= 1
-                running[k], expected[k], kept = j, end, kept + 1
-        n_running, last = kept, 0
-        base[0]["time"], base[0]["free"] = 0, free
-        for k in range(n_running):
-            total = base[last]["free"] + procs[running[k]]
-            last += expected[k] - now > base[last]["time"]
-            base[last]["time"], base[last]["free"] = expected[k] - now, total
-        base[last + 1]["time"], base[last + 1]["free"] = NEVER, 0
-
-        if promise[first] == NONE:
-            promise[first] = now + earliest(base, procs[first], requested[first], NEVER)[0]
-        kind = REQUEST if now - promise[first] >= rules.patience else ESTIMATE
-        n_chosen = backfill(
-            queue, ranked, widths, base[: last + 2], plan, first, kind, rules.reservations, chosen
-        )
-        for j in chosen[:n_chosen]:
-            start[j], running[n_running], n_running, n_waiting = (
-                now,
-                j,
-                n_running + 1,
-                n_waiting - 1,
-            )
-            heapq.heappush(endings, (now + runtime[j], j))
-            free, wake = free - procs[j], min(wake, now + planned[j])
-    return start
+            _end(sim, heapq.heappop(endings)[1])
+        while state.n_arrived < len(jobs) and jobs[state.n_arrived].arrival == now:
+            _arrive(sim, state.n_arrived)
+        steering = sim.rules.longest_head_start > 0 and now % ordering.STEER_EVERY == 0
+        moved = steering and ordering.steer(sim)
+        if now == event or moved:
+            _schedule(sim)
+            for job in sim.started[: state.n_started]:
+                heapq.heappush(endings, (now + jobs[job].runtime, job))
 
 
-@lean
-def _steer(
-    queue: np.ndarray, job: int, arrival: int, head_starts: HeadStarts, last_runtime: int
-) -> bool:
-    """Set a waiting job's head start, and say whether that changed it."""
-    estimate = head_starts.estimate[job]
-    if head_starts.by_rule and last_runtime:
-        estimate = _blend(float(last_runtime), estimate, head_starts.ramp)
-    key = arrival - _on_the_ramp(estimate, head_starts.most, head_starts.ramp)
-    if key == queue[job]["key"]:
-        return False
-    remove(queue, job)
-    add(queue, job, key)
-    return True
+@compiled_step
+def _end(sim: Simulation, number: int) -> None:
+    """Free a job's processors, and remember its runtime."""
+    job = sim.jobs[number]
+    take(sim, number, -job.width)
+    sim.runtime_before[job.user] = sim.last_runtime[job.user]
+    sim.last_runtime[job.user] = sim.sibling_runtime[job.siblings] = job.runtime
+    sim.ended[sim.state.n_ended] = number
+    sim.state.n_ended += 1
 
 
-@lean
-def _any_narrow_enough(queue: np.ndarray, widths: np.ndarray, free: int) -> bool:
-    tree = 0
-    while top(queue, tree) == NONE:
-        tree += 1
-    return widths[tree] <= free
+@compiled_step
+def _arrive(sim: Simulation, number: int) -> None:
+    """Put a new job in the queue."""
+    state, job = sim.state, sim.jobs[number]
+    if sim.rules.last_two and sim.runtime_before[job.user]:
+        mean = (sim.last_runtime[job.user] + sim.runtime_before[job.user] + 1) // 2
+        job.rank = job.estimate = min(mean, job.requested)
+        sim.queue[number].length[ESTIMATE] = sim.ranked[number].length[ESTIMATE] = job.estimate
+    enqueue(sim, number, ordering.queue_key(sim, number))
+    state.head = NONE if state.n_waiting else number
+    state.n_arrived += 1
+    state.n_waiting += 1
 
 
-@compiled
-def _siblings(family: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A linked list per family: its first job, and each job's next."""
-    oldest, next_sibling = np.full(len(family), NEVER), np.full(len(family), NEVER)
-    for job in range(len(family) - 1, -1, -1):
-        next_sibling[job], oldest[family[job]] = oldest[family[job]], job
-    return oldest, next_sibling
+@compiled_step
+def _schedule(sim: Simulation) -> None:
+    """One pass: start jobs in order until one does not fit, and then backfill."""
+    state = sim.state
+    state.n_started = 0
+    state.replan_at = NEVER
+    while state.n_waiting and state.free:
+        head = ordering.head_of_queue(sim)
+        if sim.jobs[head].width > state.free:
+            needs_promise = sim.rules.patience != NEVER and sim.jobs[head].promise == NONE
+            if needs_promise or any_narrow_enough(sim):
+                backfill(sim)
+            return
+        start(sim, head)
+        state.head = NONE
 
 
-@compiled
-def _waiting_siblings(
-    family: int,
-    oldest: np.ndarray,
-    next_sibling: np.ndarray,
-    start: np.ndarray,
-    arrived: int,
-    room: np.ndarray,
-) -> np.ndarray:
-    """The oldest of a family's waiting jobs, as many as `room` holds. Those that have started leave the list."""
-    job, count = oldest[family], 0
-    while job < arrived and count < len(room):
-        if start[job] == NONE:
-            room[count], count = job, count + 1
-        elif count:
-            next_sibling[room[count - 1]] = next_sibling[job]
-        else:
-            oldest[family] = next_sibling[job]
-        job = next_sibling[job]
-    return room[:count]
+def simulate(table: pd.DataFrame, rules: Rules) -> np.ndarray:
+    """Each job's start.
+
+    `table` has a row for each job, in order of arrival, with the columns of JOB from `arrival` to
+    `user`, and `account`. Runtimes and estimates are from 1 s to the request.
+    """
+    sim = prepare(table, rules)
+    # Compiled code is deaf to Ctrl-C, so it runs in a thread while this one listens.
+    outcome = Future[None]()
+
+    def work() -> None:
+        try:
+            outcome.set_result(_run(sim))
+        except Exception as error:
+            outcome.set_exception(error)
+
+    try:
+        Thread(target=work, daemon=True).start()
+        while not outcome.done():
+            wait([outcome], 0.2)
+    finally:
+        sim.state["stop"] = True
+    outcome.result()
+    return sim.jobs["start"].copy()
+
+
+def prepare(table: pd.DataFrame, rules: Rules) -> Simulation:
+    """An idle machine, before the first job arrives."""
+    n_jobs = len(table)
+    jobs = np.zeros(n_jobs, JOB)
+    for name in table.columns.drop("account"):
+        jobs[name] = table[name]
+    jobs["siblings"] = group_codes(table, "user", "requested")
+    jobs["association"] = group_codes(table, "user", "account")
+    jobs["start"] = jobs["promise"] = NONE
+    state = np.zeros(1, STATE)[0]
+    state["free"] = rules.machine
+    state["replan_at"] = NEVER
+    state["period_end"] = NEVER if rules.by_arrival else rules.priority.period
+    queue = empty_queue(jobs["width"], jobs["estimate"], jobs["requested"])
+    return Simulation(
+        rules,
+        state,
+        jobs,
+        queue,
+        roots=queue[n_jobs:],
+        ranked=queue.copy() if rules.shortest else queue,
+        plan=np.empty(n_jobs + 2, STEP),
+        started=np.empty(n_jobs, int),
+        running=np.empty(n_jobs, int),
+        ended=np.empty(n_jobs, int),
+        last_runtime=np.zeros(table["user"].max() + 1, int),
+        runtime_before=np.zeros(table["user"].max() + 1, int),
+        sibling_runtime=np.zeros(n_jobs, int),
+        next_sibling=np.full(2 * n_jobs, NEVER),
+        next_of_association=np.full(2 * n_jobs, NEVER),
+        shares=unused_shares(jobs["association"], table["account"].to_numpy()),
+        by_usage=np.unique(jobs["association"]),
+    )

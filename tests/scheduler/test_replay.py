@@ -17,7 +17,7 @@ from dcoral.scheduler import waits
 from dcoral.scheduler.choices import BACKFILLS, CORRECTIONS
 from dcoral.scheduler.comparison import class_runtime
 from dcoral.scheduler.replay import ModelPolicy
-from dcoral.scheduler.simulator import raised
+from dcoral.scheduler.plan import raised
 from dcoral.study.scheduling import PUBLISHED
 
 
