@@ -1,6 +1,7 @@
 """The paper's future work: other backbones and alignments, and what decides whether they help."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -22,17 +23,19 @@ WEIGHTS = (0.0, 1.0, 10.0, 100.0, 1000.0, 10_000.0)
 LINEAR = "linear coral"
 
 
-def aligned(backbone: str, alignment: str, profile: Profile) -> BaseEstimator:
-    """A model with default settings and an alignment: "none", a loss's name, or `LINEAR`."""
+def aligned(backbone: str, alignment: str, profile: Profile, **settings: Any) -> BaseEstimator:
+    """A model with an alignment: "none", the name of a loss, or `LINEAR`."""
     if alignment == LINEAR:
-        settings = {} if backbone == "XGB" else {"scaling": "none"}
+        if backbone != "XGB":
+            settings["scaling"] = "none"  # the pipeline has scaled already
         return make_pipeline(Scaler(), LinearCORAL(), method(backbone, profile, **settings))
     if (backbone, alignment) == ("CNN", "coral"):
-        return method("DCORAL", profile)
-    settings = {} if alignment == "none" else {"alignment": alignment}
+        return method("DCORAL", profile, **settings)
+    if alignment != "none":
+        settings["alignment"] = alignment
     if backbone in METHODS:
         return method(backbone, profile, **settings)
-    return method("FF", profile, backbone=backbone, **settings)
+    return method("FF", profile, backbone=backbone, **settings)  # a reader's own backbone
 
 
 def alignments(experiment: Experiment, backbones: Sequence[str] = tuple(BACKBONES)) -> pd.DataFrame:
@@ -137,13 +140,16 @@ def equal_class_shares(experiment: Experiment) -> pd.DataFrame:
     return experiment.run(tasks)
 
 
-def with_shares_of(source: Domain, target: Domain, most: int = 30_000) -> Domain:
-    """At most `most` of the target's jobs, drawn with replacement in the source's class shares."""
-    chances = class_counts(source.y)[target.y] / np.bincount(target.y)[target.y]
-    rows = np.random.default_rng(0).choice(
-        len(target.y), min(most, len(target.y)), p=chances / chances.sum()
-    )
-    return target.take(np.sort(rows))
+def with_shares_of(source: Domain, target: Domain) -> Domain:
+    """The target, redrawn to have the source's class shares."""
+    return redrawn(target, class_counts(source.y)[target.y] / np.bincount(target.y)[target.y])
+
+
+def redrawn(domain: Domain, weights: np.ndarray, most: int = 30_000) -> Domain:
+    """As many jobs again, or `most`, drawn with replacement in proportion to their `weights`."""
+    n_jobs = len(weights)
+    rows = np.random.default_rng(0).choice(n_jobs, min(most, n_jobs), p=weights / weights.sum())
+    return domain.take(np.sort(rows))
 
 
 # As released.

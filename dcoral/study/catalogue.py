@@ -8,7 +8,17 @@ import pandas as pd
 from dcoral.common.checks import check_choice
 from dcoral.common.files import IN_CHECKOUT, write_text
 from dcoral.logs.sources.download import PUBLIC_LOGS
-from dcoral.study import adaptation, head_starts, paper, scheduling, search, transfer, votes
+from dcoral.study import (
+    adaptation,
+    controls,
+    head_starts,
+    literal,
+    paper,
+    scheduling,
+    search,
+    transfer,
+    votes,
+)
 from dcoral.study.engine.experiment import Experiment
 from dcoral.study.engine.records import COMMITTED, save_results
 
@@ -19,6 +29,8 @@ STUDIES: dict[str, Callable[[Experiment], pd.DataFrame]] = {
     "bound": search.bound,
     "gap": paper.own_first_half,
     "ablation": paper.ablation,
+    "literal": literal.literal,
+    "controls": controls.controls,
     "table2": paper.table2,
     "adaptation": adaptation.alignments,
     "sweep": adaptation.weight_sweep,
@@ -27,6 +39,7 @@ STUDIES: dict[str, Callable[[Experiment], pd.DataFrame]] = {
     "transfer": transfer.transfer,
     "days": transfer.history_length,
     # These are summaries and not runs, so each is a CSV file of its own.
+    "shifts": controls.shift_sizes,
     "votes": votes.votes,
     **scheduling.STUDIES,
     **head_starts.STUDIES,
