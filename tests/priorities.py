@@ -33,7 +33,7 @@ def at(jobs, priority, now, procs):
     unused = dict.fromkeys(Rules._fields, 0)
     sim = prepare(table, Rules(**unused)._replace(machine=procs, ramp=RAMP, priority=priority))
     sim = sim._replace(
-        state=np.rec.array([sim.state], sim.state.dtype)[0],
+        state=np.array([sim.state]).view(np.recarray)[0],
         jobs=sim.jobs.view(np.recarray),
         shares=sim.shares.view(np.recarray),
     )
