@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, clone
 from sklearn.pipeline import make_pipeline
 
 from dcoral.labels import class_counts
@@ -80,13 +80,24 @@ def weight_sweep(experiment: Experiment) -> pd.DataFrame:
     DataFrame
         Run records of the study `sweep`. `variant` is the weight, as text.
     """
+    return with_weights(experiment, "sweep", method("DCORAL", experiment.profile), WEIGHTS, 1)
+
+
+def with_weights(
+    experiment: Experiment, study: str, model: BaseEstimator, weights: Sequence[float], n_seeds: int
+) -> pd.DataFrame:
+    """The runs of a DCORAL on Table 1's pairs, under each CORAL weight (`variant`)."""
     domains = experiment.domains()
-    seeds = experiment.seeds[:1]
     tasks: list[Task] = []
-    for weight in WEIGHTS:
-        model = {"DCORAL": method("DCORAL", experiment.profile, weight=weight)}
+    for weight in weights:
         tasks += grid(
-            experiment, "sweep", model, domains, seeds=seeds, variant=f"{weight:g}", rules=False
+            experiment,
+            study,
+            {"DCORAL": clone(model).set_params(weight=weight)},
+            domains,
+            seeds=experiment.seeds[:n_seeds],
+            variant=f"{weight:g}",
+            rules=False,
         )
     return experiment.run(tasks)
 

@@ -39,7 +39,6 @@ STUDIES: dict[str, Callable[[Experiment], pd.DataFrame]] = {
     "transfer": transfer.transfer,
     "days": transfer.history_length,
     # These are summaries and not runs, so each is a CSV file of its own.
-    "shifts": controls.shift_sizes,
     "votes": votes.votes,
     **scheduling.STUDIES,
     **head_starts.STUDIES,
@@ -47,7 +46,23 @@ STUDIES: dict[str, Callable[[Experiment], pd.DataFrame]] = {
 
 
 def run_studies(experiment: Experiment, names: Sequence[str] = (), publish: bool = False) -> Path:
-    """Run the named studies, or all, and return the folder that holds their records."""
+    """Run studies, and save their records.
+
+    Parameters
+    ----------
+    experiment : Experiment
+        Its logs, seeds and profile are used.
+    names : sequence of str
+        Studies, such as "literal" or "controls"; by default all of them.
+    publish : bool
+        Whether to replace the committed records. That needs a checkout, the `paper` profile and
+        all of the public logs.
+
+    Returns
+    -------
+    pathlib.Path
+        The folder that holds the records, for `load_results`.
+    """
     for name in names:
         check_choice("the study", name, STUDIES)
     if publish and not (

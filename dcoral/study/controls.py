@@ -1,7 +1,7 @@
 """Where CORAL works: one log is split at random, and one half is shifted in a known way.
 
 The halves are alike but for the shift, so what a model loses, and what an alignment wins back,
-has one cause. `shift_sizes` then measures the made shifts and the real ones alike.
+has one cause. `shift_sizes` measures made shifts and real ones alike.
 """
 
 from dataclasses import replace
@@ -18,6 +18,7 @@ from dcoral.study.engine.experiment import Experiment
 from dcoral.study.engine.grid import grid
 from dcoral.study.engine.runner import Task
 from dcoral.study.model_plots import IN_SECONDS
+from dcoral.study.search import paper_domain
 
 SHIFTS = ("none", "noisy features", "failing shortcut", "other units", "other class shares")
 METHODS = {"CNN": "none", "DCORAL": "coral", "linear CORAL": LINEAR}  # the CNN's alignments
@@ -72,7 +73,8 @@ def controls(experiment: Experiment) -> pd.DataFrame:
         for title, alignment in METHODS.items()
     }
     tasks: list[Task] = []
-    for name, domain in list(experiment.domains().items())[:N_LOGS]:
+    for name in experiment.sites[:N_LOGS]:
+        domain = paper_domain(experiment, name)
         for shift in SHIFTS:
             source, target = shifted_halves(domain, shift)
             tasks += grid(
@@ -87,28 +89,25 @@ def controls(experiment: Experiment) -> pd.DataFrame:
     return experiment.run(tasks)
 
 
-def shift_sizes(experiment: Experiment) -> pd.DataFrame:
-    """A row of `_sizes` for each made shift on each log, and for each pair of real sites."""
-    domains = experiment.domains()
-    made = [
-        {"shift": shift, "logs": name, **_sizes(*shifted_halves(domains[name], shift))}
-        for shift in SHIFTS
-        for name in experiment.sites[:N_LOGS]
-    ]
-    real = [
-        {"shift": "real", "logs": f"{a} → {b}", **_sizes(domains[a], domains[b])}
-        for a, b in experiment.pairs
-    ]
-    return pd.DataFrame(made + real)
+def shift_sizes(source: Domain, target: Domain) -> dict[str, float]:
+    """Measure how a target differs from its source, with one measure for each kind of made shift.
 
+    The features are first scaled as the networks scale them. The last two measures read the
+    target's classes, so they are a diagnosis and not a method.
 
-def _sizes(source: Domain, target: Domain) -> dict[str, float]:
-    """Four measures of a shift, one for each kind that is made. Features are scaled as a CNN's are.
+    Parameters
+    ----------
+    source, target : Domain
+        With the same features.
 
-    `spread` is the largest standard deviation of a target's feature, and `mean` the largest move
-    of a feature's mean, both in the source's deviations. `correlation` is the largest change in a
-    feature's correlation with the class. `class shares` is the share of the target's jobs that
-    would have to change class for its shares to be the source's.
+    Returns
+    -------
+    dict
+        - "spread": the largest standard deviation of a target's feature, over the source's.
+        - "mean": the largest move of a feature's mean, in the source's standard deviations.
+        - "correlation": the largest change in a feature's correlation with the class.
+        - "class shares": the share of the target's jobs that would have to change class, for its
+          class shares to be the source's.
     """
     scaler = Scaler().fit(source.X)
     xs, xt = (pd.DataFrame(scaler.transform(half.X)) for half in (source, target))
@@ -117,7 +116,7 @@ def _sizes(source: Domain, target: Domain) -> dict[str, float]:
     shares = class_counts(source.y) / len(xs) - class_counts(target.y) / len(xt)
     return {
         "spread": xt.std().max(),
-        "correlation": change.abs().max(),
         "mean": xt.mean().abs().max(),
+        "correlation": change.abs().max(),
         "class shares": np.abs(shares).sum() / 2,
     }

@@ -10,10 +10,12 @@ its own statistics. No other study may use these inputs.
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
+from itertools import chain, product
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.base import clone
 from sklearn.preprocessing import StandardScaler
 
 from dcoral.features.paper import paper_features
@@ -33,12 +35,13 @@ LEAK = ["wait", "runtime", "used_procs", "used_cpu", "used_memory", "status"]
 SWF_STATUS = {"failed": 0, "completed": 1, "cancelled": 5}
 
 # Each trains until it is right on 90% of held-out source jobs. No target had a say in these.
-_CNN = {"steps": 2000, "learning_rate": 3e-3}
+_NETWORK = {"steps": 2000, "scaling": "none"}  # its inputs are scaled already
+_CNN = _NETWORK | {"learning_rate": 3e-3}
 SETTINGS: dict[str, dict[str, Any]] = {
     "RF": {},
     "XGB": {},
-    "FF": {"steps": 2000},
-    "Bi-LSTM": {"steps": 2000, "learning_rate": 2e-2},
+    "FF": _NETWORK,
+    "Bi-LSTM": _NETWORK | {"learning_rate": 2e-2},
     "CNN": _CNN,
     "DCORAL": _CNN,
 }
@@ -60,18 +63,17 @@ def literal(experiment: Experiment) -> pd.DataFrame:
     """
     raw = experiment.domains(literal_features)
     scaled = {name: _z_scored(domain) for name, domain in raw.items()}
-    seeds = experiment.seeds[:3]
-    tasks = list(grid(experiment, LITERAL, {}, raw, variant=LITERAL))  # the rules
-    tasks += _arithmetic(experiment, raw)
-    for name in SETTINGS:
-        tasks += _fits(experiment, name, LITERAL, scaled, "none", seeds)
-    for reading, domains, scaling in (
-        ("no leak", _without_leak(scaled), "none"),
-        ("source's z-score", raw, "zscore"),
-        ("source's z-score, no leak", _without_leak(raw), "zscore"),
-    ):
-        for name in "RF", "FF":
-            tasks += _fits(experiment, name, reading, domains, scaling, seeds[:1])
+    models = {name: method(name, experiment.profile, **SETTINGS[name]) for name in SETTINGS}
+    two = {"RF": models["RF"], "FF": models["FF"]}
+    two_by_source = two | {"FF": clone(models["FF"]).set_params(scaling="zscore")}
+    tasks = chain(
+        grid(experiment, LITERAL, {}, raw, variant=LITERAL),  # the rules
+        _arithmetic(experiment, raw),
+        _fits(experiment, LITERAL, models, scaled, 3),
+        _fits(experiment, "no leak", two, _without_leak(scaled), 1),
+        _fits(experiment, "source's z-score", two_by_source, raw, 1),
+        _fits(experiment, "source's z-score, no leak", two_by_source, _without_leak(raw), 1),
+    )
     runs = experiment.run(tasks)
     runs.loc[runs["target"] == HELD_OUT, "variant"] += f" ({HELD_OUT})"
     return runs
@@ -88,39 +90,30 @@ def literal_features(jobs: pd.DataFrame) -> pd.DataFrame:
     return numbers.join(paper_features(jobs).loc[:, "last_runtime":"day_cos"])
 
 
-def cells_beside_published(runs: pd.DataFrame) -> pd.DataFrame:
-    """Each reading's mean accuracies, beside the `published` cell in each method's `row`.
-
-    A method stands beside its own row, and the arithmetic beside every row.
-    """
-    ours = runs.groupby(["variant", "method", "source", "target"], sort=False)["accuracy"].mean()
-    theirs = published(1).rename(columns={"method": "row", "accuracy": "published"})
-    cells = ours.reset_index().merge(theirs)
-    return cells[(cells["method"] == cells["row"]) | (cells["method"] == ARITHMETIC)]
-
-
 def agreement_with_published(runs: pd.DataFrame) -> pd.DataFrame:
-    """Measure how closely runs follow the rows of the paper's Table 1.
+    """Measure how closely each method follows its row of the paper's Table 1.
 
     Parameters
     ----------
     runs : DataFrame
-        Run records on the paper's six pairs, such as those of `table1` or the study `literal`.
+        Run records on the paper's six pairs: those of `table1`, or one `variant` of `literal`.
 
     Returns
     -------
     DataFrame
-        Indexed by `variant`, `method` and the published `row`: the `correlation` over the six
-        cells, and their mean absolute `distance` in accuracy. The arithmetic is compared with
-        every row, and each other method with its own.
+        A row per method of the paper: the `correlation` between our six cells and the published
+        ones, and their mean absolute `distance` in accuracy. NaN for a method that was not run.
     """
-    rows = cells_beside_published(runs).groupby(["variant", "method", "row"], sort=False)
-    return rows.apply(_agreement)
+    theirs = mean_cells(published(1))
+    ours = mean_cells(runs).reindex_like(theirs)
+    return pd.DataFrame(
+        {"correlation": theirs.corrwith(ours), "distance": (theirs - ours).abs().mean()}
+    )
 
 
-def _agreement(cells: pd.DataFrame) -> pd.Series:
-    ours, theirs = cells["accuracy"], cells["published"]
-    return pd.Series({"correlation": ours.corr(theirs), "distance": (ours - theirs).abs().mean()})
+def mean_cells(runs: pd.DataFrame) -> pd.DataFrame:
+    """The mean accuracy over seeds, with a row per (source, target) and a column per method."""
+    return runs.pivot_table("accuracy", ["source", "target"], "method", sort=False)
 
 
 def _z_scored(domain: Domain) -> Domain:
@@ -153,33 +146,26 @@ def _arithmetic(experiment: Experiment, domains: Mapping[str, Domain]) -> Iterat
 
 def _fits(
     experiment: Experiment,
-    name: str,
     reading: str,
+    models: Mapping[str, Any],
     domains: Mapping[str, Domain],
-    scaling: str,
-    seeds: list[int],
+    n_seeds: int,
 ) -> Iterator[Task]:
-    """One method's fits under one reading. Every tenth job of a source is held out and scored."""
-    model = method(name, experiment.profile, **SETTINGS[name])
-    if "scaling" in model.get_params():
-        model.set_params(scaling=scaling)
-    for source in experiment.sources:
+    """The fits of one reading. Every tenth job of a source is held out, and scored as a target."""
+    for source, name in product(experiment.sources, models):
         whole = domains[source]
         is_held = np.arange(len(whole.y)) % 10 == 0
-        parts = {
-            source: whole.take(~is_held),
-            HELD_OUT: replace(whole.take(is_held), name=HELD_OUT),
-        }
-        pairs = [pair for pair in experiment.pairs if pair[0] == source]
-        if not model.adapts:  # DCORAL would need another fit, aligned to the held-out jobs
+        held_out = replace(whole.take(is_held), name=HELD_OUT)
+        pairs = [pair for pair in experiment.pairs if source == pair[0]]
+        if name != "DCORAL":  # which would need another fit, aligned to the held-out jobs
             pairs.append((source, HELD_OUT))
         yield from grid(
             experiment,
             LITERAL,
-            {name: model},
+            {name: models[name]},
             {**domains, source: whole.take(~is_held), HELD_OUT: held_out},
             pairs=pairs,
-            seeds=seeds,
+            seeds=experiment.seeds[:n_seeds],
             variant=reading,
             rules=False,
         )

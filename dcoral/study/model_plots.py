@@ -192,8 +192,7 @@ def bottlenecks(models: Mapping[str, NeuralClassifier], source: Domain, target: 
         dots = {"s": 5, "alpha": 0.35, "lw": 0, "rasterized": True}
         above.scatter(*plane.transform(hs).T, color=BLUE, label=f"source: {source.name}", **dots)
         above.scatter(*plane.transform(ht).T, color=ORANGE, label=f"target: {target.name}", **dots)
-        collapsed = len(set(model.predict(target.sample(SAMPLE).X))) == 1
-        above.set_title(f"{name}\ncollapsed: one answer for every job" if collapsed else name)
+        above.set_title(name)
 
         own = np.cov(hs.T)
         gap = (own - np.cov(ht.T)) / max(own.max(), 1e-30)

@@ -1,21 +1,18 @@
 """The paper's two tables, and the studies that put them in context."""
 
 from collections.abc import Sequence
-from dataclasses import replace
-from itertools import chain
 
 import numpy as np
 import pandas as pd
 
 from dcoral.features.paper import SWF_CATEGORIES, paper_features
-from dcoral.models.transforms import Scaler
 from dcoral.scoring.metrics import second_half_start
 from dcoral.study.engine.domains import Domain
 from dcoral.study.engine.experiment import Experiment, both_ways
 from dcoral.study.engine.grid import METHODS, grid, method
 from dcoral.study.engine.runner import Task
 from dcoral.study.engine.weeks import WEEKS
-from dcoral.study.search import tuned
+from dcoral.study.search import paper_domain, tuned
 
 # Not Curie, since Table 2 scores the defaults there.
 DEFAULTS_CHOSEN_ON = ("CM5", "Ross", "LPC")
@@ -70,18 +67,13 @@ def table2(experiment: Experiment, methods: Sequence[str] = tuple(METHODS)) -> p
     """
     profile = experiment.profile._replace(effort=experiment.profile.weeks_effort)
     models = {name: method(name, profile) for name in methods}
-    tables = (
-        grid(
-            experiment,
-            "table2",
-            models,
-            experiment.weeks(log, month),
-            pairs=both_ways(WEEKS),
-            dataset=f"{log} {month}",
+    tasks: list[Task] = []
+    for log, month in experiment.months():
+        weeks = experiment.weeks(log, month)
+        tasks += grid(
+            experiment, "table2", models, weeks, pairs=both_ways(WEEKS), dataset=f"{log} {month}"
         )
-        for log, month in experiment.months()
-    )
-    return experiment.run(chain(*tables))
+    return experiment.run(tasks)
 
 
 def own_first_half(experiment: Experiment) -> pd.DataFrame:
@@ -120,29 +112,22 @@ def own_first_half(experiment: Experiment) -> pd.DataFrame:
 
 
 def ablation(experiment: Experiment) -> pd.DataFrame:
-    """XGB, CNN and DCORAL under choices that the paper leaves unstated, with one seed."""
+    """XGB, CNN and DCORAL under choices that the paper leaves unstated, with one seed.
+
+    These keep to the protocol. The study `literal` tries choices that do not.
+    """
     usual = experiment.domains()
-    per_site = {
-        name: replace(
-            domain,
-            X=pd.DataFrame(Scaler().fit_transform(domain.X), domain.X.index, domain.X.columns),
-        )
-        for name, domain in usual.items()
-    }
     variants = {
         "headline": (usual, "log"),
         "no scaling": (usual, "none"),
         "plain z-score": (usual, "zscore"),
-        "per-site scaling": (per_site, "none"),
         "raw ids, absolute times": (experiment.domains(_with_raw_ids), "log"),
-        "post-run fields (a leak)": (experiment.domains(_with_post_run_fields), "log"),
     }
     tasks: list[Task] = []
     for variant, (domains, scaling) in variants.items():
         models = {"XGB": method("XGB", experiment.profile)}
-        models |= {
-            name: method(name, experiment.profile, scaling=scaling) for name in ("CNN", "DCORAL")
-        }
+        for name in "CNN", "DCORAL":
+            models[name] = method(name, experiment.profile, scaling=scaling)
         tasks += grid(
             experiment, "ablation", models, domains, seeds=experiment.seeds[:1], variant=variant
         )
@@ -157,8 +142,7 @@ def tuning(experiment: Experiment) -> pd.DataFrame:
     """
     tasks: list[Task] = []
     for log in DEFAULTS_CHOSEN_ON if experiment.have(*DEFAULTS_CHOSEN_ON) else experiment.sites:
-        jobs = experiment.log(log)
-        earlier, later = _halves(Domain.of(log, jobs, paper_features(jobs)), 30_000, 10_000)
+        earlier, later = _halves(paper_domain(experiment, log), 30_000, 10_000)
         for name, (option, values) in CANDIDATES.items():
             for value in values:
                 tasks += grid(
@@ -186,6 +170,7 @@ def _halves(domain: Domain, source_jobs: int, target_jobs: int | None) -> tuple[
 
 
 def _with_raw_ids(jobs: pd.DataFrame) -> pd.DataFrame:
+    """The paper's features with ids and the submit time as plain numbers, as SWF has them."""
     X = paper_features(jobs).drop(
         columns=["user_permille", *(f"{name}_changed" for name in SWF_CATEGORIES)]
     )
@@ -193,17 +178,6 @@ def _with_raw_ids(jobs: pd.DataFrame) -> pd.DataFrame:
         numbers = pd.to_numeric(values, errors="coerce").astype(float)
         X[name] = np.where(np.isfinite(numbers), numbers, pd.factorize(values)[0])
     return X.assign(submit=jobs["submit"] - jobs["submit"].min())
-
-
-def _with_post_run_fields(jobs: pd.DataFrame) -> pd.DataFrame:
-    used = jobs.reindex(columns=["used_procs", "used_cpu", "used_memory"])
-    states = {state: jobs["status"] == state for state in ("completed", "cancelled")}
-    return (
-        paper_features(jobs)
-        .join(used)
-        .assign(wait=jobs["start"] - jobs["submit"], **states)
-        .fillna(0)
-    )
 
 
 domain_gap = own_first_half  # as released

@@ -9,9 +9,11 @@ import seaborn as sns
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from dcoral.common.style import BLUE, GREEN, GREY, ORANGE, error_bars, panels
+from dcoral.common.style import BLUE, GREY, ORANGE, error_bars, panels
 from dcoral.features.rules import LAST_JOB_RULE, REQUEST_RULE, RULES, VOTE_RULE
+from dcoral.study.engine.records import published
 from dcoral.study.engine.tables import MEAN, per_seed
+from dcoral.study.literal import ARITHMETIC, mean_cells
 
 MARKERS = "osD^v"
 FEWEST_IN_A_BIN = 0.002  # as a share of the jobs; a smaller bin's accuracy is mostly noise
@@ -221,20 +223,42 @@ def days_of_history(runs: pd.DataFrame) -> Figure:
     -------
     matplotlib.figure.Figure
     """
-    styles = {
-        "history-pretrained": (BLUE, "o-"),
-        VOTE_RULE: (GREEN, "D-"),
-        LAST_JOB_RULE: (ORANGE, "s-"),
-        REQUEST_RULE: (GREY, "--"),
-    }
-    targets = runs[runs["method"].isin(styles)].groupby("target", sort=False)
+    shown = ["history-pretrained", VOTE_RULE, LAST_JOB_RULE, REQUEST_RULE]
+    targets = runs.groupby("target", sort=False)
     figure, axes = panels(len(targets), height=3.1)
     for ax, (target, part) in zip(axes, targets):
-        for method, rows in part.groupby("method", sort=False):
-            colour, line = styles[method]
-            ax.plot(rows["variant"], rows["accuracy"], line, color=colour, ms=4, label=method)
+        for method, marker in zip(shown, MARKERS):
+            rows = part[part["method"] == method]
+            ax.plot("variant", "accuracy", data=rows, marker=marker, ms=4, label=method)
         ax.set(title=target, xlabel="days of log before the test day")
     axes[0].set_ylabel("accuracy")
+    legend_above(figure)
+    return figure
+
+
+def against_published(runs: pd.DataFrame) -> Figure:
+    """Draw the cells of the paper's Table 1 against those of its literal reading.
+
+    Each method has a panel, and each pair a dot for the arithmetic and one for the trained
+    method. A dot on the diagonal has the published accuracy.
+
+    Parameters
+    ----------
+    runs : DataFrame
+        The records of the study `literal`, with the `variant` "literal".
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+    """
+    ours, theirs = mean_cells(runs), mean_cells(published(1))
+    figure, axes = panels(3, 2, width=9, height=2.8, sharex=True, sharey=True)
+    for ax, (method, cells) in zip(axes, theirs.items()):
+        ax.plot([0, 1], [0, 1], color=GREY, lw=1)
+        ax.plot(cells, ours[ARITHMETIC][cells.index], "o", label="arithmetic, with no training")
+        ax.plot(cells, ours[method][cells.index], "X", label="the method, trained")
+        ax.set(title=method, xlabel="published accuracy", ylabel="under the literal reading")
+        ax.label_outer()
     legend_above(figure)
     return figure
 

@@ -16,6 +16,7 @@ from sklearn.base import BaseEstimator
 
 from dcoral.features.paper import paper_features
 from dcoral.features.rules import VOTE_RULE
+from dcoral.study.adaptation import with_weights
 from dcoral.study.engine.domains import Domain
 from dcoral.study.engine.experiment import Experiment
 from dcoral.study.engine.grid import grid, method
@@ -28,8 +29,7 @@ N_SHORTLISTED = 5
 N_FINALISTS = 3
 N_SEEDS = 3  # of the finalists, and of the upper bound
 PAIRS = [("Curie", "Ross"), ("Ross", "Intrepid"), ("Intrepid", "Curie"), ("Curie", "Graham")]
-SOURCE_JOBS = 80_000
-TARGET_JOBS = 20_000
+SAMPLE_SIZES = (80_000, 20_000)  # jobs of a pair's source, and of its target
 
 # A pair of numbers is a range on a log scale, and a list is a choice.
 _NETWORK = {"steps": (200, 3000), "learning_rate": (5e-4, 0.1), "scaling": ["log", "log", "zscore"]}
@@ -102,35 +102,10 @@ def ranking(runs: pd.DataFrame, name: str) -> pd.Series:
     return worst.mean().sort_values(ascending=False, kind="stable")
 
 
-def winners(runs: pd.DataFrame) -> pd.DataFrame:
-    """Each method's best settings and their score, beside the score of its defaults."""
-    rows = {}
-    for name in SPACES:
-        scores = ranking(runs, name)
-        settings = [f"{key}={value}" for key, value in draw(name, scores.idxmax()).items()]
-        rows[name] = {
-            "settings": ", ".join(settings) or DEFAULTS,
-            "score": f"{scores.max():.3f}",
-            "the defaults' score": f"{scores[DEFAULTS]:.3f}",
-        }
-    return pd.DataFrame(rows).T.rename_axis("method")
-
-
 def bound(experiment: Experiment) -> pd.DataFrame:
     """Table 1's DCORAL under each CORAL weight (`variant`), for `upper_bound`."""
-    domains = experiment.domains()
-    tasks: list[Task] = []
-    for weight in BOUND_WEIGHTS:
-        tasks += grid(
-            experiment,
-            "bound",
-            {"DCORAL": tuned("DCORAL", experiment.profile).set_params(weight=weight)},
-            domains,
-            seeds=experiment.seeds[:N_SEEDS],
-            variant=f"{weight:g}",
-            rules=False,
-        )
-    return experiment.run(tasks)
+    model = tuned("DCORAL", experiment.profile)
+    return with_weights(experiment, "bound", model, BOUND_WEIGHTS, N_SEEDS)
 
 
 def upper_bound(runs: pd.DataFrame) -> pd.DataFrame:
@@ -147,6 +122,12 @@ def beside_bound(table1: pd.DataFrame, runs: pd.DataFrame) -> pd.DataFrame:
     return pd.concat([rivals, upper_bound(runs)], ignore_index=True)
 
 
+def paper_domain(experiment: Experiment, log: str) -> Domain:
+    """Any log's jobs with the paper's features, even if it is not among the experiment's sites."""
+    jobs = experiment.log(log)
+    return Domain.of(log, jobs, paper_features(jobs))
+
+
 def _run(
     experiment: Experiment,
     candidates: Mapping[str, Sequence[str]],
@@ -154,13 +135,10 @@ def _run(
     seeds: Sequence[int],
 ) -> pd.DataFrame:
     """The runs of each method's candidates, on samples of the pairs' logs."""
-    logs = {name: experiment.log(name) for name in chain(*pairs)}
-    whole = {name: Domain.of(name, jobs, paper_features(jobs)) for name, jobs in logs.items()}
     tasks: list[Task] = []
-    for source, target in pairs:
+    for pair in pairs:
         domains = {
-            source: whole[source].sample(SOURCE_JOBS),
-            target: whole[target].sample(TARGET_JOBS),
+            log: paper_domain(experiment, log).sample(most) for log, most in zip(pair, SAMPLE_SIZES)
         }
         for name in candidates:
             for candidate in candidates[name]:
@@ -169,7 +147,7 @@ def _run(
                     "search",
                     {name: method(name, experiment.profile, **draw(name, candidate))},
                     domains,
-                    pairs=[(source, target)],
+                    pairs=[pair],
                     seeds=seeds,
                     dataset="used for tuning",
                     variant=candidate,
