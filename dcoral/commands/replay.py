@@ -5,15 +5,24 @@ import warnings
 from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from dcoral.commands.shared import add_log, add_machine, read, say
 from dcoral.common.units import HOUR
 from dcoral.scheduler import waits
 from dcoral.scheduler.choices import BACKFILLS, CORRECTIONS, ESTIMATES, HEAD_STARTS, RESOURCES
+from dcoral.scheduler.priority import read_priority
 
-TITLES = "mean bounded slowdown", "mean wait (h)", "99th-percentile wait (h)", "longest wait (h)"
+MEASURES = {  # and each one's title and unit
+    "bounded_slowdown": ("mean bounded slowdown", 1),
+    "mean_wait": ("mean wait (h)", HOUR),
+    "p99_wait": ("99th-percentile wait (h)", HOUR),
+    "max_wait": ("longest wait (h)", HOUR),
+}
+HEADING = (
+    "{jobs:,} jobs on {machine_procs:,} {unit}; priority {priority}, reservations {reservations}, "
+    "estimate {estimate}, backfill {backfill}, correction {correction}"
+)
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -24,7 +33,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--head-start",
         choices=HEAD_STARTS,
         default="none",
-        help="move jobs that look short by this up the queue",
+        help="the estimate by which short jobs are moved up the queue",
     )
     add(
         "--head-start-hours",
@@ -50,17 +59,19 @@ def add_arguments(parser: ArgumentParser) -> None:
     add(
         "--correction",
         choices=CORRECTIONS,
-        help="how an outlived estimate is raised (default: request; for soft-walltime, the log's own scheduler's rule)",
+        help="how an outlived estimate is raised "
+        "(default: request; for soft-walltime, as the log's own scheduler would)",
     )
     add(
         "--guard",
         action=BooleanOptionalAction,
-        help="keep low estimates from starving the head of the queue (default: for the model alone)",
+        help="keep low estimates from starving the first job (default: for the model alone)",
     )
     add(
         "--held",
         action=BooleanOptionalAction,
-        help="jobs take their allocated processors, from when they were eligible (default: if it matters by over 5%%)",
+        help="jobs take their allocated processors, from when they were eligible "
+        "(default: if it matters by over 5%%)",
     )
     add(
         "--usable",
@@ -98,50 +109,38 @@ def add_resource(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> None:
     from dcoral.scheduler.replay import replay
 
+    priority = read_priority("age" if options.priority is None else options.priority)
     jobs = read(options, unfinished=True)
-    shared = (
-        "estimate",
-        "backfill",
-        "correction",
-        "procs",
-        "guard",
-        "reservations",
-        "held",
-        "usable",
-        "resource",
-    )
-    settings = {name: getattr(options, name) for name in shared}
-    settings["priority"] = options.priority or "age"
+    names = "estimate backfill correction procs guard reservations held usable resource".split()
+    settings = {name: getattr(options, name) for name in names} | {"priority": priority}
     if {options.estimate, options.head_start} & {"model", "soft-walltime"}:
         from dcoral.history.network import HistoryNetwork
         from dcoral.history.predict import predict
 
         settings["predictions"] = predict(jobs, HistoryNetwork.pretrained(unseen=jobs))
-        say(
-            "note: predictions read history from the recorded schedule, by a network that never saw this site"
-        )
+        say("note: the network, which never saw this site, reads the recorded schedule's history")
     schedule = replay(
         jobs, head_start=options.head_start, head_start_hours=options.head_start_hours, **settings
     )
     if schedule.attrs["held"] and options.held is None:
         say(
-            "note: jobs take their allocated processors, from when they were eligible; --no-held goes by requests"
+            "note: jobs take their allocated processors, from when they were eligible; "
+            "--no-held goes by requests"
         )
-    with warnings.catch_warnings(action="ignore"):  # the first replay has given them all
-        baseline = None if options.head_start == "none" else replay(jobs, **settings)
-    about = {
-        "jobs": len(schedule),
-        "estimate": options.estimate,
-        "backfill": options.backfill,
-        **schedule.attrs,
-    }
-    result = _measures(schedule) | about
-    if baseline is not None:
+    result = _measures(schedule) | schedule.attrs
+    result.update(jobs=len(schedule), estimate=options.estimate, backfill=options.backfill)
+    if options.head_start != "none":
+        with warnings.catch_warnings(action="ignore"):  # the first replay has given them all
+            baseline = replay(jobs, **settings)
         result["without_head_start"] = _measures(baseline)
-        result["worst_hit_user"] = waits.user_waits(schedule, baseline, jobs)[:1].to_dict(
-            "records"
-        )[0]
-    print(json.dumps(result) if options.json else "\n".join(_lines(result)))
+        users = waits.user_waits(schedule, baseline, jobs)
+        result["worst_hit_user"] = users.to_dict("records")[0]
+    # One day of jobs has no intervals, and JSON has no NaN.
+    result = json.loads(json.dumps(result), parse_constant=lambda _: None)
+    if options.json:
+        print(json.dumps(result))
+    else:
+        _print_table(result)
 
 
 def _measures(schedule: pd.DataFrame) -> dict[str, Any]:
@@ -152,41 +151,29 @@ def _measures(schedule: pd.DataFrame) -> dict[str, Any]:
     }
 
 
-def _lines(result: dict[str, Any]) -> list[str]:
-    heading = (
-        "{jobs:,} jobs on {machine_procs:,} processors; estimate {estimate}, backfill {backfill}, "
-    )
-    heading += "correction {correction}" + ", guarded" * result["guard"]
-    heading += ", reservations {reservations}" * (result["reservations"] != 1)
-    columns, lines = [result], [heading.format(**result)]
+def _print_table(result: dict[str, Any]) -> None:
+    heading = HEADING.format(unit=RESOURCES[result["resource"]], **result)
+    print(f"{heading}, guarded" if result["guard"] else heading)
+    columns = [result]
     if "without_head_start" in result:
         columns.append(result["without_head_start"])
-        lines += ["head start by {head_start}, of up to {head_start_hours:g} h".format(**result)]
-        lines += [f"{'':<26}{'with':>9}{'without':>9}"]
-
-    def row(title: str, values: list[float], unit: int, aside: str) -> str:
-        return f"{title:<26}" + "".join(f"{value / unit:>9.2f}" for value in values) + aside
-
-    for title, name in zip(TITLES, result):
-        unit, ends = HOUR if "wait" in name else 1, result["intervals"].get(name)
-        aside = (
-            "  (95%: {:.2f} to {:.2f})".format(*np.divide(ends, unit))
-            if ends and len(columns) == 1
-            else ""
-        )
-        lines.append(row(title, [column[name] for column in columns], unit, aside))
+        print("head start by {head_start}, of up to {head_start_hours:g} h".format(**result))
+        print("with  without".rjust(44))
+    for name, (title, unit) in MEASURES.items():
+        low, high = result["intervals"].get(name, (None, None))
+        aside = ""
+        if low is not None and len(columns) == 1:
+            aside = f"  (95%: {low / unit:.2f} to {high / unit:.2f})"
+        _print_row(title, [column[name] for column in columns], aside, unit)
     for by, title in ("by_width", "share of the machine"), ("by_length", "runtime"):
-        lines.append(f"mean wait (h), by {title}")
+        print(f"mean wait (h), by {title}")
         for band, ours in result[by].items():
             means = [column[by][band]["mean_wait"] for column in columns]
-            lines.append(row(f"  {band}", means, HOUR, f"  ({ours['jobs']:,} jobs)"))
+            _print_row(f"  {band}", means, f"  ({ours['jobs']:,} jobs)")
     if user := result.get("worst_hit_user"):
-        lines.append(
-            row(
-                "worst-hit user's mean (h)",
-                [user["after"], user["before"]],
-                HOUR,
-                f"  ({user['jobs']:,} jobs)",
-            )
-        )
-    return lines
+        means = [user["after"], user["before"]]
+        _print_row("worst-hit user's mean (h)", means, f"  ({user['jobs']:,} jobs)")
+
+
+def _print_row(title: str, values: list[float], aside: str, unit: int = HOUR) -> None:
+    print(title.ljust(26), *(f"{value / unit:>9.2f}" for value in values), aside, sep="")

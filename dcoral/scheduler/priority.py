@@ -87,9 +87,8 @@ class Priority(NamedTuple):
 
     @property
     def by_arrival(self) -> bool:
-        """Whether no factor has a weight. Jobs then go by arrival, less their whole head starts."""
-        weighted = any(setting.lower().startswith("priorityweight") for setting in self.left_out)
-        return not (self.age or self.fair_share or self.job_size or weighted)
+        """Whether none of the weights is set. Jobs then go by arrival, less whole head starts."""
+        return not (self.age or self.fair_share or self.job_size)
 
     def worth(self, hours: float) -> float:
         """The points that so many hours of waiting earn."""

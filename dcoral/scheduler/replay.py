@@ -232,7 +232,7 @@ def _longest_head_start(
 def _replayable(
     jobs: pd.DataFrame, size: int, held: bool, estimate: np.ndarray, steered_by: np.ndarray
 ) -> pd.DataFrame:
-    """The finished jobs that fit the machine, in order of arrival, indexed by position in `jobs`."""
+    """The finished jobs that fit the machine, by arrival, indexed by their positions in `jobs`."""
     widths = machine.held_procs(jobs) if held else jobs["procs"].to_numpy()
     arrivals = machine.eligible_times(jobs) if held else jobs["submit"].to_numpy()
     rows = np.flatnonzero(finished(jobs) & (widths <= size))

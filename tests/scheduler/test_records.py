@@ -16,7 +16,11 @@ def committed(name):
 
 def test_the_defaults_are_the_best_of_the_search_on_the_tuning_logs():
     search = committed("ramp")
-    assert head_starts.rank_ramps(search).index[0] == (RAMP.trust, RAMP.long / 3600, MEAN_WAITS)
+    settings = list(head_starts.CANDIDATES)
+    by_log = search.groupby([*settings, "log"]).agg(scheduling.geometric_mean).groupby(settings)
+    allowed = by_log["max_wait_ratio"].max() <= 1.5
+    slowdown = by_log["ratio"].agg(scheduling.geometric_mean)
+    assert slowdown[allowed].idxmin() == (RAMP.trust, RAMP.long / 3600, MEAN_WAITS)
     assert set(search["log"]) == {"Curie", "CM5", "Ross", "LPC", "Intrepid"}
 
 
