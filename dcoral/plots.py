@@ -10,6 +10,7 @@ from dcoral.study.model_plots import (
 )
 from dcoral.study.result_plots import (
     accuracy_steps,
+    against_published,
     coral_weights,
     days_of_history,
     gain_intervals,
@@ -21,6 +22,7 @@ from dcoral.workload.plots import class_shares, near_the_limit, request_against_
 
 __all__ = [
     "accuracy_steps",
+    "against_published",
     "before_and_after",
     "bottlenecks",
     "class_shares",

@@ -1,6 +1,9 @@
 from .adaptation import alignments as alignments
 from .adaptation import equal_class_shares as equal_class_shares
 from .adaptation import weight_sweep as weight_sweep
+from .catalogue import run_studies as run_studies
+from .controls import shift_sizes as shift_sizes
+from .controls import shifted_halves as shifted_halves
 from .engine.experiment import PAPER_LOGS as PAPER_LOGS
 from .engine.experiment import Experiment as Experiment
 from .engine.grid import grid as grid
@@ -19,6 +22,7 @@ from .engine.verdicts import gains as gains
 from .engine.verdicts import gains_table as gains_table
 from .engine.verdicts import lead_over_rules as lead_over_rules
 from .engine.verdicts import paper_claims as paper_claims
+from .literal import agreement_with_published as agreement_with_published
 from .model_plots import alignment_effects as alignment_effects
 from .model_plots import feature_distances as feature_distances
 from .notebook import between_weeks as between_weeks
