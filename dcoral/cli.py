@@ -19,8 +19,12 @@ COMMANDS = (
 )
 
 
-class _Inert:
-    """A stream that spells out control characters, so that no text from a log can drive the terminal."""
+class _SafeStream:
+    """A stream that text from a log cannot drive, and that a reader who leaves cannot break.
+
+    Control characters are spelled out. Once the reader has gone, as `head` does, the rest is
+    discarded, so that the command still sends its updates or writes its file.
+    """
 
     # Tabs and newlines pass, as does the carriage return with which a progress bar begins.
     CONTROL = re.compile(r"(?!\A\r)[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -29,19 +33,24 @@ class _Inert:
         self.stream = stream
 
     def write(self, text: str) -> int:
-        return self.stream.write(self.CONTROL.sub(lambda found: ascii(found[0])[1:-1], text))
+        try:
+            self.stream.write(self.CONTROL.sub(lambda found: ascii(found[0])[1:-1], text))
+            self.stream.flush()
+        except BrokenPipeError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), self.stream.fileno())
+        return len(text)
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self.stream, name)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    if (
-        arguments is None
-    ):  # the process is ours, and would spend a second searching its libraries for garbage
+    """Run the command that `arguments` name, or else sys.argv, and return its exit status."""
+    if arguments is None:
+        # The process is ours, and would spend a second searching its libraries for garbage.
         gc.set_threshold(50_000)
         atexit.register(gc.freeze)
-    with redirect_stdout(_Inert(sys.stdout)), redirect_stderr(_Inert(sys.stderr)):
+    with redirect_stdout(_SafeStream(sys.stdout)), redirect_stderr(_SafeStream(sys.stderr)):
         return _run(_parser().parse_args(arguments))
 
 
@@ -50,10 +59,18 @@ def _run(options: argparse.Namespace) -> int:
         with warnings.catch_warnings():
             warnings.showwarning = _show_warning
             options.run(options)
-    except BrokenPipeError:  # the reader of our output, such as head, has had enough
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except BrokenPipeError:
+        # An output file was a pipe, and is incomplete. A shell reports SIGPIPE with this status.
+        return 141
     except (ValueError, OSError) as error:
         print(f"dcoral: {error}", file=sys.stderr)
+        return 2
+    except ModuleNotFoundError as error:
+        print(
+            f"dcoral: this needs {error.name}, which is not installed; "
+            "run `pip install .` in a clone of dcoral",
+            file=sys.stderr,
+        )
         return 2
     except KeyboardInterrupt:
         return 130

@@ -1,6 +1,10 @@
-"""A one-node Slurm with accounting, in namespaces of its own: it sees only loopback, and dies with its parent."""
+"""A one-node Slurm with accounting.
+
+It has namespaces of its own, so it sees only loopback, and dies with its parent.
+"""
 
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -10,9 +14,8 @@ from pathlib import Path
 
 CLIENTS = "sacct sacctmgr sbatch scancel scontrol sinfo sprio squeue".split()
 SERVERS = "slurmctld slurmd slurmdbd munged mungekey mariadbd mariadb mariadb-install-db".split()
-USERS = (
-    "nobody daemon bin sys games man lp mail news uucp".split()
-)  # accounts that every Debian has
+# Accounts that every Debian has.
+USERS = "nobody daemon bin sys games man lp mail news uucp".split()
 SETTINGS = {
     "PriorityType": "priority/multifactor",
     "PriorityWeightAge": 604800,  # a point a second
@@ -57,7 +60,14 @@ StorageType=accounting_storage/mysql
 StorageHost=127.0.0.1
 StorageUser=slurm
 """
-# The first process of the namespace. When its input closes it ends, and the kernel ends all the others.
+LUA = """
+function slurm_job_submit(request, partitions, uid) return slurm.SUCCESS end
+function slurm_job_modify(request, job, partitions, uid)
+    {on_modify}
+    return slurm.SUCCESS
+end
+"""
+# The first process of the namespace. It ends when its input closes, and the kernel ends the others.
 START = """
 set -e
 retry() { for _ in $(seq 600); do "$@" && return; sleep 0.2; done; false; }
@@ -67,7 +77,8 @@ ip address add 127.0.0.2/8 dev lo
 mungekey -c -k munge.key
 munged -F -f --key-file=$PWD/munge.key --socket=$PWD/munge.socket --pid-file=$PWD/munge.pid \
     --seed-file=$PWD/munge.seed &
-database="--no-defaults --user=mysql --datadir=$PWD/db --innodb-flush-log-at-trx-commit=0 --innodb-log-file-size=16M"
+database="--no-defaults --user=mysql --datadir=$PWD/db"
+database="$database --innodb-flush-log-at-trx-commit=0 --innodb-log-file-size=16M"
 install -d -o mysql db
 mariadb-install-db $database --skip-test-db
 mariadbd $database --bind-address=127.0.0.1 --socket=$PWD/db/socket --pid-file=$PWD/db/pid &
@@ -88,19 +99,18 @@ read -r _
 
 def obstacle():
     """Why no Slurm can be started here, if none can."""
-    if absent := [
-        name for name in (*CLIENTS, *SERVERS, "ip", "unshare", "nsenter") if not shutil.which(name)
-    ]:
-        return (
-            f"no real Slurm: {', '.join(absent)} not installed (.ci/run names the Debian packages)"
-        )
-    if (
-        os.geteuid()
-        or subprocess.run(
-            ["unshare", "--net", "--pid", "--fork", "--mount-proc", "true"]
-        ).returncode
-    ):
+    programs = [*CLIENTS, *SERVERS, "ip", "unshare", "nsenter"]
+    if absent := [name for name in programs if not shutil.which(name)]:
+        return f"no real Slurm: {', '.join(absent)} not installed (.ci/run names the packages)"
+    trial = "unshare --net --pid --fork --mount-proc true".split()
+    if os.geteuid() or subprocess.run(trial).returncode:
         return "no real Slurm: it needs root, and the right to make namespaces"
+
+
+def version():
+    """The installed release, such as (22, 5)."""
+    printed = subprocess.run(["slurmctld", "-V"], capture_output=True, text=True).stdout
+    return tuple(map(int, re.search(r"(\d+)\.(\d+)", printed).groups()))
 
 
 def wait_for(condition, what, seconds=150):
@@ -112,10 +122,14 @@ def wait_for(condition, what, seconds=150):
 
 
 class Slurm:
-    """With `path` first on PATH, Slurm's commands reach this cluster, as the user in $SLURM_TEST_USER or as root."""
+    """With `path` first on PATH, Slurm's commands reach this cluster.
+
+    They run as the user in $SLURM_TEST_USER, or else as root.
+    """
 
     def __init__(self, cpus=32, **settings):
-        self.cpus, self.settings = cpus, SETTINGS | settings
+        self.cpus = cpus
+        self.settings = SETTINGS | settings
 
     def __enter__(self):
         self.folder = folder = Path(tempfile.mkdtemp(prefix="slurm-"))
@@ -123,6 +137,8 @@ class Slurm:
         self._write_settings()
         (folder / "slurmdbd.conf").write_text(SLURMDBD_CONF.format(folder=folder))
         (folder / "slurmdbd.conf").chmod(0o600)
+        if version() >= (24, 5):
+            (folder / "cgroup.conf").write_text("CgroupPlugin=disabled\n")
         namespaces = "unshare --net --uts --pid --fork --mount-proc --kill-child".split()
         with open(folder / "log", "w") as log:
             self.process = subprocess.Popen(
@@ -145,11 +161,13 @@ class Slurm:
             raise
         self.path = folder / "bin"
         self.path.mkdir()
-        for name in CLIENTS:
+        for name in filter(shutil.which, [*CLIENTS, "scrontab"]):
             (self.path / name).write_text(
-                f"#!/bin/sh\nexport SLURM_CONF={folder}/slurm.conf\nuser=${{SLURM_TEST_USER:-root}}\n"
+                f"#!/bin/sh\nexport SLURM_CONF={folder}/slurm.conf\n"
+                "user=${SLURM_TEST_USER:-root}\n"
                 f"exec nsenter --target {self.process.pid} --net --uts --wd={folder} "
-                f'setpriv --reuid "$user" --regid "$(id -g "$user")" --clear-groups {shutil.which(name)} "$@"\n'
+                'setpriv --reuid "$user" --regid "$(id -g "$user")" --clear-groups '
+                f'{shutil.which(name)} "$@"\n'
             )
             (self.path / name).chmod(0o755)
         return self
@@ -164,10 +182,23 @@ class Slurm:
             SLURM_CONF.format(folder=self.folder, cpus=self.cpus, settings=settings)
         )
 
-    def configure(self, **changes):
-        """Apply these changes to the first settings; with none, go back to those."""
+    @contextmanager
+    def configured(self, **changes):
+        """While in this block, these settings replace or join the first ones."""
         self._write_settings(**changes)
         self.run("scontrol", "reconfigure")
+        try:
+            yield
+        finally:
+            self._write_settings()
+            self.run("scontrol", "reconfigure")
+
+    @contextmanager
+    def lua(self, on_modify):
+        """While in this block, a job submit plugin runs this Lua on every update."""
+        (self.folder / "job_submit.lua").write_text(LUA.format(on_modify=on_modify))
+        with self.configured(JobSubmitPlugins="lua"):
+            yield
 
     @contextmanager
     def hung(self, daemon):
@@ -191,12 +222,5 @@ class Slurm:
         return done.stdout
 
     def submit(self, *options, user="nobody", sleep=0):
-        command = (
-            "sbatch",
-            "--parsable",
-            "--output=/dev/null",
-            "--chdir=/",
-            *options,
-            f"--wrap=exec sleep {sleep}",
-        )
-        return self.run(*command, user=user).strip()
+        sbatch = "sbatch --parsable --output=/dev/null --chdir=/".split()
+        return self.run(*sbatch, *options, f"--wrap=exec sleep {sleep}", user=user).strip()

@@ -1,13 +1,19 @@
 import json
+import os
+import re
+import subprocess
+import sys
+import time
 from pathlib import Path
 
+import canned_slurm
 import numpy as np
 import pandas as pd
 import pytest
+import writers
 
 import dcoral
 from dcoral.cli import main
-from dcoral.logs.sources import writers
 from dcoral.scheduler.choices import ESTIMATES
 
 
@@ -20,7 +26,8 @@ def log(site, tmp_path, monkeypatch):
 
 def test_inspect(log, capsys):
     assert main(["inspect", "log", "--json"]) == 0
-    facts, y = json.loads(capsys.readouterr().out), dcoral.label(log)
+    facts = json.loads(capsys.readouterr().out)
+    y = dcoral.label(log)
     assert (facts["usable"], facts["classes"]) == ((y >= 0).sum(), np.bincount(y[y >= 0]).tolist())
     assert facts["dropped"] == {"still queued or running": (y < 0).sum()}
 
@@ -35,9 +42,8 @@ def test_predict(log):
     assert " ".join(done).startswith(released)
     assert len(done) == log["runtime"].count() and late.index[-1] == int(log["job_id"].iloc[-1])
     both = done.index.intersection(late.index)
-    assert 0 < len(both) < len(late) and done.loc[both].equals(
-        late.loc[both]
-    )  # --since keeps the history
+    assert 0 < len(both) < len(late)
+    assert done.loc[both].equals(late.loc[both])  # --since keeps the history
 
 
 @pytest.mark.filterwarnings("always::dcoral.LogWarning")
@@ -67,30 +73,12 @@ def test_no_file_of_a_log_folder_is_overwritten(log, site, capsys, command, outp
 
 @pytest.mark.parametrize("estimate", ESTIMATES)
 def test_replay(log, capsys, estimate):
-    assert (
-        main(
-            [
-                "replay",
-                "log",
-                "--estimate",
-                estimate,
-                "--backfill",
-                "shortest",
-                "--procs",
-                "150",
-                "--json",
-            ]
-        )
-        == 0
-    )
-    result, schedule = (
-        json.loads(capsys.readouterr().out),
-        dcoral.replay(log, estimate, "shortest", procs=150),
-    )
-    assert (result["bounded_slowdown"], result["max_wait"]) == (
-        schedule["slowdown"].mean(),
-        schedule["wait"].max(),
-    )
+    command = f"replay log --estimate {estimate} --backfill shortest --procs 150 --json"
+    assert main(command.split()) == 0
+    result = json.loads(capsys.readouterr().out)
+    schedule = dcoral.replay(log, estimate, "shortest", procs=150)
+    assert result["bounded_slowdown"] == schedule["slowdown"].mean()
+    assert result["max_wait"] == schedule["wait"].max()
     assert result["correction"] == ("slurm" if estimate == "soft-walltime" else "request")
 
 
@@ -111,3 +99,35 @@ def test_bad_input_gets_one_message(log, capsys, arguments, cause):
     assert main(arguments.split()) == 2
     out, err = capsys.readouterr()
     assert not out and cause in err and err.count("\n") == 1
+
+
+LIGHT_INSTALL = """
+import sys
+
+class Absent:
+    def find_spec(self, name, *_):
+        if name in ("torch", "xgboost", "papermill", "nbformat", "safetensors"):
+            raise ModuleNotFoundError(name=name)
+
+sys.meta_path.insert(0, Absent())
+from dcoral.cli import main
+
+for command in sys.argv[1:]:
+    print("status", main(command.split()))
+"""
+
+
+def test_without_the_heavy_libraries_steer_works_and_the_rest_say_what_to_install(log, tmp_path):
+    now = time.time()
+    path = canned_slurm.install(tmp_path / "bin", [(1, "ann", now, 9, 5)], [(2, "ann", now, 5)])
+    working = [f"steer --apply --state . --head-start {name}" for name in ("rule", "request")]
+    lacking = ["steer --state . --head-start model", "predict log -o out.csv", "reproduce --out ."]
+    done = subprocess.run(
+        [sys.executable, "-c", LIGHT_INSTALL, *working, *lacking],
+        env=os.environ | {"PATH": path},
+        capture_output=True,
+        text=True,
+    )
+    assert re.findall(r"status (\d)", done.stdout) == list("00222"), done.stderr
+    advice = r"^dcoral: this needs \w+, which is not installed; run `pip install \.` in a clone"
+    assert len(re.findall(advice, done.stderr, re.MULTILINE)) == len(lacking)

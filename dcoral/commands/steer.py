@@ -1,7 +1,6 @@
 """Give queued jobs their head starts on a live Slurm; a dry run unless told otherwise."""
 
 from argparse import ArgumentParser, Namespace
-from functools import partial
 from pathlib import Path
 
 from dcoral.logs import read_log
@@ -9,14 +8,15 @@ from dcoral.scheduler.head_starts import DEFAULT_PREDICTOR, PREDICTORS, check_ho
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    add, action = parser.add_argument, parser.add_mutually_exclusive_group().add_argument
+    add = parser.add_argument
+    action = parser.add_mutually_exclusive_group().add_argument
     add(
         "logs",
         nargs="*",
         metavar="LOG",
         help="for PBS only: its accounting log, for which commands are printed",
     )
-    action("--apply", action="store_true", help="set the site factors that differ, and print each")
+    action("--apply", action="store_true", help="set up to 500 site factors, and print each")
     action("--undo", action="store_true", help="take back every head start")
     add(
         "--head-start",
@@ -48,7 +48,7 @@ def run(options: Namespace) -> None:
     from dcoral.site.steer import pbs
     from dcoral.site.steer.run import steer, undo
 
-    predictor, hours, say = options.head_start, options.head_start_hours, partial(print, flush=True)
+    hours = options.head_start_hours
     if hours is not None:
         check_hours(hours)
     if options.logs and (options.apply or options.undo):
@@ -56,8 +56,9 @@ def run(options: Namespace) -> None:
             "a log gives only a dry run, for PBS; on Slurm, --apply and --undo take none"
         )
     if options.logs:
-        say(pbs.commands(read_log(options.logs, unfinished=True), predictor, hours, options.queue))
+        jobs = read_log(options.logs, unfinished=True)
+        print(pbs.commands(jobs, options.head_start, hours, options.queue))
     elif options.undo:
-        undo(options.queue, options.state, say)
+        undo(options.queue, options.state)
     else:
-        steer(predictor, hours, options.queue, options.state, options.apply, say)
+        steer(options.head_start, hours, options.queue, options.state, options.apply)

@@ -2,7 +2,7 @@
 
 import time
 import warnings
-from collections.abc import Callable, Collection
+from collections import Counter
 from pathlib import Path
 
 import pandas as pd
@@ -10,147 +10,161 @@ import pandas as pd
 from dcoral.common.checks import check_choice
 from dcoral.common.units import HOUR, say_time
 from dcoral.scheduler.head_starts import default_hours
-from dcoral.site.steer import plan, slurm, state
+from dcoral.scheduler.priority import Priority
+from dcoral.site.steer import plan, settings, slurm, state
 from dcoral.site.steer.history import history
-from dcoral.site.steer.scale import Scale, check_multifactor, check_settings
-
-BATCH = 500  # updates for one scontrol: about a second of the controller's time
-Say = Callable[[str], None]
+from dcoral.site.steer.plan import Chosen
+from dcoral.site.steer.send import Sender, stamp
 
 
 def steer(
-    predictor: str,
-    hours: float | None,
-    chosen: Collection[str] | None,
-    home: Path | None,
-    apply: bool,
-    say: Say,
+    predictor: str, hours: float | None, chosen: Chosen, home: Path | None, apply: bool
 ) -> None:
+    """Print the updates that would give each queued job its head start, or send a round of them."""
     config = slurm.settings()
-    check_settings(config)
-    scale, folder = Scale.of(config), _prepare(config, chosen, home, apply)
+    settings.check_settings(config)
+    if slurm.in_federation():
+        raise ValueError(
+            "this cluster is in a federation, where an update also reaches a job's copies on the "
+            "other clusters, whose weights and history differ; it cannot be steered"
+        )
+    priority = Priority.of(config)
+    folder = _prepare(config, chosen, home, writes=apply)
     with state.locked(folder):
-        past = (
-            history(folder, time.time())
-            if predictor != "request" or hours is None
-            else pd.DataFrame()
-        )
-        predictor = predictor if len(past) else "request"
-        hours = default_hours(past[plan.within(past["queue"], chosen)]) if hours is None else hours
-        if hours * HOUR > scale.max_age:
-            warnings.warn(
-                f"{hours:g} h is more than PriorityMaxAge, which is used instead", stacklevel=2
-            )
-            hours = scale.max_age / HOUR
-        scale.check(hours)
-        jobs = _survey(folder, scale)  # after the history, which can be slow, so that it is fresh
-        waiting, passed_over = plan.head_starts(
-            jobs, past, scale, predictor, hours, chosen, time.time()
-        )
-        changes = plan.changes(waiting)
+        past = pd.DataFrame()
+        if predictor != "request" or hours is None:
+            past = history(folder, time.time())
+        if past.empty:
+            predictor = "request"
+        hours = _longest_head_start(hours, past, chosen, priority)
+        jobs = _survey(folder, priority)  # after the history, which can be slow, so as to be fresh
+        if "limits" not in config.get("AccountingStorageEnforce", "limits"):
+            # No job is barred from ageing, so one with no accrue time is only too new to have it.
+            jobs["accrues"] = jobs["accrues"].fillna(jobs["eligible"])
+        now = time.time()
+        jobs["estimate"] = plan.estimate_runtimes(jobs, past, predictor, now)
+        waiting = plan.head_starts(jobs, priority, hours, chosen, now)
+        changes = _with_lines(plan.changes(waiting), priority)
+        sender = Sender(plan.ledger_of(jobs), folder, settings.is_set(config, "JobSubmitPlugins"))
         if refusal := plan.other_owner(jobs, chosen):
             if apply:  # the head starts already given must stay valid
-                _send(
-                    changes[changes["wants"] < changes["has"]],
-                    plan.ledger_of(jobs),
-                    folder,
-                    scale,
-                    say,
-                )
+                sender.send_round(changes[~changes["is_raise"]])
             raise ValueError(refusal)
-        if reach := scale.reach(hours, waiting):
-            warnings.warn(reach, stacklevel=2)
+        if settings.outweighed(priority, hours, waiting[waiting["reason"] == ""]):
+            _expect_no_gain(priority.worth(hours), folder, apply)
         if apply:
-            _send(changes, plan.ledger_of(jobs), folder, scale, say)
-        elif len(changes):
-            say(_describe(changes, scale, "would set"))
-    without = "".join(f"; {count:,} {reason}" for reason, count in passed_over.items())
-    say(
-        f"{_stamp() if apply else 'dry run:'} {len(changes):,} updates {'sent' if apply else 'to send with --apply'}. "
-        f"Head starts of up to {hours:g} h ({scale.worth(hours):,.0f} points) by the {predictor}, from {len(past):,} "
-        f"finished jobs. {jobs['tasks'][jobs['status'] == 'queued'].sum():,} jobs pending{without}"
+            left = sender.send_round(changes)
+            sender.forget_gone(jobs["parent"][jobs["status"].isna()])
+            outcome = f"{stamp()} {sender.sent:,} updates sent{_skipped(sender)}"
+            if len(left):
+                outcome += f"; {len(left):,} left for later runs"
+        else:
+            for line in changes["line"]:
+                print("would set", line)
+            outcome = (
+                f"dry run: {len(changes):,} updates to send with --apply; "
+                f"{plan.changing_places(waiting):,} jobs would change places"
+            )
+    passed_over = waiting.groupby("reason")["tasks"].sum().drop("", errors="ignore")
+    print(
+        f"{outcome}. Head starts of up to {hours:g} h ({priority.worth(hours):,.0f} points) by the "
+        f"{predictor}, from {len(past):,} finished jobs. {waiting['tasks'].sum():,.0f} jobs pending"
+        + "".join(f"; {count:,.0f} {reason}" for reason, count in passed_over.items())
     )
 
 
-def undo(chosen: Collection[str] | None, home: Path | None, say: Say) -> None:
+def undo(chosen: Chosen, home: Path | None) -> None:
+    """Clear every head start, round after round. Raises SlurmError naming any that is left."""
     config = slurm.settings()
-    check_multifactor(config)
-    scale, folder = Scale.of(config), _prepare(config, chosen, home, writes=True)
+    settings.check_multifactor(config)
+    priority = Priority.of(config)
+    folder = _prepare(config, chosen, home, writes=True)
     with state.locked(folder):
-        jobs = _survey(folder, scale)
-        if not (folder / "given.json").exists() and (
-            unseen := (jobs["site"].isna() & (jobs["has"] == 0)).sum()
-        ):
+        jobs = _survey(folder, priority)
+        hidden = (jobs["site"].isna() & (jobs["has"] == 0)).sum()
+        if hidden and not (folder / state.LEDGER).exists():
             warnings.warn(
-                f"{folder} has no record of head starts, and Slurm hides the site factor of {unseen:,} held, dependent "
-                "or running jobs. If they may have had one, undo again when they are waiting",
+                f"{folder} has no record of head starts, and Slurm hides the site factor of "
+                f"{hidden:,} held, dependent or running jobs. If they may have had one, undo again "
+                "when they are waiting",
                 stacklevel=2,
             )
-        changes = plan.changes(plan.take_back(jobs, chosen))
-        _send(changes, plan.ledger_of(jobs), folder, scale, say)
-    say(f"{_stamp()} {len(changes):,} head starts taken back")
+        sender = Sender(plan.ledger_of(jobs), folder, settings.is_set(config, "JobSubmitPlugins"))
+        changes = _with_lines(plan.changes(plan.take_back(jobs, chosen)), priority)
+        to_clear = {*changes.index, *jobs["parent"][jobs["unreadable"]]}
+        try:
+            while len(changes):
+                changes = sender.send_round(changes)
+        finally:
+            left = sorted(job for job in to_clear if job in sender.ledger)
+            print(f"{stamp()} {sender.sent:,} head starts taken back{_skipped(sender)}")
+            if left:
+                print(f"{len(left):,} not cleared:", *left)
+    if left:
+        raise slurm.SlurmError(f"{len(left):,} jobs may still have a head start; undo again later")
 
 
-def _prepare(
-    config: dict[str, str], chosen: Collection[str] | None, home: Path | None, writes: bool
-) -> Path:
+def _prepare(config: dict[str, str], chosen: Chosen, home: Path | None, writes: bool) -> Path:
+    """Check the caller's rights and the partitions' names. Returns the folder of stored files."""
     if not slurm.is_operator(config):
-        problem = f"only a Slurm operator may set a site factor; {slurm.BECOME_OPERATOR}"
         if writes:
-            raise PermissionError(problem)
-        warnings.warn(f"--apply would be refused: {problem}", stacklevel=2)
+            raise PermissionError(slurm.BECOME_OPERATOR)
+        warnings.warn(f"--apply would be refused: {slurm.BECOME_OPERATOR}", stacklevel=2)
     for name in chosen or ():
         check_choice("the partition", name, slurm.partitions())
     return state.folder_for(config.get("ClusterName", ""), home)
 
 
-def _survey(folder: Path, scale: Scale) -> pd.DataFrame:
-    return plan.survey(slurm.queue(), slurm.priorities(), state.read_ledger(folder), scale)
-
-
-def _send(
-    changes: pd.DataFrame, ledger: state.Ledger, folder: Path, scale: Scale, say: Say
-) -> None:
-    """Every job is noted before its update leaves, so that whenever the run is killed, it can be taken back."""
-    queues = dict(zip(changes.index.tolist(), changes["queue"].tolist()))
-    ledger |= {job: state.Given(state.UNSURE, queue) for job, queue in queues.items()}
-    state.write_ledger(folder, ledger)
-    complaints: list[str] = []
-    for first in range(0, len(changes), BATCH):
-        batch = changes.iloc[first : first + BATCH]
-        points = dict(zip(batch.index.tolist(), batch["wants"].tolist()))
-        say(_describe(batch, scale, f"{_stamp()} setting"))
-        complaints += (refused := slurm.set_site_factors(points))
-        if not refused:
-            ledger |= {job: state.Given(wants, queues[job]) for job, wants in points.items()}
-    if len(changes):
-        state.write_ledger(folder, {job: given for job, given in ledger.items() if given.points})
-    if complaints:
-        denied = "permission denied" in complaints[0] or "Invalid user id" in complaints[0]
-        remedy = (
-            f"only an operator may: {slurm.BECOME_OPERATOR}"
-            if denied
-            else "the next run tries them again"
+def _longest_head_start(
+    hours: float | None, past: pd.DataFrame, chosen: Chosen, priority: Priority
+) -> float:
+    """The hours asked for, or else those that suit the past waits, cut to what age can earn."""
+    if hours is None:
+        hours = default_hours(past[plan.within(past["queue"], chosen)])
+    if hours * HOUR > priority.max_age:
+        warnings.warn(
+            f"{hours:g} h is more than PriorityMaxAge, which is used instead", stacklevel=2
         )
-        raise slurm.SlurmError(
-            f"scontrol refused {len(complaints):,} updates ({complaints[0][:200]}); {remedy}"
-        )
+        hours = priority.max_age / HOUR
+    settings.check_scale(priority, hours)
+    return hours
 
 
-def _describe(changes: pd.DataFrame, scale: Scale, verb: str) -> str:
+def _survey(folder: Path, priority: Priority) -> pd.DataFrame:
+    queue = slurm.queue()
+    shown, unreadable = slurm.priorities()
+    return plan.survey(queue, shown, unreadable, state.read_ledger(folder), priority)
+
+
+def _expect_no_gain(points: float, folder: Path, apply: bool) -> None:
+    """Warn in every dry run, but only in the first run with --apply, which writes to a log."""
+    if apply:
+        if (folder / "warned").exists():
+            return
+        (folder / "warned").touch()
+    warnings.warn(
+        "fair share, QOS or other factors rule the order here: they outweigh the longest head "
+        f"start, of {points:,.0f} points, so no gain is expected. {settings.FORECAST}",
+        stacklevel=2,
+    )
+
+
+def _with_lines(changes: pd.DataFrame, priority: Priority) -> pd.DataFrame:
+    """The changes, each with a `line` that describes it."""
     lines = []
-    for job, has, wants, user, requested, estimate in changes[
-        ["has", "wants", "user", "requested", "estimate"]
-    ].itertuples():
-        line = f"{verb} JobId={job} SiteFactor={wants} (was {'unknown' if has == state.UNSURE else has}) user {user}"
-        if wants:
-            ahead = say_time(wants * scale.max_age / scale.weight)
+    for job in changes.fillna({"user": "unknown"}).itertuples():
+        was = "unknown" if job.has == state.UNSURE else job.has
+        line = f"JobId={job.Index} SiteFactor={job.wants} (was {was}) user {job.user}"
+        if job.wants:
+            ahead = job.wants * priority.max_age / priority.age
             line += (
-                f": limit {say_time(requested)}, estimate {say_time(estimate)}, head start {ahead}"
+                f": limit {say_time(job.requested)}, estimate {say_time(job.estimate)}, "
+                f"head start {say_time(ahead)}"
             )
         lines.append(line)
-    return "\n".join(lines)
+    return changes.assign(line=lines)
 
 
-def _stamp() -> str:
-    return time.strftime("%Y-%m-%dT%H:%M:%S%z")
+def _skipped(sender: Sender) -> str:
+    counts = Counter(sender.skipped.values())
+    return "".join(f"; {count:,} skipped ({reason})" for reason, count in counts.items())

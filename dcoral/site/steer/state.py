@@ -14,11 +14,14 @@ from typing import NamedTuple, TextIO
 from dcoral.common.files import write_text
 
 FORMAT = 1
+LEDGER = "given.json"
 LOCK_WAIT = 20  # seconds
 UNSURE = -1  # the points of a job whose update may or may not have arrived
 
 
 class Given(NamedTuple):
+    """The points that a job was given, and the partitions that it was in then."""
+
     points: int
     queue: str
 
@@ -26,29 +29,30 @@ class Given(NamedTuple):
 Ledger = dict[int, Given]  # by the id that reaches the job
 
 
-class Busy(OSError):
-    """Another run holds the folder."""
-
-
 class NewerFormat(OSError):
     """A stored file is from a later release."""
 
 
 def folder_for(cluster: str, home: Path | None = None) -> Path:
+    """The folder for one cluster's files, under `home` or the user's own place for state."""
     home = home or Path(os.environ.get("XDG_STATE_HOME") or "~/.local/state") / "dcoral"
     return home.expanduser() / ("steer-" + re.sub(r"[^\w-]", "_", cluster))
 
 
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
-    """One run at a time; the kernel frees the lock of one that is killed. Files made meanwhile are private."""
+    """Hold the folder for one run, and keep the files made meanwhile private.
+
+    The kernel frees the lock of a run that is killed.
+    """
     umask = os.umask(0o077)
     try:
         with suppress(OSError):  # as for the account slurm, which often has no home
             folder.mkdir(parents=True, exist_ok=True)
         if not folder.is_dir() or folder.lstat().st_uid != os.geteuid():
             raise PermissionError(
-                f"{folder} cannot be made, or is another user's; name a folder of yours with --state"
+                f"{folder} cannot be made, or is another user's; name a folder of yours "
+                "with --state"
             )
         folder.chmod(0o700)
         with open(folder / "lock", "w") as lock:
@@ -65,7 +69,7 @@ def _wait_for(lock: TextIO, folder: Path) -> None:
         with suppress(BlockingIOError):
             return fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         time.sleep(0.1)
-    raise Busy(
+    raise TimeoutError(
         f"another run is still at work in {folder}, so this one has changed nothing; try again"
     )
 
@@ -84,15 +88,18 @@ def expendable(path: Path) -> Iterator[None]:
 
 
 def check_format(path: Path, version: int) -> None:
+    """Refuse a file from a later release, which must not be taken for a damaged one."""
     if version > FORMAT:
         raise NewerFormat(
-            f"{path} has format {version}, and this dcoral reads up to {FORMAT}; upgrade, or delete it"
+            f"{path} has format {version}, and this dcoral reads up to {FORMAT}; "
+            "upgrade, or delete it"
         )
 
 
 def read_ledger(folder: Path) -> Ledger | None:
-    """The head starts given, for the jobs whose site factor Slurm does not show. None if there is no record."""
-    with expendable(path := folder / "given.json"):
+    """The head starts given, which Slurm does not always show. None if there is no record."""
+    path = folder / LEDGER
+    with expendable(path):
         stored = json.loads(path.read_text())
         check_format(path, stored["format"])
         return {
@@ -103,4 +110,5 @@ def read_ledger(folder: Path) -> Ledger | None:
 
 
 def write_ledger(folder: Path, ledger: Ledger) -> None:
-    write_text(folder / "given.json", json.dumps({"format": FORMAT, "jobs": ledger}))
+    """Replace the stored ledger."""
+    write_text(folder / LEDGER, json.dumps({"format": FORMAT, "jobs": ledger}))

@@ -2,20 +2,23 @@
 
 import calendar
 import json
+import os
 import re
 import shlex
+import subprocess
+import sys
 import time
 
 import canned_slurm
 import numpy as np
 import pandas as pd
 import pytest
+import writers
 
 import dcoral
 from dcoral.cli import main
-from dcoral.logs.sources import writers
 from dcoral.scheduler.head_starts import default_hours, estimates, head_start_seconds
-from dcoral.site.steer import slurm, state
+from dcoral.site.steer import send, slurm, state
 
 pytestmark = pytest.mark.filterwarnings("always")
 DAY = 86_400
@@ -66,14 +69,14 @@ def test_head_starts_are_the_replays_own(canned, predictor):
     )
     assert main(["steer", "--apply", "--head-start", predictor]) == 0
     past = dcoral.read_log(folder / "sacct.txt")
-    waiting = {
+    queued = {
         "user": ["quick", "slow", "new"],
         "requested": [7200.0, 7200, 1800],
         "status": "queued",
         "queue": "main",
     }
     jobs = pd.concat(
-        [past.sort_values("submit"), pd.DataFrame(waiting | {"submit": now, "procs": 1})],
+        [past.sort_values("submit"), pd.DataFrame(queued | {"submit": now, "procs": 1})],
         ignore_index=True,
     )
     jobs["utc_offset"] = time.localtime().tm_gmtoff
@@ -127,29 +130,162 @@ def test_only_checked_ids_reach_scontrol_and_no_escape_the_terminal(canned, caps
     )
     assert main(["steer", "--apply"]) == 0
     out, err = capsys.readouterr()
-    assert (
-        list(sent(folder)) == [5]
-        and "6 unreadable lines of squeue" in err
-        and r"user \x1b[2J\x9b:" in out
+    assert list(sent(folder)) == [5]
+    assert "6 unreadable lines of squeue" in err and r"user \x1b[2J\x9b:" in out
+
+
+def waiting(*ids):
+    return [(job, "ann", time.time(), 5) for job in ids]
+
+
+def edit(path, old, new):
+    assert old in path.read_text()
+    path.write_text(path.read_text().replace(old, new))
+
+
+def hold_all(folder):
+    edit(folder / "squeue.txt", "|1|1|\n", "|1|0|\n")
+    (folder / "sprio.txt").write_text("")
+
+
+def refuse(folder, ids, reason):
+    """From now on, scontrol refuses to update these jobs."""
+    jobs = "|".join(f'*"={job} "*' for job in ids)
+    edit(
+        folder / "scontrol",
+        "exec cat >> sent",
+        f'{{ read -r line; case "$line" in {jobs}) echo "{reason} for job 1" >&2; exit 1;; esac; '
+        'exec echo "$line" >> sent; }',
     )
 
 
-def test_a_refused_update_is_reported_and_tried_again(canned, stored, capsys):
-    folder = canned(queued=[(5, "ann", time.time() - 9, 5)])
-    (folder / "sprio.txt").write_text(
-        ""
-    )  # as for a throttled array: only the record can tell what it has
-    working = (folder / "scontrol").read_text()
-    (folder / "scontrol").write_text(
-        working.replace("exec cat >> sent", "echo Try again for job 5 >&2 && exit 1")
-    )
-    assert (
-        main(["steer", "--apply"]) == 2
-        and "refused 1 updates (Try again for job 5)" in capsys.readouterr().err
-    )
-    (folder / "scontrol").write_text(working)
-    assert main(["steer", "--apply"]) == main(["steer", "--apply"]) == 0
-    assert (folder / "sent").read_text().count("JobId=5 ") == 1
+def noted(stored):
+    return sorted(map(int, json.loads((stored / "given.json").read_text())["jobs"]))
+
+
+@pytest.mark.parametrize("action", ["--apply", "--undo"])
+def test_a_reader_who_leaves_stops_no_update(canned, stored, action):
+    """As in `dcoral steer --undo 2>&1 | head`, with a warning to print before the first update."""
+    folder = canned(queued=waiting(1, 2, 3, "unreadable"))
+    state.write_ledger(stored, dict.fromkeys([1, 2, 3], state.Given(58, "main")))
+    (folder / "sprio.txt").write_text("".join(f"{n}|59|1|58|0|0|0|0|0|0||\n" for n in (1, 2, 3)))
+    reading, writing = os.pipe()
+    os.close(reading)
+    command = [sys.executable, "-m", "dcoral", "steer", action]
+    status = subprocess.run(command, stdout=writing, stderr=writing).returncode
+    os.close(writing)
+    assert status == 0 and list(sent(folder)) == [1, 2, 3]
+
+
+def test_a_failing_controller_stops_the_run_and_the_next_one_carries_on(canned, capsys):
+    folder = canned(queued=waiting(1, 2, 3))
+    refuse(folder, [2], "Unable to contact slurm controller (connect failure)")
+    assert main(["steer", "--apply"]) == 2 and list(sent(folder)) == [1]
+    assert "failed to update job 2: Unable to contact" in capsys.readouterr().err
+    hold_all(canned(queued=waiting(1, 2, 3)))
+    assert main(["steer", "--undo"]) == 0
+    assert sent(folder) == {1: 0, 2: 0}  # its update may have arrived
+
+
+def test_a_scrontab_job_is_skipped_even_if_an_old_ledger_is_unsure_of_it(canned, stored, capsys):
+    folder = canned(queued=waiting(1, 2))
+    refuse(folder, [1], "Cannot modify scrontab jobs through scontrol")
+    assert main(["steer", "--apply"]) == 0 and noted(stored) == [2]
+    assert "1 updates sent; 1 skipped (Cannot modify scrontab" in capsys.readouterr().out
+    hold_all(folder)
+    (stored / "given.json").write_text('{"format": 1, "jobs": {"1": [-1, "main"]}}')
+    assert main(["steer", "--undo"]) == 0 and noted(stored) == []
+
+
+def test_a_run_is_capped_with_cuts_first_and_undo_finishes(canned, monkeypatch, capsys):
+    monkeypatch.setattr(send, "MOST_UPDATES", 2)
+    folder = canned(queued=[*waiting(1, 2, 3), (4, "ann", time.time() - 8 * DAY, 5)])
+    edit(folder / "sprio.txt", "4|1|0|0|", "4|604858|604800|58|")
+    assert main(["steer", "--apply"]) == 0 and list(sent(folder)) == [4, 1]
+    assert "2 updates sent; 2 left for later runs" in capsys.readouterr().out
+    edit(folder / "sprio.txt", "4|604858|604800|58|", "4|604800|604800|0|")
+    edit(folder / "sprio.txt", "1|1|0|0|", f"1|{sent(folder)[1]}|0|{sent(folder)[1]}|")
+    assert main(["steer", "--apply"]) == 0 and list(sent(folder)) == [4, 1, 2, 3]
+    hold_all(folder)
+    assert main(["steer", "--undo"]) == 0 and not any(sent(folder).values())
+
+
+def test_a_slow_controller_still_lets_every_run_send_something(canned, monkeypatch):
+    monkeypatch.setattr(send, "MOST_SECONDS", 0)
+    folder = canned(queued=waiting(1, 2, 3))
+    assert main(["steer", "--apply"]) == 0 and list(sent(folder)) == [1]
+
+
+def test_refused_jobs_cannot_use_up_every_run(canned, monkeypatch):
+    monkeypatch.setattr(send, "MOST_UPDATES", 2)
+    folder = canned(queued=waiting(*range(1, 8)))
+    refuse(folder, range(1, 7), "Required partition not available (inactive or drain)")
+    assert [main(["steer", "--apply"]) for _ in range(4)] == [0] * 4
+    assert list(sent(folder)) == [7]
+
+
+@pytest.mark.parametrize("undo_sees_the_queue", [True, False])
+def test_a_blank_answer_from_squeue_forgets_no_job(canned, undo_sees_the_queue):
+    folder = canned(queued=waiting(1, 2))
+    main(["steer", "--apply"])
+    canned()
+    assert main(["steer", "--apply"]) == 0 and all(sent(folder).values())
+    if undo_sees_the_queue:
+        hold_all(canned(queued=waiting(1, 2)))
+    assert main(["steer", "--undo"]) == 0 and sent(folder) == {1: 0, 2: 0}
+
+
+def test_a_job_is_forgotten_once_slurm_shows_it_finished_or_denies_it(canned, stored):
+    folder = canned(queued=waiting(1, 2, 3))
+    main(["steer", "--apply"])
+    canned(queued=waiting(1))
+    edit(folder / "squeue.txt", "PENDING", "CANCELLED")
+    denial = f'[ "$5" = 2 ] && echo "error: {slurm.UNKNOWN_JOB}" >&2 && exit 1\nexec cat scontrol'
+    edit(folder / "scontrol", "exec cat scontrol", denial)
+    assert main(["steer", "--apply"]) == 0 and noted(stored) == [3]
+
+
+@pytest.mark.parametrize("line", ["1|5001|1|5000|0|nan|0|0|0|0||", "?|5001|1|5000|", "1 5001", ""])
+def test_a_job_that_sprio_does_not_show_readably_is_left_alone(canned, capsys, line):
+    folder = canned(queued=waiting(1, 2))
+    edit(folder / "sprio.txt", "1|1|0|0|0|0|0|0|0|0||\n2", f"{line}\n2")
+    assert main(["steer", "--apply"]) == 0 and list(sent(folder)) == [2]
+    assert "1 not readable in sprio" in capsys.readouterr().out
+
+
+def test_undo_leaves_and_names_a_job_whose_line_is_unreadable(canned, capsys):
+    folder = canned(queued=waiting(1, 2))
+    main(["steer", "--apply"])
+    (folder / "sprio.txt").write_text("1|5001|1|5000|0|nan|0|0|0|0||\n")
+    assert main(["steer", "--undo"]) == 2 and sent(folder)[1] > 0 == sent(folder)[2]
+    assert "1 not cleared: 1\n" in capsys.readouterr().out
+
+
+def test_an_end_in_the_future_has_no_effect(canned, capsys):
+    now = time.time()
+    jobs = [(1, "ann", now - DAY / 4, 50, 10), (2, "ann", now + 30 * DAY, 50, 10)]
+    folder = canned(finished=jobs)
+    main(["steer"])
+    main(["steer"])
+    assert days_asked_for(folder) == pytest.approx([60, 0.257], abs=0.005)
+    assert re.findall(r"from (\d+) finished", capsys.readouterr().out) == ["1", "1"]
+
+
+@pytest.mark.parametrize("arguments", [[], ["--apply"], ["--undo"]])
+def test_another_cluster_is_refused_before_any_command(canned, monkeypatch, capsys, arguments):
+    folder = canned(queued=waiting(1))
+    monkeypatch.setenv("SLURM_CLUSTERS", "elsewhere")
+    assert main(["steer", *arguments]) == 2 and "SLURM_CLUSTERS" in capsys.readouterr().err
+    assert not list(folder.glob("*.asked"))
+
+
+def test_with_plugins_and_no_test_job_nothing_is_sent(canned, capsys):
+    folder = canned(queued=waiting(1))
+    edit(folder / "scontrol.txt", "SlurmUser", "JobSubmitPlugins = lua\nSlurmUser")
+    (folder / "sbatch").write_text("#!/bin/sh\necho Invalid account >&2\nexit 1\n")
+    (folder / "sbatch").chmod(0o755)
+    assert main(["steer", "--apply"]) == 2 and not (folder / "sent").exists()
+    assert "Invalid account. Set SBATCH_ACCOUNT" in capsys.readouterr().err
 
 
 def test_undo_does_not_take_another_scripts_values_for_its_own(canned):
@@ -170,8 +306,7 @@ def test_a_second_run_gives_way(canned, stored, monkeypatch, capsys):
 
 
 def test_format_1_opens(canned, stored, capsys):
-    folder = canned(queued=[(5, "ann", time.time(), 5)])
-    (folder / "sprio.txt").write_text("")
+    hold_all(canned(queued=waiting(5)))
     (stored / "given.json").write_text(
         '{"format": 1, "jobs": {"5": [1238, "main"], "4": [-1, "main"]}}'
     )
@@ -220,11 +355,9 @@ def test_pbs(tmp_path, capsys):
     (tmp_path / "log").write_text("".join(lines))
     assert main(["steer", str(tmp_path / "log"), "--queue", "a", "--head-start-hours", "2"]) == 0
     out, err = capsys.readouterr()
-    assert (
-        "NOT TRIED ON A LIVE SERVER" in out
-        and "eligible_time + head_start" in out
-        and "2 jobs whose ids" in err
-    )
+    above_the_settings = out[: out.index("qmgr")]
+    assert re.search("NOT TRIED.*FAIR SHARE OFF.*strict_ordering", above_the_settings, re.DOTALL)
+    assert "eligible_time + head_start" in out and "2 jobs whose ids" in err
     expected = (
         "qalter -l head_start=7200 1.s qalter -l head_start=0 2.s qalter -l head_start=7200 3[].s"
     )

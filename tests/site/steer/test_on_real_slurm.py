@@ -1,4 +1,4 @@
-"""`dcoral steer` against a real controller, node and database. The tests share one cluster of four processors."""
+"""`dcoral steer` against a real controller, node and database: one cluster of four processors."""
 
 import os
 import pwd
@@ -10,7 +10,7 @@ import sys
 
 import pytest
 from conftest import missing
-from real_slurm import Slurm, obstacle, wait_for
+from real_slurm import Slurm, obstacle, version, wait_for
 
 import dcoral
 from dcoral.cli import main
@@ -44,8 +44,9 @@ def slurm(cluster, tmp_path, monkeypatch):
 @pytest.fixture
 def steer(slurm, capsys):
     def run(*arguments, status=0):
-        result, printed = main(["steer", *arguments]), capsys.readouterr()
-        assert result == status, printed.err
+        result = main(["steer", *arguments])
+        printed = capsys.readouterr()
+        assert result == status, printed.out + printed.err
         return printed.out + printed.err
 
     return run
@@ -68,7 +69,10 @@ def priority(slurm, job):
 
 def records(slurm):
     """All that Slurm shows of its jobs, but what it changes by itself or with the priority."""
-    moving = r"\b(Priority|Reason|(Run|Accrue|Start|End)Time|LastSchedEval|Scheduler|SchedNodeList|NumNodes)=\S*"
+    moving = (
+        r"\b(Priority|Reason|(Run|Accrue|Start|End)Time|LastSchedEval|Scheduler|SchedNodeList"
+        r"|NumNodes)=\S*"
+    )
     return re.sub(moving, "", slurm.run("scontrol", "show", "job", "--details")).split()
 
 
@@ -93,9 +97,8 @@ def start_order(slurm, jobs):
 
 
 def test_a_dry_run_changes_nothing(slurm, steer, monkeypatch):
-    monkeypatch.setenv(
-        "SQUEUE_USERS", "mail"
-    )  # a habit of the caller's, which would hide every job
+    # A habit of the caller's, which would hide every job.
+    monkeypatch.setenv("SQUEUE_USERS", "mail")
     long, short = (
         slurm.submit("-n4", f"-t{minutes}", user="games", sleep=1) for minutes in (600, 5)
     )
@@ -134,13 +137,14 @@ def test_apply_reorders_by_history_and_the_docs_export_reads(slurm, steer, tmp_p
         .loc[[earlier, unknown, modest, known_quick]]
     )
     assert jobs["requested"].tolist() == [36_000, 36_000, 12_000, 36_000]
-    assert jobs["user"].tolist() == ["daemon", "bin", "sys", "daemon"] and jobs[
-        "allocated"
-    ].tolist() == [1, 4, 4, 4]
+    assert jobs["user"].tolist() == ["daemon", "bin", "sys", "daemon"]
+    assert jobs["allocated"].tolist() == [1, 4, 4, 4]
 
 
 def test_undo_restores_the_order(slurm, steer):
-    long, short = (slurm.submit("-n4", f"-t{minutes}", user="man", sleep=1) for minutes in (600, 5))
+    long = slurm.submit("-n4", "-t600", user="man", sleep=1)
+    # Without the nice value, a second's difference in when Slurm counts their ages would decide.
+    short = slurm.submit("-n4", "-t5", "--nice=100", user="man", sleep=1)
     steer("--apply", *DAY)
     assert priority(slurm, short) > priority(slurm, long)
     assert "2 head starts taken back" in steer("--undo")
@@ -217,14 +221,12 @@ def test_a_trial_stays_in_its_partition(slurm, steer):
     slurm.run("scontrol", "update", f"JobId={moving}", "Partition=other")
     steer("--apply", "--queue", "main", *DAY)
     assert {job for job, points in factors(slurm).items() if points} == {main_}
-    steer(
-        "--apply", "--queue", "other", *DAY
-    )  # a second cron line leaves the first one's jobs alone
+    # A second cron line leaves the first one's jobs alone.
+    steer("--apply", "--queue", "other", *DAY)
     assert {job for job, points in factors(slurm).items() if points} == {main_, other, moving}
     steer("--undo", "--queue", "other")
-    assert {job for job, points in factors(slurm).items() if points} == {main_} and both in factors(
-        slurm
-    )
+    assert {job for job, points in factors(slurm).items() if points} == {main_}
+    assert both in factors(slurm)
     assert "choose from main, other" in steer("--queue", "mian", status=2)
 
 
@@ -273,33 +275,175 @@ def test_only_an_operator_may_steer(slurm, steer, monkeypatch):
 
 def test_other_settings(slurm, steer):
     short, long = (slurm.submit("-n2", f"-t{minutes}") for minutes in (1, 600))
-    try:
-        slurm.configure(PriorityWeightAge=10)
+    with slurm.configured(PriorityWeightAge=10):
         assert "PriorityWeightAge is 10, too small" in steer("--apply", *DAY, status=2)
-        slurm.configure(PriorityWeightAge=1000, PriorityWeightFairShare=100_000)
-        assert re.search(
-            "FairShare=100000 can outweigh .* 143 points.* 100% of the pairs",
-            steer("--apply", *DAY),
-        )
-        assert 143 >= factors(slurm)[short] > factors(slurm)[long]
-        slurm.configure(PriorityWeightAge=6000, PriorityMaxAge="10:00")
+    with slurm.configured(PriorityWeightAge=6000, PriorityMaxAge="10:00"):
         assert "more than PriorityMaxAge" in steer("--apply", *DAY)
         assert 0 < factors(slurm)[short] <= priority(slurm, short) < 6000
-    finally:
-        slurm.configure()
+
+
+def order(slurm):
+    return slurm.run("squeue", "-h", "-t", "PD", "--sort=-p,i", "-o", "%i").split()
+
+
+def test_under_fair_share_the_dry_run_counts_the_jobs_that_then_move(slurm, steer):
+    """Head starts reorder one user's jobs, and cannot lift those of the user who is running."""
+    with slurm.configured(PriorityWeightAge=1000, PriorityWeightFairShare=100_000):
+        for user, minutes in [("news", 600), ("news", 5), ("news", 900), ("uucp", 1)]:
+            slurm.submit("-n2", f"-t{minutes}", user=user)
+        before = order(slurm)
+        dry_run = steer("--head-start=request", *DAY)
+        applied = steer("--apply", "--head-start=request", *DAY)
+        moved = sum(old != new for old, new in zip(before, order(slurm)))
+        assert moved >= 2 and f"; {moved} jobs would change places" in dry_run
+        assert "no gain is expected" in dry_run and "no gain is expected" in applied
+        assert "gain" not in steer("--apply", "--head-start=request", *DAY)
+
+
+def test_a_factor_that_is_not_normalised_can_rule_the_order(slurm, steer):
+    weights = {"PriorityWeightAge": 1000, "PriorityWeightTRES": "CPU=100"}
+    for cpus in 2, 2, 4, 4:
+        slurm.submit(f"-n{cpus}", "-t5")
+    with slurm.configured(**weights):
+        slurm.submit("-n2", "-t5")
+        assert "gain" not in steer(*DAY)
+    with slurm.configured(**weights, PriorityFlags="NO_NORMAL_TRES"):
+        for cpus in 2, 2, 4, 4:
+            slurm.submit(f"-n{cpus}", "-t5")
+        assert "no gain is expected" in steer(*DAY)
 
 
 def test_a_job_that_vanishes_stops_no_other(slurm, steer, monkeypatch):
     gone, stays = (slurm.submit("-n2", "-t5") for _ in range(2))
-    send = commands.set_site_factors
+    send = commands.set_site_factor
 
-    def too_late(points):
-        slurm.run("scancel", gone)
-        return send({999_999: 8} | points)
+    def too_late(job, points):
+        slurm.run("scancel", "--quiet", gone)
+        send(job, points)
 
-    monkeypatch.setattr(commands, "set_site_factors", too_late)
+    monkeypatch.setattr(commands, "set_site_factor", too_late)
     steer("--apply", *DAY)
     assert factors(slurm)[stays] > 0
+    with pytest.raises(commands.Refused, match=commands.UNKNOWN_JOB):
+        send(999_999, 8)
+    with pytest.raises(commands.Refused):
+        commands.show_job(999_999)
+
+
+FILL_IN_LIMIT = "if request.time_limit == slurm.NO_VAL then request.time_limit = 60 end"
+
+
+def test_a_plugin_that_fills_in_a_limit_changes_no_job(slurm, steer):
+    steered = slurm.submit("-n2", "-t600")
+    steer("--apply", *DAY)
+    new = slurm.submit("-n2", "-t600")
+    with slurm.lua(FILL_IN_LIMIT):
+        for action in "--apply", "--undo":
+            printed = steer(action, *DAY, status=2)
+            assert "[TimeLimit=00:07:00] became [TimeLimit=01:00:00]" in printed
+        assert f"1 not cleared: {steered}" in printed
+    assert slurm.run("squeue", "-h", "-t", "PD", "-o", "%l").split() == ["10:00:00"] * 2
+    assert factors(slurm)[new] == 0
+
+
+def test_a_plugin_that_spares_the_test_job_changes_one_job_and_no_more(slurm, steer, tmp_path):
+    first, *_ = (slurm.submit("-n2", "-t600") for _ in range(3))
+    with slurm.lua(f"if job.user_id ~= 0 then {FILL_IN_LIMIT} end"):
+        for action in "--apply", "--apply", "--undo":
+            printed = steer(action, *DAY, status=2)
+            assert f"changed job {first} beyond its site factor: [TimeLimit=10:00:00]" in printed
+    limits = slurm.run("squeue", "-h", "-t", "PD", "-o", "%l").split()
+    assert sorted(limits) == ["10:00:00", "10:00:00", "1:00:00"]
+    (tmp_path / "dcoral" / "steer-demo" / "halted").unlink()
+    with slurm.lua(""):
+        steer("--apply", *DAY)
+    assert all(factors(slurm).values())
+
+
+def test_a_harmless_plugin_lets_every_kind_of_job_be_steered(slurm, steer):
+    throttled = slurm.submit("-t5", "--array=1-6%1", sleep=3000)
+    until_running(slurm, throttled)
+    slurm.submit("-n2", "-t5", "-pother", "--job-name=a\nJobState=b c")
+    slurm.submit("-n2", "-t5", "-pother,main", "--comment=two words")
+    slurm.submit("-n2", "-t5", ":", "-n1", "-t600")
+    array = slurm.submit("-n2", "-t5", "--array=1-3")
+    wait_for(lambda: array in factors(slurm), "Slurm to look at the array")
+    with slurm.lua(""):
+        assert " 5 updates sent." in steer("--apply", *DAY)
+        assert " 5 head starts taken back" in steer("--undo")
+    assert "dcoral-test" not in slurm.run("squeue", "-o", "%j")
+
+
+def test_a_job_that_slurm_refuses_is_skipped_and_undo_names_it(slurm, steer):
+    stuck = slurm.submit("-n2", "-t5", "-pother")
+    steer("--apply", *DAY)
+    late = slurm.submit("-n2", "-t5", "-pother")
+    free = slurm.submit("-n2", "-t5")
+    slurm.run("scontrol", "update", "PartitionName=other", "State=INACTIVE")
+    try:
+        assert " 1 updates sent; 1 skipped (" in steer("--apply", *DAY)
+        assert factors(slurm)[free] > 0
+        assert f"1 not cleared: {stuck}\n" in steer("--undo", status=2)
+    finally:
+        slurm.run("scontrol", "update", "PartitionName=other", "State=UP")
+    steer("--undo")
+    assert factors(slurm) == {stuck: 0, late: 0, free: 0}
+
+
+@pytest.mark.skipif(not shutil.which("scrontab"), reason="this Slurm has no scrontab")
+def test_a_scrontab_job_stops_nothing(slurm, steer, tmp_path):
+    job = slurm.submit("-n2", "-t5")
+    table = slurm.folder / "table"
+    table.write_text("#SCRON -t 5 -n 2 -D / -o /dev/null\n* * * * * true\n")
+    with slurm.configured(ScronParameters="enable"):
+        slurm.run("scrontab", table, user="mail")
+        try:
+            wait_for(lambda: len(factors(slurm)) == 2, "the scrontab job to become eligible")
+            assert " 1 updates sent; 1 skipped (Cannot modify scrontab" in steer("--apply", *DAY)
+            assert factors(slurm)[job] > 0
+            assert " 1 head starts taken back" in steer("--undo")
+        finally:
+            slurm.run("scrontab", "-r", user="mail")
+
+
+def test_under_accrue_always_only_eligible_jobs_get_one(slurm, steer):
+    with slurm.configured(PriorityFlags="ACCRUE_ALWAYS"):
+        eligible = slurm.submit("-n2", "-t5")
+        slurm.submit("-n2", "-t5", f"--dependency=afterok:{slurm.blocker}")
+        slurm.submit("-n2", "-t5", "--begin=now+1hour")
+        printed = steer("--apply", *DAY)
+        assert re.findall(r"JobId=(\d+)", printed) == [eligible]
+        assert "2 dependent or deferred" in printed
+
+
+def test_under_a_rate_limit_every_run_makes_progress(slurm, steer, monkeypatch):
+    if version() < (23, 2):
+        pytest.skip("this Slurm has no rl_enable")
+    jobs = [slurm.submit("-n2", "-t5") for _ in range(30)]
+    slurm.run("sacctmgr", "-i", "modify", "user", "man", "set", "AdminLevel=Operator")
+    monkeypatch.setattr("dcoral.site.steer.send.MOST_SECONDS", 2)
+    with slurm.configured(SlurmctldParameters="rl_enable,rl_bucket_size=10,rl_refill_rate=3"):
+        monkeypatch.setenv("SLURM_TEST_USER", "man")
+        given = 0
+        while given < len(jobs):
+            sent = int(re.search(r"(\d+) updates sent", steer("--apply", *DAY))[1])
+            given += sent
+            assert 0 < sent < len(jobs) and sum(map(bool, factors(slurm).values())) == given
+        slurm.run("scontrol", "hold", ",".join(jobs))
+        assert " 30 head starts taken back" in steer("--undo")
+    slurm.run("scontrol", "release", ",".join(jobs))
+    wait_for(lambda: len(factors(slurm)) == len(jobs), "the jobs to become eligible")
+    assert not any(factors(slurm).values())
+
+
+def test_a_federation_is_refused(slurm, steer):
+    slurm.run("sacctmgr", "-i", "add", "federation", "pair", "clusters=demo")
+    try:
+        wait_for(commands.in_federation, "the controller to hear of it")
+        assert "in a federation" in steer("--apply", *DAY, status=2)
+    finally:
+        slurm.run("sacctmgr", "-i", "delete", "federation", "pair")
+    wait_for(lambda: not commands.in_federation(), "the controller to hear of it")
 
 
 def test_a_hung_database_or_controller(slurm, steer, monkeypatch):
@@ -323,7 +467,9 @@ def test_a_hung_database_or_controller(slurm, steer, monkeypatch):
 def test_a_kill_halfway_and_then_two_runs_at_once(slurm, steer, tmp_path):
     jobs = [slurm.submit("-n2", "-t5") for _ in range(4)]
     (dying := tmp_path / "scontrol").write_text(
-        f'#!/bin/sh\n[ $# -gt 0 ] && exec {slurm.path}/scontrol "$@"\nhead -2 | {slurm.path}/scontrol\nkill -9 $PPID\n'
+        f'#!/bin/sh\n[ $# -gt 0 ] && exec {slurm.path}/scontrol "$@"\n'
+        f"tee -a {tmp_path}/sent | {slurm.path}/scontrol\n"
+        f"[ $(wc -l < {tmp_path}/sent) = 1 ] || kill -9 $PPID\n"
     )
     dying.chmod(0o755)
     command = [sys.executable, "-m", "dcoral", "steer", "--apply", *DAY]
@@ -333,7 +479,29 @@ def test_a_kill_halfway_and_then_two_runs_at_once(slurm, steer, tmp_path):
 
     runs = [subprocess.Popen(command, stdout=subprocess.PIPE, text=True) for _ in range(2)]
     printed = "".join(run.communicate()[0] for run in runs)
-    assert [run.returncode for run in runs] == [0, 0] and re.findall(
-        r"JobId=(\d+)", printed
-    ) == jobs[2:]
+    assert [run.returncode for run in runs] == [0, 0]
+    assert set(re.findall(r"JobId=(\d+)", printed)) == set(jobs[2:])
+    assert printed.count("JobId=") == 2
     assert "4 head starts taken back" in steer("--undo")
+
+
+@pytest.fixture
+def limited(tmp_path, monkeypatch):
+    """A cluster of its own, since a running controller does not take up the enforcing of limits."""
+    if reason := obstacle():
+        missing(reason)
+    with Slurm(cpus=4, AccountingStorageEnforce="associations,limits") as cluster:
+        monkeypatch.setenv("PATH", cluster.environment()["PATH"])
+        monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path))
+        yield cluster
+
+
+def test_jobs_beyond_the_accrual_limit_get_none(limited, capsys):
+    limited.run("sacctmgr", "-i", "modify", "user", "sys", "set", "MaxJobsAccrue=2")
+    until_running(limited, limited.submit("-n3", "-t60", user="uucp", sleep=3000))
+    jobs = [limited.submit("-n2", "-t5", user="sys") for _ in range(4)]
+    accrued = "squeue", "-h", "-u", "sys", "-O", "AccrueTime"
+    wait_for(lambda: limited.run(*accrued).count("N/A") == 2, "two jobs to begin ageing")
+    assert main(["steer", "--apply", *DAY]) == 0
+    assert "2 not accruing age" in capsys.readouterr().out
+    assert [factors(limited)[job] > 0 for job in jobs] == [True, True, False, False]

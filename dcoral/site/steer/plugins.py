@@ -1,0 +1,74 @@
+"""Updates at a site with JobSubmitPlugins.
+
+Slurm passes every update through those plugins, with the operator's rights. One that fills in a
+default wherever a field is unset, such as the time limit, would thus rewrite each job it sees.
+"""
+
+import os
+import re
+
+from dcoral.site.steer import slurm
+
+TEST_JOB = "dcoral-test"
+# What Slurm itself changes in a waiting job, or in any job that is updated. A priority of 0 is a
+# hold, and so is compared.
+_VOLATILE = re.compile(
+    r" (Priority=[1-9]|(Reason|Dependency|(Run|Eligible|Accrue|Start|End)Time|LastSchedEval"
+    r"|Scheduler|SchedNodeList|NumNodes|ArrayTaskId)=)\S*"
+)
+REMEDY = "Make slurm_job_modify leave alone the fields that an update does not name"
+
+
+def try_on_own_job(partition: str) -> None:
+    """Submit a held job, update it and cancel it. Raises ValueError if more than that changed."""
+    # No site's default limit is 7 minutes, and hardly any partition refuses it.
+    options = "--parsable --hold --time=7 --output=/dev/null --chdir=/ --wrap=true".split()
+    try:
+        submitted = slurm.ask(
+            "sbatch", f"--job-name={TEST_JOB}", f"--partition={partition}", *options
+        )
+    except slurm.SlurmError as error:
+        if "partition not available" in str(error):
+            raise slurm.Refused("its partition takes no test job") from None
+        raise slurm.SlurmError(
+            f"JobSubmitPlugins is set, so updates are first tried on a held job in {partition}, "
+            f"but {error}. Set SBATCH_ACCOUNT, SBATCH_QOS or SBATCH_GRES as that needs, or "
+            "steer other partitions with --queue"
+        ) from None
+    try:
+        changed = update_and_compare(int(submitted.split(";")[0]), points=8)
+    except slurm.Refused as refusal:
+        raise slurm.SlurmError(f"Slurm refused to update a test job: {refusal}") from None
+    finally:
+        # By name, so that the job of a run that was killed goes too.
+        slurm.ask("scancel", f"--name={TEST_JOB}", f"--user={os.getuid()}")
+    if changed:
+        raise ValueError(
+            f"JobSubmitPlugins would change the jobs in {partition}, so none there was updated: "
+            f"on a test job, {changed}. {REMEDY}"
+        )
+
+
+def update_and_compare(job: int, points: int) -> str:
+    """Set a job's site factor. Returns what else changed in it, in words, or "" if nothing did."""
+    before = _records(job)
+    slurm.set_site_factor(job, points)
+    after = _records(job)
+    # A job that starts or ends at this moment changes in many ways, and so cannot be compared.
+    for record in before.keys() & after.keys():
+        if before[record] != after[record]:
+            old = " ".join(sorted(before[record] - after[record]))
+            new = " ".join(sorted(after[record] - before[record]))
+            return f"[{old}] became [{new}]"
+    return ""
+
+
+def _records(job: int) -> dict[tuple[str, ...], set[str]]:
+    """The NAME=VALUE words that should stay as they are, by the record's id and state."""
+    shown = _VOLATILE.sub("", slurm.show_job(job))
+    records = {}
+    for record in re.split(r"\n(?=JobId=)", shown):
+        if not (key := re.match(r"JobId=(\d+).* JobState=(\w+)", record, re.DOTALL)):
+            raise slurm.SlurmError(f"scontrol's account of job {job} cannot be read")
+        records[key.groups()] = set(record.split())
+    return records
