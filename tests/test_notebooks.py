@@ -1,24 +1,27 @@
-"""The notebooks as a reader uses them: through papermill, cell by cell, and on logs of their own."""
+"""The notebooks as a reader uses them: through papermill, cell by cell, and on their own logs."""
 
 import ast
 import json
+import os
 import re
 import subprocess
 import sys
+from unittest import mock
 
 import nbformat
 import pandas as pd
 import papermill
 import pytest
+import writers
 from reader import run_notebook, run_snippet, snippets
 
 from dcoral.cli import main
 from dcoral.common.files import PROJECT
 from dcoral.features.rules import RULES
-from dcoral.logs.sources import synthetic, writers
-from dcoral.study import reference
+from dcoral.logs.sources import synthetic
+from dcoral.study import reference, reproduce
 from dcoral.study.engine.experiment import Experiment
-from dcoral.study.engine.records import read_records
+from dcoral.study.engine.records import LABELS, read_records
 from dcoral.study.notebook import start
 from dcoral.study.parameters import ParameterError, check_names
 from dcoral.study.reproduce import NOTEBOOKS
@@ -92,7 +95,7 @@ def uploads(tmp_path_factory, site):
 def test_given_logs_are_all_that_is_read_or_reported(path, uploads):
     logs = {"sources": "notebooks/older.csv", "targets": "my $jobs$.txt"}
     names = run_notebook(path, uploads / "notebooks", until="## From the committed records", **logs)
-    assert set(names["experiment"].shelf.logs) == {"older", "my_jobs"}
+    assert set(names["experiment"].logs.tables) == {"older", "my_jobs"}
     shown = "\n".join(map(str, names["Displayed"]))
     assert "my_jobs" in shown and not re.search("CTC|KTH|SDSC|Leuven|synthetic-[BC]", shown)
     for saved in uploads.glob("notebooks/out/runs/*"):
@@ -105,7 +108,7 @@ def test_given_logs_are_all_that_is_read_or_reported(path, uploads):
         }
 
 
-def test_a_pbs_folder_gives_table_2_beside_the_published_one(desk):
+def test_a_pbs_folder_gives_table_2_without_the_published_figures(desk):
     logs = {
         "sources": "synthetic-B",
         "targets": "jobs.txt",
@@ -117,7 +120,7 @@ def test_a_pbs_folder_gives_table_2_beside_the_published_one(desk):
         pd.read_csv(desk / "out" / "tables" / f"table{number}.csv") for number in (1, 2)
     )
     assert set(first["target"]) == {"jobs"} and set(second["dataset"]) == {"accounting 2019-04"}
-    assert len(second) == 6 * (6 + len(RULES)) and second["published_accuracy"].count() == 6 * 6
+    assert len(second) == 6 * (6 + len(RULES)) and second["published_accuracy"].count() == 0
 
 
 def test_a_log_without_three_weeks_has_no_table_2(site, tmp_path):
@@ -180,9 +183,8 @@ def test_lines_fit_a_window_of_1280_pixels(path):
     assert [
         line for cell in sources(path, "code") for line in cell.splitlines() if len(line) > 100
     ] == []
-    tries = [
-        code for text in sources(path, "markdown") for _, code in snippets(text)
-    ]  # in a larger type
+    # These are shown in a larger type.
+    tries = [code for text in sources(path, "markdown") for _, code in snippets(text)]
     assert [line for code in tries for line in code.splitlines() if len(line) > 88] == []
 
 
@@ -240,7 +242,7 @@ def test_committed_notebooks_were_run_and_show_no_path_or_login(path):
 
 def test_a_log_is_taken_under_either_name(desk):
     names = run_notebook(NOTEBOOKS[8], desk, until="## The answer", targets="jobs.txt")
-    assert set(names["experiment"].shelf.logs) == {"jobs"}
+    assert set(names["experiment"].logs.tables) == {"jobs"}
     cell = 'profile = "smoke"\ntargets = None\nlog = "jobs.txt"'
     given = {
         "In": [cell, "start(globals())"],
@@ -249,6 +251,56 @@ def test_a_log_is_taken_under_either_name(desk):
         "log": desk / "jobs.txt",
     }
     assert start(given).targets == ["jobs"]
+
+
+PUBLISHED_CELL = """
+from matplotlib.figure import Figure
+from dcoral import study
+from dcoral.study import reference
+import os, pathlib
+
+run = study.load_results("table1").head(1).assign(accuracy=0.123)
+reference.store(run, pathlib.Path(os.environ[reference.RENEW]))
+study.show(Figure(), "03_new", study.Experiment("smoke", "../output/quick"), alt="Nothing")
+"""
+
+
+def test_one_notebook_is_published_and_all_else_is_kept(tmp_path, monkeypatch):
+    notebooks = [tmp_path / "notebooks" / name for name in ("02_other.ipynb", "03_mine.ipynb")]
+    figures = tmp_path / "figures"
+    for path in *notebooks, figures / "02_kept.png", figures / "03_dropped.png":
+        path.parent.mkdir(exist_ok=True)
+        path.touch()
+    mine = nbformat.v4.new_notebook(metadata=nbformat.read(NOTEBOOKS[3], 4).metadata)
+    mine.cells = [nbformat.v4.new_code_cell(PUBLISHED_CELL)]
+    nbformat.write(mine, notebooks[1])
+    quick = tmp_path / "quick.csv"
+    quick.write_text(reference.QUICK.read_text())
+    monkeypatch.setattr("dcoral.common.files.PROJECT", tmp_path)
+    with (
+        mock.patch.multiple(
+            reproduce, NOTEBOOKS=notebooks, FIGURES=figures, QUICK=quick, can_fetch=bool
+        ),
+        mock.patch.dict(os.environ),
+    ):
+        assert main(["reproduce", "--publish", "3"]) == 2
+        assert main(["reproduce", "--publish", "03"]) == 0
+    assert sorted(path.name for path in figures.iterdir()) == ["02_kept.png", "03_new.png"]
+    assert notebooks[0].read_text() == ""
+    assert nbformat.read(notebooks[1], 4).cells[0].metadata.mystnb == {"image": {"alt": "Nothing"}}
+    before, after = (
+        reference.load(path).set_index(LABELS)["accuracy"] for path in (reference.QUICK, quick)
+    )
+    assert len(after) == len(before) and after[after != before[after.index]].tolist() == [0.123]
+
+
+def test_a_bad_parameter_leaves_no_variable_of_the_old_settings():
+    notebook = {"profile": "smoke", "pd": pd}
+    notebook["experiment"] = start(notebook)
+    notebook |= {"runs": "old", "targets": "absent.log"}
+    with pytest.raises(ParameterError):
+        start(notebook)
+    assert list(notebook) == ["profile", "pd", "targets"]
 
 
 def test_a_near_miss_beside_the_parameter_itself_is_a_warning():

@@ -19,87 +19,139 @@ from dcoral.common.checks import check_choice, check_count
 from dcoral.common.files import atomic
 from dcoral.common.style import SHARP, png
 from dcoral.study.engine.experiment import Experiment
-from dcoral.study.parameters import check_names, in_one_line
+from dcoral.study.parameters import (
+    check_names,
+    forget_experiment,
+    in_one_line,
+    wait_for_queued_cells,
+)
 from dcoral.study.reference import check, is_standard, largest_gap
 
-__all__ = [
-    "between_weeks",
-    "check",
-    "is_standard",
-    "largest_gap",
-    "link",
-    "say",
-    "show",
-    "show_table",
-    "start",
-]
-PASSING = "dcoral_passing"  # marks the outputs that publishing drops
+__all__ = ["check", "is_standard", "largest_gap"]  # released notebooks import them from here
+TRANSIENT = "dcoral_transient"  # marks the outputs that publishing drops
+SHARED = list(inspect.signature(Experiment).parameters)  # every notebook accepts these
 
 
 def start(notebook: dict[str, Any]) -> Experiment:
-    """The `Experiment` for a notebook's `globals()`. Call it in the cell that follows the parameters."""
+    """Check a notebook's parameters, read the logs that they name, and return its experiment.
+
+    Call it in the cell after the parameters, as ``experiment = study.start(globals())``. A bad
+    parameter raises an error of one line. It also deletes ``experiment`` and every variable made
+    since, so that no later cell can go on with the old settings.
+
+    Parameters
+    ----------
+    notebook : dict
+        The notebook's ``globals()``.
+
+    Returns
+    -------
+    Experiment
+        Made from the variables that have the names of its parameters.
+    """
     pd.set_option("display.max_colwidth", 120, "display.max_columns", 30, "display.width", 200)
     warnings.formatwarning = lambda message, *_, **__: f"warning: {message}\n"  # type: ignore[assignment]
-    if hasattr(get_ipython(), "kernel"):
-        sys.stderr = Notices()
-    shared = list(inspect.signature(Experiment).parameters)
-    with in_one_line():
-        own = check_names(notebook.get("In", [])[:-1], shared)
-        if "procs" in own and notebook["procs"] is not None:
-            check_count("procs", notebook["procs"])
-        if "show_users" in own:
-            check_choice("show_users", notebook["show_users"], [True, False])
-        if "reservations" in own and notebook["reservations"] != "all":
-            check_count('reservations, unless it is "all",', notebook["reservations"])
-        settings = {name: notebook[name] for name in shared if name in notebook}
-        if "log" in own and "targets" in own:  # notebook 08's name for it
-            settings["targets"] = settings["targets"] or notebook["log"]
-        experiment = Experiment(**settings)
-        if "log" in own and notebook["log"] is not None:
-            experiment.name(notebook["log"], "log")
-        experiment.shelf.read_named()
+    if (shell := get_ipython()) and hasattr(shell, "kernel"):
+        sys.stderr = PlainStderr()
+        shell.events.register("post_run_cell", wait_for_queued_cells)
+    try:
+        with in_one_line():
+            return _experiment(notebook)
+    except BaseException:  # an interrupt, too, leaves the new settings unread
+        forget_experiment(notebook, SHARED)
+        raise
+
+
+def _experiment(notebook: dict[str, Any]) -> Experiment:
+    names = check_names(notebook.get("In", [])[:-1], SHARED)
+    own = {name: notebook.get(name) for name in names}
+    if own.get("procs") is not None:
+        check_count("procs", own["procs"])
+    check_choice("show_users", own.get("show_users", False), [True, False])
+    if own.get("reservations", "all") != "all":
+        check_count('reservations, unless it is "all",', own["reservations"])
+    settings = {name: notebook[name] for name in SHARED if name in notebook}
+    if "targets" in own and not own["targets"] and "log" in own:  # notebook 08's name for it
+        settings["targets"] = own["log"]
+    experiment = Experiment(**settings)
+    if own.get("log") is not None:
+        experiment.name(own["log"])
+    for name in experiment.logs.named_by:  # so that a bad log fails before any work is done
+        experiment.log(name)
     return experiment
 
 
-class Notices(io.TextIOBase):
-    """Standard error as plain text, since Jupyter paints it red. A progress bar is redrawn in place."""
+class PlainStderr(io.TextIOBase):
+    """Standard error as plain text, since Jupyter paints it red. A progress bar stays in place."""
 
     encoding = "utf-8"
     bar: DisplayHandle | None = None
 
     def write(self, text: str) -> int:
-        line, is_progress = text.strip(), text.startswith("\r")
-        shown: dict[str, Any] = {"raw": True, "metadata": {PASSING: True}}
+        line = text.strip()
+        is_progress = text.startswith("\r")
+        options: dict[str, Any] = {"raw": True, "metadata": {TRANSIENT: True}}
         if is_progress and self.bar:
-            self.bar.update({"text/plain": line}, **shown)
+            self.bar.update({"text/plain": line}, **options)
         elif line:
-            self.bar = display({"text/plain": line}, display_id=is_progress or None, **shown)
+            self.bar = display({"text/plain": line}, display_id=is_progress or None, **options)
         if text and not (is_progress and line):
             self.bar = None
         return len(text)
 
 
 def between_weeks(experiment: Experiment) -> Experiment | None:
-    """`Experiment.between_weeks`, saying so if there are none."""
+    """Return the experiment for Table 2, or say in the notebook why there is none.
+
+    Parameters
+    ----------
+    experiment : Experiment
+        From `start`.
+
+    Returns
+    -------
+    Experiment or None
+        None if logs were given, and none of them has three full weeks.
+    """
     with in_one_line():
         weekly = experiment.between_weeks()
     if weekly is None:
         say(
-            f"**Table 2 is left out.** It needs jobs in each of the three weeks after a month's first Saturday, which "
-            f"{' and '.join(experiment.given)} cannot give. Set `weeks_log` to a longer log."
+            "**Table 2 is left out.** It needs jobs in each of the three weeks after a month's "
+            f"first Saturday, which {' and '.join(experiment.given)} cannot give. "
+            "Set `weeks_log` to a longer log."
         )
     return weekly
 
 
-def show(figure: Figure, name: str, experiment: Experiment) -> Image:
-    """Save a figure as PNG and PDF, under figures/ in the output folder, and return it for display."""
+def show(figure: Figure, name: str, experiment: Experiment, alt: str = "") -> Image:
+    """Save a figure as PNG and PDF, under ``figures/`` in the output folder, and return it.
+
+    Parameters
+    ----------
+    figure : matplotlib.figure.Figure
+        What to save.
+    name : str
+        The files' name, starting with the notebook's number, such as ``02_shift``.
+    experiment : Experiment
+        Gives the output folder.
+    alt : str
+        What the figure shows, for a reader who cannot see it; by default the words of `name`.
+
+    Returns
+    -------
+    IPython.display.Image
+        Shown if it is the last value in a cell.
+    """
     image = png(figure, SHARP)
-    with atomic(experiment.out / "figures" / f"{name}.png") as scratch:
+    folder = experiment.out / "figures"
+    with atomic(folder / f"{name}.png") as scratch:
         scratch.write_bytes(image)
     figure.set_layout_engine("none")  # it is laid out already, which is half of the work
-    with atomic(experiment.out / "figures" / f"{name}.pdf") as scratch:
+    with atomic(folder / f"{name}.pdf") as scratch:
         figure.savefig(scratch, dpi=SHARP, metadata={"CreationDate": None})
-    return Image(image, width=round(85 * figure.get_figwidth()), alt=name[3:].replace("_", " "))
+    alt = alt or name.lstrip("0123456789_").replace("_", " ")
+    return Image(image, width=round(SHARP / 2 * figure.get_figwidth()), alt=alt)
 
 
 def show_table(table: pd.DataFrame, caption: str = "") -> None:
@@ -126,12 +178,26 @@ def _unbreakable(cell: Any) -> Any:
 
 
 def say(*sentences: str) -> None:
-    """Display a paragraph of Markdown that was computed from the results."""
+    """Display a paragraph that was computed from the results.
+
+    Parameters
+    ----------
+    *sentences : str
+        Markdown, to be joined by spaces. Empty ones are left out.
+    """
     text = " ".join(filter(None, sentences))
     display({"text/markdown": text, "text/plain": text}, raw=True)
 
 
 def link(path: str | Path, text: str | None = None) -> None:
-    """Display a link that JupyterLab opens, to a file that the notebook wrote."""
+    """Display a link, which JupyterLab opens, to a file that the notebook wrote.
+
+    Parameters
+    ----------
+    path : str or pathlib.Path
+        The file.
+    text : str, optional
+        The link's words; by default the file's name.
+    """
     address = quote(Path(os.path.relpath(Path(path).resolve())).as_posix())
     say(f"[{text or Path(path).name}]({address})")

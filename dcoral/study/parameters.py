@@ -1,10 +1,16 @@
-"""Catch a mistyped parameter of a notebook, and say so in one line."""
+"""Catch a mistyped parameter of a notebook, say so in one line, and stop the notebook there."""
 
 import ast
 import difflib
+import time
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from typing import Any
+
+from IPython.core.interactiveshell import ExecutionResult
+
+QUEUEING_SECONDS = 1.0  # for the rest of Run All to reach the kernel
 
 
 class ParameterError(ValueError):
@@ -21,22 +27,46 @@ def in_one_line() -> Iterator[None]:
         raise ParameterError(str(error)) from None
 
 
-def check_names(cells: Sequence[str], shared: Sequence[str]) -> list[str]:
-    """The names in a notebook's first cell, from the `cells` that have run. Any notebook accepts the `shared` ones.
+def wait_for_queued_cells(result: ExecutionResult) -> None:
+    """Make Run All stop at a cell that fails quickly.
 
-    papermill only warns of a name that a notebook lacks, and Jupyter cannot know of one.
+    JupyterLab sends every cell without waiting for a reply, and after an error the kernel cancels
+    only those that have arrived. ipykernel 7 ignores its own setting for this, which is
+    `stop_on_error_timeout`.
     """
-    injected = _assigned(cells[-1]) if cells and cells[-1].startswith("# Parameters\n") else []
-    written = map(_assigned, reversed(cells[:-1] if injected else cells))
-    own = next((names for names in written if "profile" in names or "out" in names), [])
+    if not result.success:
+        time.sleep(QUEUEING_SECONDS)
+
+
+def forget_experiment(notebook: dict[str, Any], parameters: Collection[str]) -> None:
+    """Delete `experiment` and the names made after it, so that no cell can use old settings."""
+    names = list(notebook)  # in the order that they were made
+    if "experiment" in names:
+        for name in names[names.index("experiment") :]:
+            if name not in parameters and not name.startswith("_"):
+                del notebook[name]
+
+
+def check_names(cells: Sequence[str], shared: Sequence[str]) -> list[str]:
+    """Return the names in a notebook's first cell, given the `cells` that have run.
+
+    Every notebook accepts the `shared` names too. papermill only warns of a name that a notebook
+    lacks, and Jupyter cannot know of one.
+    """
+    injected = []
+    if cells and cells[-1].startswith("# Parameters\n"):  # papermill's cell
+        injected = _assigned(cells[-1])
+        cells = cells[:-1]
+    latest_first = map(_assigned, reversed(cells))
+    own = next((names for names in latest_first if "profile" in names or "out" in names), [])
     if own and (unknown := [name for name in injected if name not in (*own, *shared)]):
         raise ValueError(
             f"unknown parameter {', '.join(unknown)}; this notebook's are {', '.join(own)}"
         )
-    # A reader may add names of their own to the cell, so a near miss is refused only if its parameter is absent.
+    # A reader may add names of their own, so a near miss is refused only in a parameter's place.
     known = [*shared, "log", "procs", "show_users"]
     for name in own:
-        if name not in known and (meant := difflib.get_close_matches(name, known, 1, 0.8)):
+        if name not in known and (meant := difflib.get_close_matches(name, known, n=1, cutoff=0.8)):
             problem = f"unknown parameter {name}; did you mean {meant[0]}?"
             if meant[0] not in own:
                 raise ValueError(problem)
@@ -46,9 +76,6 @@ def check_names(cells: Sequence[str], shared: Sequence[str]) -> list[str]:
 
 def _assigned(cell: str) -> list[str]:
     with suppress(SyntaxError):
-        return [
-            ast.unparse(line.targets[0])
-            for line in ast.parse(cell).body
-            if isinstance(line, ast.Assign)
-        ]
+        lines = ast.parse(cell).body
+        return [ast.unparse(line.targets[0]) for line in lines if isinstance(line, ast.Assign)]
     return []

@@ -1,18 +1,26 @@
 """Readers' own models in the grid: each gets the right answer or a clear error."""
 
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn
 import torch
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.ensemble import BaggingClassifier
+from sklearn.linear_model import RidgeClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer
-from sklearn.tree import DecisionTreeRegressor
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import dcoral
 from dcoral.models.backbones import BACKBONES
-from dcoral.study.engine import keys, records
+from dcoral.study.engine import keys, records, tables
 from dcoral.study.engine.domains import Domain
 from dcoral.study.engine.experiment import Experiment
 from dcoral.study.engine.grid import grid
@@ -108,19 +116,134 @@ def test_a_redefined_backbone_is_run_again(experiment, monkeypatch):
     assert losses[0] != losses[1]
 
 
-def test_a_key_follows_the_code_that_a_model_reaches_but_not_its_comments(monkeypatch):
-    def code(edit=lambda source: source):
-        keys._read.cache_clear()
-        with monkeypatch.context() as patch:
-            patch.setattr(
-                "inspect.getsource", lambda value, real=keys.inspect.getsource: edit(real(value))
-            )
-            keys.describe(dcoral.CNN(), found := {})
-        keys._read.cache_clear()
-        return found
+def skada_models():
+    import skada
 
-    assert code() == code(lambda source: source.replace("# Separate streams", "# Two streams"))
-    assert code() != code(lambda source: source.replace("0.9 * steps", "0.8 * steps"))
+    def tree():
+        return DecisionTreeClassifier(max_depth=4, random_state=0)
+
+    weighted = tree().set_fit_request(sample_weight=True)
+    per_domain = skada.PerDomain(StandardScaler())
+    return {
+        "CORAL": skada.CORAL(tree()),
+        "subspaces": skada.SubspaceAlignment(tree(), n_components=5, random_state=0),
+        "weights": skada.NearestNeighborReweight(weighted),
+        "pipeline": skada.make_da_pipeline(per_domain, skada.CORALAdapter(), tree()),
+        "no pipeline": skada.JDOTClassifier(RidgeClassifier(), metric="hinge", n_iter_max=2),
+        "seconds": skada.CORAL(DecisionTreeRegressor(max_depth=4, random_state=0)),
+    }
+
+
+@pytest.mark.filterwarnings("ignore")  # JDOT is stopped early, on features that are not scaled
+def test_skadas_estimators_give_the_answers_that_they_give_in_skada(experiment):
+    source, target = domains = [one.sample(300) for one in experiment.domains().values()]
+    X = np.vstack([source.X, target.X])
+    sample_domain = np.array([1] * 300 + [-2] * 300)
+    expected = {}
+    with sklearn.config_context(enable_metadata_routing=True):
+        models = skada_models()
+        for name, model in skada_models().items():
+            y = [*source.y, *[-1] * 300]
+            if name == "seconds":
+                y = [*source.facts["runtime"], *[np.nan] * 300]
+            model.fit(X, np.array(y), sample_domain=sample_domain)
+            expected[name] = model.predict(X[300:], sample_domain=sample_domain[300:]).tolist()
+    runs = run(experiment, models, dict(zip(experiment.sites, domains)), predictions=True)
+    for name in models:
+        column = "predicted_runtime" if name == "seconds" else "predicted_class"
+        assert records.run_predictions(runs.loc[name])[column].tolist() == expected[name]
+    assert len(set(map(tuple, expected.values()))) == len(models)
+
+
+def test_a_class_in_place_of_an_instance_is_named(experiment):
+    with pytest.raises(ValueError, match=r"^mine is a class; give an instance, as in FF\(\)$"):
+        run(experiment, {"mine": dcoral.FF})
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "reruns"),
+    [
+        ("features/rules.py", "def vote_runtime(", "def vote_runtime( ", True),
+        ("history/pretrained.safetensors", "weights", "Weights", True),
+        ("study/engine/fits.py", "def ", "def  ", True),
+        ("commands/study.py", "def ", "def  ", False),
+    ],
+)
+def test_a_change_that_a_fit_can_reach_changes_its_key(
+    experiment, tmp_path, monkeypatch, file, old, new, reruns
+):
+    package = shutil.copytree(keys.PACKAGE, tmp_path / "dcoral", ignore=lambda *_: ["__pycache__"])
+    monkeypatch.setattr(keys, "PACKAGE", package)
+    before = run(experiment, {})["key"]["vote rule"]
+    content = (package / file).read_bytes()
+    assert old.encode() in content
+    (package / file).write_bytes(content.replace(old.encode(), new.encode()))
+    assert (run(experiment, {})["key"]["vote rule"] != before) == reruns
+
+
+def test_no_fit_reaches_the_code_that_its_key_leaves_out():
+    code = "import sys, dcoral.study.paper, dcoral.study.adaptation, dcoral.study.transfer"
+    loaded = subprocess.check_output([sys.executable, "-c", f"{code}; print(*sys.modules)"])
+    layers = set(re.findall(r"\bdcoral\.(\w+)", loaded.decode()))
+    assert "models" in layers and not layers & {Path(part).stem for part in keys.OUT_OF_REACH}
+
+
+def test_a_table_refuses_methods_that_were_scored_on_different_jobs(experiment):
+    tree = DecisionTreeClassifier(max_depth=2)
+    sampled = run(experiment, {"sampled": tree}).reset_index()
+    whole = run(experiment, {"whole": tree}, sample=False, rules=False).reset_index()
+    for other in whole, whole.assign(dataset="mine"):
+        with pytest.raises(ValueError, match=r"different jobs.*400, 'whole': 1200"):
+            tables.table(pd.concat([sampled, other]))
+    published = records.published(1).assign(method="paper's " + records.published(1)["method"])
+    cells = tables.table(pd.concat([records.load_results("table1"), published]))
+    assert cells.loc["CTC → KTH", "paper's DCORAL"] == "0.385"
+
+
+def test_a_method_that_lacks_a_pair_has_no_mean():
+    runs = records.load_results("table1")
+    cells = tables.table(runs.query("method != 'RF' or source == 'CTC'"))
+    assert cells.loc["mean", "RF"] == "" != cells.loc["mean", "XGB"]
+
+
+def test_published_figures_stand_only_beside_the_papers_logs(tmp_path):
+    between_sites = records.load_results("table1")
+    cells = tables.beside_published(between_sites)
+    assert cells.loc["DCORAL", ("CTC → KTH", "paper")] == "0.385"
+    assert cells.loc["DCORAL", ("mean", "ours")] == tables.table(between_sites)["DCORAL"]["mean"]
+    cases = [
+        (between_sites, 1, 6 * 6),
+        (between_sites.replace({"source": {"KTH": "mine"}, "target": {"KTH": "mine"}}), 1, 2 * 6),
+        (records.load_results("table2"), 2, 0),
+    ]
+    for runs, number, n_published in cases:
+        tables.export_table(runs, tmp_path / "table", number)
+        assert pd.read_csv(tmp_path / "table.csv")["published_accuracy"].count() == n_published
+
+
+@pytest.mark.parametrize(
+    "misalign",
+    [
+        lambda values: values[:-1],
+        lambda values: values.set_axis(values.index + 1),
+        lambda values: values.set_axis([0, *values.index[:-1]]),
+        lambda values: pd.concat([values, values], ignore_index=True),
+    ],
+    ids=["too few", "other labels", "a repeated label", "a longer log's"],
+)
+def test_misaligned_features_or_rows_are_refused(site, misalign):
+    with pytest.raises(ValueError, match=r"^the features"):
+        Domain.of("site", site, misalign(site["procs"]))
+    with pytest.raises(ValueError, match=r"^rows"):
+        Domain.of("site", site, rows=misalign(site["procs"] > 1))
+
+
+def test_a_plain_series_keeps_its_order_on_a_filtered_table(site):
+    jobs = site[site["procs"] > 1]
+    domain = Domain.of("site", jobs, pd.Series(jobs["requested"].to_numpy()))
+    assert domain.X[0].tolist() == domain.facts["requested"].tolist()
+    with pytest.raises(ValueError, match="True or False"):
+        Domain.of("site", jobs, rows=np.arange(len(jobs)))
 
 
 def test_a_domains_features_are_matched_by_label(site):

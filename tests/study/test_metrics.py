@@ -7,6 +7,7 @@ from sklearn import metrics as reference
 from dcoral.common.resampling import time_blocks
 from dcoral.scoring import metrics
 from dcoral.study.engine import tables, verdicts
+from dcoral.study.engine.experiment import PAPER_LOGS, both_ways
 from dcoral.study.engine.records import published
 
 
@@ -98,6 +99,12 @@ def test_verdicts_follow_the_records(dcoral, expected):
         for target, right in zip("TU", cells[name])
     )
     found = verdicts.verdicts(table, 1)
+    assert found["verdict"].tolist() == [expected[0], *expected[2:]]  # not the paper's logs
+    on_its_logs = pd.concat(
+        table[table["target"] == stand_in].assign(source=source, target=target)
+        for stand_in, (source, target) in zip("TUTUTU", both_ways(PAPER_LOGS))
+    )
+    found = verdicts.verdicts(on_its_logs, 1)
     assert found["verdict"].tolist() == expected and found["published"].iloc[1] == "+15.8"
 
 

@@ -30,12 +30,9 @@ def wait_for(condition):
 def test_one_fit_per_source_unless_the_model_adapts(tmp_path):
     experiment = Experiment("smoke", tmp_path)
     runs = paper.table1(experiment, ["CNN", "DCORAL"])
-    assert runs.groupby("method")["key"].agg(["size", "nunique"]).loc[
-        ["CNN", "DCORAL"]
-    ].to_numpy().tolist() == [
-        [6, 3],
-        [6, 6],
-    ]
+    keys = runs.groupby("method")["key"]
+    assert keys.size()[["CNN", "DCORAL"]].tolist() == [6, 6]
+    assert keys.nunique()[["CNN", "DCORAL"]].tolist() == [3, 6]
 
 
 def test_records_are_reused_unless_stale_or_damaged(tmp_path):
@@ -79,9 +76,8 @@ def test_a_killed_run_resumes_and_two_at_once_agree(tmp_path):
         wait_for(lambda: len(stamps(experiment)) >= 4)
         victim.kill()
     survivors = stamps(experiment)
-    assert [
-        run.wait() for run in [subprocess.Popen([*command, experiment.out]) for _ in range(2)]
-    ] == [0, 0]
+    both = [subprocess.Popen([*command, experiment.out]) for _ in range(2)]
+    assert [run.wait() for run in both] == [0, 0]
     assert survivors.items() < stamps(experiment).items()
     alone = paper.table1(Experiment("smoke", tmp_path / "alone"))
     assert load_results("table1", experiment.out / "results")["confusion"].equals(
@@ -114,20 +110,10 @@ def test_dask_feeds_a_late_worker_survives_a_killed_one_and_gives_the_same_recor
         with Client(address, timeout=60, set_as_default=False) as client:
             client.wait_for_workers(1, timeout=120)
             experiment, (first,) = Experiment("smoke", tmp_path / "dask"), client.nthreads()
-            victim.send_signal(
-                signal.SIGSTOP
-            )  # it keeps its one fit, and all others must go to a worker yet to come
-            study = [
-                "dcoral",
-                "study",
-                "table1",
-                "--profile",
-                "smoke",
-                "--out",
-                experiment.out,
-                "--scheduler",
-                address,
-            ]
+            # It keeps its one fit, and all others must go to a worker yet to come.
+            victim.send_signal(signal.SIGSTOP)
+            study = ["dcoral", "study", "table1", "--profile", "smoke", "--out", experiment.out]
+            study += ["--scheduler", address]
             processes.append(run := subprocess.Popen([*dask, *study]))
             wait_for(lambda: client.processing()[first])
             processes.append(
@@ -140,13 +126,10 @@ def test_dask_feeds_a_late_worker_survives_a_killed_one_and_gives_the_same_recor
         for process in processes:
             process.kill()
             process.wait()
-    ours, alone = (
-        load_results("table1", experiment.out / "results"),
-        paper.table1(Experiment("smoke", tmp_path / "alone")),
-    )
-    assert (
-        ours["key"].equals(alone["key"]) and ours["hardware"].str.contains("DEFAULT").all()
-    )  # the worker's, not ours
+    ours = load_results("table1", experiment.out / "results")
+    alone = paper.table1(Experiment("smoke", tmp_path / "alone"))
+    assert ours["key"].equals(alone["key"])
+    assert ours["hardware"].str.contains("DEFAULT").all()  # the worker's, not ours
     without_torch = ours["classification_loss"].isna()
     assert ours["confusion"][without_torch].equals(alone["confusion"][without_torch])
     pd.testing.assert_series_equal(

@@ -3,7 +3,7 @@
 import hashlib
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -16,21 +16,12 @@ from dcoral.logs.clock import local_time
 from dcoral.logs.table import aligned, finished
 
 
-def fingerprint(*frames: pd.DataFrame) -> str:
-    digest = hashlib.sha256()
-    for frame in frames:
-        digest.update(str(list(frame)).encode())
-        digest.update(pd.util.hash_pandas_object(frame, index=False).to_numpy().tobytes())
-    return digest.hexdigest()[:16]
-
-
 @dataclass(frozen=True)
 class Domain:
     name: str
     X: pd.DataFrame
-    facts: (
-        pd.DataFrame
-    )  # per row: class (y), block, times, position in the log, and what each rule predicts
+    # Per row of X: its class (y), block of time, times, position in the log, and each rule's class.
+    facts: pd.DataFrame
     jobs: pd.DataFrame  # the whole log, for a model that reads jobs and not features
     edges: tuple[float, ...] = tuple(EDGES.tolist())  # of the classes
 
@@ -40,23 +31,23 @@ class Domain:
         name: str,
         jobs: pd.DataFrame,
         X: pd.DataFrame | None = None,
-        rows: np.ndarray | bool = True,
+        rows: ArrayLike | None = None,
         edges: ArrayLike = EDGES,
     ) -> Self:
-        """The finished jobs among `rows`. `X` is computed on the whole log, so history reaches back."""
-        rows = finished(jobs) & (
-            rows if isinstance(rows, bool) else np.asarray(aligned(rows, jobs, "rows"))
-        )
-        X = pd.DataFrame(jobs[[]] if X is None else aligned(X, jobs, "the features"), jobs.index)
-        facts = rule_classes(jobs, edges).assign(
-            y=label(jobs, edges), **jobs[["submit", "end", "requested", "runtime"]]
-        )[rows]
-        facts = facts.assign(
-            block=time_blocks(local_time(jobs)[rows]), position=np.flatnonzero(rows)
-        )
-        return cls(
-            name, X[rows].astype(np.float32), facts, jobs, tuple(checked_edges(edges).tolist())
-        )
+        """Return the finished jobs in the mask `rows`. `X` has the whole log's features."""
+        chosen = finished(jobs)
+        if rows is not None:
+            mask = np.asarray(_per_job(rows, jobs, "rows"))
+            if mask.dtype != bool:
+                raise ValueError("rows must be True or False for each job")
+            chosen = chosen & mask
+        X = pd.DataFrame(None if X is None else _per_job(X, jobs, "the features"), jobs.index)
+        times = jobs[["submit", "end", "requested", "runtime"]]
+        facts = rule_classes(jobs, edges).assign(y=label(jobs, edges), **times)[chosen]
+        facts["block"] = time_blocks(local_time(jobs)[chosen])
+        facts["position"] = np.flatnonzero(chosen)
+        edges = tuple(checked_edges(edges).tolist())
+        return cls(name, X[chosen].astype(np.float32), facts, jobs, edges)
 
     @property
     def y(self) -> np.ndarray:
@@ -68,12 +59,17 @@ class Domain:
 
     @cached_property
     def fingerprint(self) -> str:
-        frames = self.X, self.facts, self.jobs, pd.DataFrame({"edges": self.edges})
-        return f"{self.name}:{fingerprint(*(frame for frame in frames if not frame.empty))}"
+        """The name, and a hash of all the data."""
+        digest = hashlib.sha256()
+        for frame in self.X, self.facts, self.jobs, pd.DataFrame({"edges": self.edges}):
+            if not frame.empty:
+                digest.update(str(list(frame)).encode())
+                digest.update(pd.util.hash_pandas_object(frame, index=False).to_numpy().tobytes())
+        return f"{self.name}:{digest.hexdigest()[:16]}"
 
     @cached_property
     def without_log(self) -> Self:
-        """All that a model of features needs, which is far less to hash and to send to a worker."""
+        """All that a model of features needs: far less to hash, and to send to a worker."""
         return replace(self, jobs=pd.DataFrame())
 
     def take(self, rows: np.ndarray) -> Self:
@@ -81,3 +77,10 @@ class Domain:
 
     def sample(self, most: int | None) -> Self:
         return self.take(sample_rows(len(self.X), most))
+
+
+def _per_job(values: Any, jobs: pd.DataFrame, what: str) -> Any:
+    """Return `values` in the jobs' order. More rows than jobs means that they are another log's."""
+    if len(values) != len(jobs):
+        raise ValueError(f"{what} must have one row for each of the {len(jobs):,} jobs")
+    return aligned(values, jobs, what)

@@ -1,79 +1,52 @@
-"""What makes two runs the same: their settings, their data, and the code that they reach."""
+"""What makes two fits the same: their settings, their data, and the code that they can reach."""
 
-import ast
 import hashlib
 import inspect
-import sys
-import textwrap
 import uuid
-from collections.abc import Hashable
-from functools import cache
-from types import FunctionType
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
+from dcoral.common.files import PACKAGE
 
-def describe(value: Any, code: dict[str, str]) -> Any:
-    """Settings as JSON, adding the code behind them to `code`.
+# No fit reaches these parts of the package, so a change to them reruns nothing.
+OUT_OF_REACH = {"site", "workload", "plots.py", "commands", "cli.py"}
 
-    A reader's own function or class cannot be described, so its runs are never reused.
+
+def source_hash() -> str:
+    """Return a hash of the code that a fit can reach, and of the shipped network."""
+    digest = hashlib.sha256()
+    for path in sorted([*PACKAGE.rglob("*.py"), *PACKAGE.rglob("*.safetensors")]):
+        if path.relative_to(PACKAGE).parts[0] not in OUT_OF_REACH:
+            digest.update(path.read_bytes())
+    return digest.hexdigest()
+
+
+# A notebook may go on running this code after the files have been edited.
+SOURCE_AT_IMPORT = source_hash()
+
+
+def describe(value: Any) -> Any:
+    """Return settings as JSON.
+
+    What cannot be described, such as a reader's own function, gets a random name, so that its
+    fits are never reused.
     """
-    if value is None or isinstance(value, str | int | float | np.number):
-        return value.item() if isinstance(value, np.number) else value
+    if isinstance(value, np.number):
+        return value.item()
+    if isinstance(value, str | int | float | None):
+        return value
     if isinstance(value, dict):
-        return {name: describe(item, code) for name, item in value.items()}
+        return {name: describe(item) for name, item in value.items()}
     if isinstance(value, list | tuple):
-        return [describe(item, code) for item in value]
+        return list(map(describe, value))
     maker = value if inspect.isfunction(value) or inspect.isclass(value) else type(value)
-    _follow(maker, code)
-    if _package(maker) == "dcoral" and maker is value:
-        return value.__name__
-    if _package(maker) == "dcoral" and hasattr(value, "fingerprint"):
+    package = str(maker.__module__).partition(".")[0]
+    if maker is value:
+        if package == "dcoral" and "<" not in maker.__qualname__:  # not a lambda or a closure
+            return f"{maker.__module__}.{maker.__name__}"
+    elif package == "dcoral" and hasattr(value, "fingerprint"):
         return value.fingerprint
-    if (
-        _package(maker) in ("dcoral", "sklearn")
-        and maker is not value
-        and hasattr(value, "get_params")
-    ):
-        return {"class": maker.__name__, **describe(value.get_params(deep=False), code)}
+    elif package in ("dcoral", "sklearn") and hasattr(value, "get_params"):
+        return {"class": maker.__name__, **describe(value.get_params(deep=False))}
     return f"{maker.__name__} {uuid.uuid4().hex}"
-
-
-def _package(value: Any) -> str:
-    return (getattr(value, "__module__", None) or "").partition(".")[0]
-
-
-def _follow(value: Any, code: dict[str, str]) -> None:
-    """Note a function or class of ours, and all that it names in turn, wherever that is kept."""
-    value = inspect.unwrap(value)
-    if _package(value) != "dcoral" or not isinstance(value, FunctionType | type):
-        return
-    digest, names = _read(cast(Hashable, value))
-    if digest in code:
-        return
-    code[digest], scope = value.__name__, vars(sys.modules[value.__module__])
-    for name, attribute in names:
-        found = scope.get(name)
-        if inspect.ismodule(found):
-            found = getattr(found, attribute, None) if found.__name__.startswith("dcoral") else None
-        if callable(found):
-            _follow(found, code)
-        elif (attribute if name.islower() else name).isupper() and " at 0x" not in repr(found):
-            code[repr(found)] = (
-                name  # a constant; a table of functions counts through the settings that name one
-            )
-
-
-@cache
-def _read(value: Any) -> tuple[str, set[tuple[str, str]]]:
-    """A hash of the code without its comments and docstrings, and the names and dotted names in it."""
-    tree, names = ast.parse(textwrap.dedent(inspect.getsource(value))), set()
-    for node in ast.walk(tree):
-        if isinstance(node, ast.FunctionDef | ast.ClassDef) and ast.get_docstring(node):
-            del node.body[0]
-        elif isinstance(node, ast.Name):
-            names.add((node.id, ""))
-        elif isinstance(node, ast.Attribute) and isinstance(node.value, ast.Name):
-            names.add((node.value.id, node.attr))
-    return hashlib.sha256(ast.dump(tree).encode()).hexdigest(), names

@@ -14,6 +14,7 @@ class Profile(NamedTuple):
     n_jobs: int  # processes; -1: one per core
 
     def scale(self, full: int) -> int:
+        """Return this profile's share of a number of steps or trees."""
         return max(2, round(full * self.effort))
 
 

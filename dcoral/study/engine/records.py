@@ -135,16 +135,11 @@ def check_same_jobs(runs: pd.DataFrame) -> None:
     shares = scored.groupby("method")[["target", "jobs"]].value_counts(normalize=True)
     distinct = shares.unstack(["target", "jobs"]).round(9).drop_duplicates().index
     if len(distinct) > 1:
-        first, second = (_scored_on(scored[scored["method"] == name]) for name in distinct[:2])
+        sizes = scored.groupby("method")["n_target"].mean()[distinct]
         raise ValueError(
-            f"the runs are not paired, since they were scored on different jobs ({first}; "
-            f"{second}); run them on the same targets and under the same profile"
+            "the runs are not paired, since they were scored on different jobs; use the same "
+            f"targets and profile. Jobs per target: {sizes.astype(int).to_dict()}"
         )
-
-
-def _scored_on(runs: pd.DataFrame) -> str:
-    targets = (f"{np.sum(run.confusion):,} jobs of {run.target}" for run in runs.itertuples())
-    return f"{runs['method'].iloc[0]}: {', '.join(dict.fromkeys(targets))}"
 
 
 predictions = run_predictions  # as released

@@ -22,7 +22,7 @@ from tqdm import tqdm
 
 from dcoral import __version__
 from dcoral.common.files import IN_CHECKOUT, PACKAGE
-from dcoral.study.engine.keys import describe
+from dcoral.study.engine.keys import SOURCE_AT_IMPORT, describe, source_hash
 from dcoral.study.engine.records import LABELS, read_records, write_records
 
 Result = tuple[str, list[dict[str, Any]]]  # a task's key, and its records
@@ -39,20 +39,23 @@ class Task(NamedTuple):
 def run_tasks(
     tasks: Iterable[Task], folder: Path, n_jobs: int = 1, scheduler: str | None = None
 ) -> pd.DataFrame:
-    """One row per run. Records found in `folder` are reused, so a killed call resumes."""
+    """Return a row per run. Records found in `folder` are reused, so a killed call resumes."""
     tasks = list(tasks)
     if not tasks:
         return pd.DataFrame(columns=LABELS)
-    keys, settings = zip(*map(_identify, tasks))
+    code = [SOURCE_AT_IMPORT, source_hash(), _versions()]
+    settings = [describe(task.arguments) for task in tasks]
+    keys = [_key(describe(task.function), own, code) for task, own in zip(tasks, settings)]
     records = {}
     for key in keys:
         with suppress(ValueError):  # missing or damaged: run it
             records[key] = read_records(folder / f"{key}.json.gz")
     waiting = {key: task for key, task in zip(keys, tasks) if key not in records}
-    study, commit = tasks[0].labels["study"], _commit()
-    if waiting and records:
-        print(f"{study}: reusing {len(records)} saved fits; {len(waiting)} to go", file=sys.stderr)
     if waiting:
+        study = tasks[0].labels["study"]
+        commit = _commit()
+        if records:
+            print(f"{study}: reusing {len(records)} fits; {len(waiting)} to go", file=sys.stderr)
         results = _on_dask(waiting, scheduler) if scheduler else _on_this_machine(waiting, n_jobs)
         for key, done in tqdm(results, study, len(waiting), leave=False, mininterval=1):
             records[key] = [run | {"commit": commit} for run in done]
@@ -62,7 +65,7 @@ def run_tasks(
         for task, setting, key in zip(tasks, settings, keys)
         for run in records[key]
     )
-    return runs.reindex(columns=LABELS + [name for name in runs if name not in LABELS])
+    return runs[[*LABELS, *runs.columns.drop(LABELS)]]
 
 
 def _on_this_machine(tasks: dict[str, Task], n_jobs: int) -> Iterator[Result]:
@@ -76,7 +79,8 @@ def _on_dask(tasks: dict[str, Task], scheduler: str) -> Iterator[Result]:
         from distributed import Client
     except ImportError:
         raise ValueError('a Dask scheduler needs the "dask" extra: pip install ".[dask]"') from None
-    waiting, running = list(tasks.items()), set[Any]()
+    waiting = list(tasks.items())
+    running: set[Any] = set()
     with Client(scheduler, timeout=10) as client, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sending large graph")  # each fit carries its own data
         while waiting or running:
@@ -85,7 +89,8 @@ def _on_dask(tasks: dict[str, Task], scheduler: str) -> Iterator[Result]:
             done = {fit for fit in running if fit.done()}
             yield from (fit.result() for fit in done)
             running -= done
-            time.sleep(0 if done else 0.1)
+            if not done:
+                time.sleep(0.1)
 
 
 def _work(key: str, task: Task) -> Result:
@@ -93,9 +98,8 @@ def _work(key: str, task: Task) -> Result:
     with one_thread():
         runs = task.function(**task.arguments)
     seconds = round((time.process_time() - began) / len(runs), 2)
-    return key, [
-        run | {"seconds": seconds, "versions": _versions(), "hardware": _hardware()} for run in runs
-    ]
+    origin = {"seconds": seconds, "versions": _versions(), "hardware": _hardware()}
+    return key, [run | origin for run in runs]
 
 
 @contextmanager
@@ -113,12 +117,8 @@ def one_thread() -> Iterator[None]:
         torch.set_num_threads(before)
 
 
-def _identify(task: Task) -> tuple[str, dict[str, Any]]:
-    """A task's key, and its settings."""
-    code: dict[str, str] = {}
-    function, settings = describe([task.function, task.arguments], code)
-    text = json.dumps([function, settings, sorted(code), _versions()], sort_keys=True)
-    return hashlib.sha256(text.encode()).hexdigest()[:20], settings
+def _key(*parts: Any) -> str:
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:20]
 
 
 @cache
@@ -135,21 +135,20 @@ def _versions() -> dict[str, str]:
 
 @cache
 def _hardware() -> str:
-    """Each instruction set rounds its sums differently, and training grows that into the effect of a new seed."""
+    """Return the processor's name. Another one's rounding moves a network as a new seed does."""
     import torch
     from llvmlite.binding import get_host_cpu_name
 
     gpus = [torch.cuda.get_device_name()] if torch.cuda.is_available() else []
-    return " ".join(
-        [platform.machine(), get_host_cpu_name(), torch.backends.cpu.get_cpu_capability(), *gpus]
-    )
+    instructions = torch.backends.cpu.get_cpu_capability()
+    return " ".join([platform.machine(), get_host_cpu_name(), instructions, *gpus])
 
 
 def _commit() -> str:
-    with suppress(OSError):
-        command = ["git", "describe", "--always", "--dirty"]
-        if IN_CHECKOUT and (
-            name := subprocess.run(command, cwd=PACKAGE, capture_output=True, text=True).stdout
-        ):
-            return name.strip()
+    if IN_CHECKOUT:
+        with suppress(OSError, subprocess.CalledProcessError):
+            command = ["git", "describe", "--always", "--dirty"]
+            return subprocess.check_output(
+                command, cwd=PACKAGE, text=True, stderr=subprocess.DEVNULL
+            ).strip()
     return "unknown"
