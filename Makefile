@@ -1,9 +1,10 @@
 # make            run the notebooks into output/quick/   (PROFILE=smoke or paper for the others)
 # make test       pytest, papermill over every notebook, and nbval on the committed ones
 # make lab        open JupyterLab
-# make lint       ruff and mypy
+# make lint       ruff, mypy and actionlint
 # make docs       build the manual into output/docs/, running no notebook
 # make benchmark  measure speed and memory beside their peers
+# make slurm-24.11  as root, take the real-Slurm tests to that version (builds a Debian 13 of 850 MB)
 # make publish    rerun the studies (hours; STUDIES="table1 gap" for some), then update the committed notebooks
 # make notebooks  update the committed notebooks, figures and the docs' tables alone
 
@@ -15,7 +16,7 @@ BIN := .venv/bin
 READY := .venv/.ready
 export JUPYTER_PREFER_ENV_PATH := 1
 
-.PHONY: all env test pytest nbval lab lint docs benchmark publish notebooks
+.PHONY: all env test pytest nbval lab lint docs benchmark slurm-24.11 publish notebooks
 
 all: $(READY)
 	$(BIN)/dcoral reproduce --profile $(PROFILE)
@@ -66,6 +67,9 @@ BENCHMARKS := $(filter-out %/measure.py %_long.py,$(wildcard tests/benchmarks/*.
 
 benchmark: $(READY)
 	@status=0; for file in $(BENCHMARKS); do echo $$file; $(BIN)/python $$file || status=1; done; exit $$status
+
+slurm-24.11: $(READY)
+	tests/slurm-24.11 $(BIN)/python
 
 publish: $(READY)
 	$(BIN)/dcoral study --profile paper --publish $(STUDIES)
