@@ -11,32 +11,42 @@ from dcoral.common.checks import named
 
 
 def coral_loss(hs: Tensor, ht: Tensor) -> Tensor:
-    """The paper's equation 3: ||Cov(hs) - Cov(ht)||_F^2 / (4 L^2), for batches with L columns.
+    """The CORAL loss: how far apart the covariances of two batches are.
 
-    A batch of one row has no spread, and counts as a covariance of zero.
+    This is the paper's equation 3: the sum of the squares of ``Cov(hs) - Cov(ht)``, divided by
+    ``4 L**2``. A batch of one row has no spread, and counts as a covariance of zero.
+
+    Parameters
+    ----------
+    hs, ht : torch.Tensor
+        The source's and the target's features: a row per job, and the same L columns.
+
+    Returns
+    -------
+    torch.Tensor
+        A scalar, 0 or more.
 
     References
     ----------
     Sun and Saenko, "Deep CORAL", ECCV workshops, 2016.
     """
-    if (
-        hs.ndim != 2
-        or ht.ndim != 2
-        or hs.shape[1] != ht.shape[1]
-        or not (hs.numel() and ht.numel())
-    ):
+    if not (hs.ndim == ht.ndim == 2 and hs.shape[1] == ht.shape[1] and hs.numel() and ht.numel()):
         raise ValueError(
             f"need two non-empty matrices of one width, got {tuple(hs.shape)} and {tuple(ht.shape)}"
         )
     width = hs.shape[1]
-    a, b = hs - hs.mean(0), ht - ht.mean(0)
-    per_a, per_b = 1 / max(len(a) - 1, 1), 1 / max(len(b) - 1, 1)
-    if width < len(a) + len(b):
-        gap = _square_sum(torch.addmm(a.T @ a, b.T, b, beta=per_a, alpha=-per_b))
+    s = hs - hs.mean(0)
+    t = ht - ht.mean(0)
+    per_s = 1 / max(len(s) - 1, 1)
+    per_t = 1 / max(len(t) - 1, 1)
+    if width < len(s) + len(t):
+        # Cov(hs) - Cov(ht) = per_s * s.T @ s - per_t * t.T @ t
+        gap = _square_sum(torch.addmm(s.T @ s, t.T, t, beta=per_s, alpha=-per_t))
     else:
-        # The same norm from rows x rows matrices. Rounding in the difference can dip below zero.
-        own = per_a**2 * _square_sum(a @ a.T) + per_b**2 * _square_sum(b @ b.T)
-        gap = (own - 2 * per_a * per_b * _square_sum(a @ b.T)).clamp(min=0)
+        # The same sum, from the smaller rows x rows matrices. Rounding can take it below zero.
+        within = per_s**2 * _square_sum(s @ s.T) + per_t**2 * _square_sum(t @ t.T)
+        between = 2 * per_s * per_t * _square_sum(s @ t.T)
+        gap = (within - between).clamp(min=0)
     return gap / (4 * width**2)
 
 
@@ -45,10 +55,23 @@ def _square_sum(matrix: Tensor) -> Tensor:
 
 
 def mmd_loss(hs: Tensor, ht: Tensor, scales: tuple[float, ...] = (0.25, 0.5, 1, 2, 4)) -> Tensor:
-    """Squared maximum mean discrepancy (the biased estimate), averaged over Gaussian kernels.
+    """The squared maximum mean discrepancy (MMD): how far apart two batches' distributions are.
 
-    Each kernel is exp(-d^2 / (scale * m)), where m is the mean squared distance between two
-    different rows of the joint batch.
+    This is the biased estimate, averaged over Gaussian kernels. For two rows at a distance d, a
+    kernel is ``exp(-d**2 / (scale * m))``, where m is the mean squared distance between two
+    different rows of both batches together.
+
+    Parameters
+    ----------
+    hs, ht : torch.Tensor
+        The source's and the target's features: a row per job, and the same columns.
+    scales : tuple of float
+        One for each kernel.
+
+    Returns
+    -------
+    torch.Tensor
+        A scalar, 0 or more.
 
     References
     ----------
@@ -60,18 +83,17 @@ def mmd_loss(hs: Tensor, ht: Tensor, scales: tuple[float, ...] = (0.25, 0.5, 1, 
     distances = (norms[:, None] + norms - 2 * both @ both.T).clamp(min=0)
     typical = (distances.detach().sum() / (len(both) * (len(both) - 1))).clamp(min=1e-12)
     # The floor on the exponent keeps far pairs out of the slow denormal range.
-    kernel = torch.stack(
-        [(distances / (-scale * typical)).clamp(min=-30).exp() for scale in scales]
-    ).mean(0)
+    kernels = [(distances / (-scale * typical)).clamp(min=-30).exp() for scale in scales]
     signs = torch.cat([hs.new_full([len(hs)], 1 / len(hs)), ht.new_full([len(ht)], -1 / len(ht))])
-    return (signs @ kernel @ signs).clamp(min=0)
+    return (signs @ torch.stack(kernels).mean(0) @ signs).clamp(min=0)
 
 
 class CoralWithCentres(nn.Module):
-    """CORAL, plus a term that draws source features to their class's centre and keeps centres apart.
+    """CORAL, plus `share` of a term that draws each source class together and keeps classes apart.
 
-    Centres are moving averages over batches. The term is the mean squared distance of a row from
-    its centre, plus the mean shortfall from `margin` of the squared distance between batch centres.
+    The term is the mean squared distance of a row from its class's centre, plus the mean shortfall
+    from `margin` of the squared distance between two classes' means. Each batch moves a centre
+    `rate` of the way to its class's mean.
 
     References
     ----------
@@ -80,54 +102,57 @@ class CoralWithCentres(nn.Module):
 
     def __init__(self, share: float = 0.01, margin: float = 100.0, rate: float = 0.5) -> None:
         super().__init__()
-        self.share, self.margin, self.rate = share, margin, rate
+        self.share = share
+        self.margin = margin
+        self.rate = rate
         self.centres: dict[int, Tensor] = {}
 
     def forward(self, hs: Tensor, ht: Tensor, labels: Tensor) -> Tensor:
         present, position, counts = labels.unique(return_inverse=True, return_counts=True)
         means = nn.functional.one_hot(position).to(hs).T @ hs / counts[:, None]
-        for known, mean in zip(present.tolist(), means.detach()):
-            self.centres[known] = self.centres.get(known, mean).lerp(mean, self.rate)
-        centres = torch.stack([self.centres[known] for known in present.tolist()])
+        for label, mean in zip(present.tolist(), means.detach()):
+            self.centres[label] = self.centres.get(label, mean).lerp(mean, self.rate)
+        centres = torch.stack([self.centres[label] for label in present.tolist()])
         within = (hs - centres[position]).square().sum(1).mean()
-        i, j = torch.triu_indices(len(means), len(means), 1)
-        between = (self.margin - (means[i] - means[j]).square().sum(1)).relu().sum() / max(
-            len(i), 1
-        )
+        i, j = torch.triu_indices(len(means), len(means), 1)  # every pair of classes
+        shortfalls = (self.margin - (means[i] - means[j]).square().sum(1)).relu()
+        between = shortfalls.sum() / max(len(shortfalls), 1)
         return coral_loss(hs, ht) + self.share * (within + between)
 
 
-# To add a loss, name it here: a function of (hs, ht) or (hs, ht, labels), or a module class that keeps state.
+# To add a loss, name it here: a function of (hs, ht) or (hs, ht, labels), or a module class.
 ALIGNMENTS = {"coral": coral_loss, "mmd": mmd_loss, "coral+centres": CoralWithCentres}
 
 
 class Alignment(nn.Module):
-    """Any of those, by name or not, as a module of its own that takes (hs, ht, labels)."""
+    """A fresh copy of a loss, given by name or as itself, that always takes (hs, ht, labels)."""
 
     def __init__(self, choice: Any) -> None:
         super().__init__()
         loss = named("alignment", choice, ALIGNMENTS)
         self.loss = loss() if isinstance(loss, type) else copy.deepcopy(loss)
-        self.takes_labels = (
-            "labels" in inspect.signature(getattr(self.loss, "forward", self.loss)).parameters
-        )
+        function = getattr(self.loss, "forward", self.loss)
+        self.takes_labels = "labels" in inspect.signature(function).parameters
         self.checked = False
 
     def forward(self, hs: Tensor, ht: Tensor, labels: Tensor) -> Tensor:
         gap = self.loss(hs, ht, labels) if self.takes_labels else self.loss(hs, ht)
-        if not self.checked and _weights_behind(gap.grad_fn, {hs.grad_fn, ht.grad_fn}) - set(
-            self.parameters()
-        ):
-            raise ValueError(
-                "the alignment loss has weights that would never train; make it an nn.Module of them"
-            )
-        self.checked = True
+        if not self.checked:
+            used = _weights_behind(gap.grad_fn, visited={hs.grad_fn, ht.grad_fn})
+            if used - set(self.parameters()):
+                raise ValueError(
+                    "the alignment loss has weights that would never train; "
+                    "make it an nn.Module of them"
+                )
+            self.checked = True
         return gap
 
 
 def _weights_behind(step: Any, visited: set[Any]) -> set[Tensor]:
+    """The weights that feed a step of autograd's graph, other than through the steps `visited`."""
     if step is None or step in visited:
         return set()
     visited.add(step)
-    earlier = (_weights_behind(before, visited) for before, _ in step.next_functions)
-    return {step.variable} if hasattr(step, "variable") else set().union(*earlier)
+    if hasattr(step, "variable"):
+        return {step.variable}
+    return set().union(*(_weights_behind(earlier, visited) for earlier, _ in step.next_functions))

@@ -43,7 +43,7 @@ def test_coral_takes_a_single_row_and_refuses_other_shapes():
 
 
 def test_mmd_by_hand():
-    # Two points: their squared distance is also the mean, so each kernel between them is exp(-1 / scale).
+    # Two points' squared distance is also the mean, so each kernel between them is exp(-1 / scale).
     expected = 2 - 2 * (math.exp(-1) + math.exp(-0.5)) / 2
     assert mmd_loss(
         torch.tensor([[0.0]]), torch.tensor([[3.0]]), scales=(1, 2)
@@ -70,12 +70,9 @@ def test_mmd_equals_the_sum_over_pairs():
 
 
 def test_centres_by_hand():
-    loss, hs, labels = (
-        CoralWithCentres(share=1),
-        torch.tensor([[0.0], [2], [6], [8]]),
-        torch.tensor([0, 0, 3, 3]),
-    )
+    loss = CoralWithCentres(share=1)
+    hs = torch.tensor([[0.0], [2], [6], [8]])
+    labels = torch.tensor([0, 0, 3, 3])
     assert loss(hs, hs, labels) == 1 + (100 - 36)  # centres 1 and 7
-    assert loss(hs + 2, hs, labels) == 2 + (
-        100 - 36
-    )  # they move half way, to 2 and 8: distances 0, 2, 0, 2
+    # They move half way, to 2 and 8, which leaves distances of 0, 2, 0 and 2.
+    assert loss(hs + 2, hs, labels) == 2 + (100 - 36)

@@ -1,4 +1,4 @@
-"""Show one job's predicted distribution, and the earlier jobs that it leans on."""
+"""Show one job's predicted distribution, and the earlier jobs that it rests on."""
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
@@ -22,13 +22,14 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    jobs = read(
-        options, unfinished=True, queue=None, since=None, until=None
-    )  # history needs them all
+    # Every job is read, since those that are not selected are still history.
+    jobs = read(options, unfinished=True, queue=None, since=None, until=None)
+    # Another job with this id is renamed, so that the selected one alone is found.
     for keep in selection(jobs, options.queue, options.since, options.until).values():
         jobs.loc[~np.asarray(keep) & (jobs["job_id"] == options.job), "job_id"] += " (not selected)"
 
     from dcoral.history.explain import explain
     from dcoral.history.network import HistoryNetwork
 
-    print(explain(jobs, options.job, HistoryNetwork.load(options.model) if options.model else None))
+    model = HistoryNetwork.load(options.model) if options.model else None
+    print(explain(jobs, options.job, model))

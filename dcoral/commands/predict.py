@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from dcoral.commands.shared import add_log, check_outputs, read, say
-from dcoral.labels import label
+from dcoral.labels import checked_edges, label
 from dcoral.logs import LogError
 from dcoral.logs.selection import selection
 from dcoral.logs.table import finished
@@ -23,51 +23,54 @@ def add_arguments(parser: ArgumentParser) -> None:
         default=0.9,
         help="the share of jobs that soft_walltime covers (default: 0.9)",
     )
-    add("--online", action="store_true", help="learn from the log's jobs as they finish")
     add(
-        "--model",
-        type=Path,
-        metavar="FILE",
-        help="start from this saved model, not the shipped one",
+        "--edges",
+        metavar="SECONDS,...",
+        help="the classes' upper ends (default: the model's, which are 900,3600,10800,25200)",
     )
+    add("--online", action="store_true", help="learn from the log's jobs as they finish")
+    add("--model", type=Path, metavar="FILE", help="use this saved model, not the shipped one")
     add("--save-model", type=Path, metavar="FILE", help="save the model afterwards")
 
 
 def run(options: Namespace) -> None:
     check_outputs(options.logs, options.output, options.save_model)
     check_outputs([options.model], options.output)
-    jobs = read(
-        options, unfinished=True, queue=None, since=None, until=None
-    )  # history needs them all
+    edges = checked_edges(options.edges.split(",")) if options.edges else None
+    # Every job is read, since those that are not selected are still history.
+    jobs = read(options, unfinished=True, queue=None, since=None, until=None)
+    done = finished(jobs)
     keeps = selection(jobs, options.queue, options.since, options.until)
-    shown = np.logical_and.reduce([finished(jobs) | options.unfinished, *keeps.values()])
+    shown = np.logical_and.reduce([done | options.unfinished, *keeps.values()])
     if not shown.any():
         raise LogError(
-            "no job to predict: check --queue, --since and --until; --unfinished adds those not yet over"
+            "no job to predict: check --queue, --since and --until; "
+            "--unfinished adds those not yet over"
         )
 
-    from dcoral.history import predict as predictions
     from dcoral.history.calibration import score_soft_walltime
     from dcoral.history.network import HistoryNetwork
+    from dcoral.history.predict import predict, write_predictions
 
     model = HistoryNetwork.load(options.model) if options.model else HistoryNetwork.pretrained()
-    table = predictions.predict(jobs, model, coverage=options.coverage, online=options.online)
-    predictions.write_predictions(table[shown], options.output)
+    table = predict(jobs, model, coverage=options.coverage, online=options.online, edges=edges)
+    kept = jobs.attrs.get("kept", [])
+    write_predictions(table.join(jobs[kept])[shown], options.output, kept)
     if options.save_model:
         model.save(options.save_model)
 
     say(f"wrote {shown.sum():,} predictions to {options.output}")
-    left_out = jobs.attrs["dropped"] | {"not selected": int((~shown & finished(jobs)).sum())}
-    left_out["still queued or running (see --unfinished)"] = int((~shown & ~finished(jobs)).sum())
-    if any(left_out.values()):
+    left_out = jobs.attrs["dropped"] | {
+        "not selected": (~shown & done).sum(),
+        "still queued or running (see --unfinished)": (~shown & ~done).sum(),
+    }
+    if counts := [f"{reason}: {count:,}" for reason, count in left_out.items() if count]:
+        say("left out: " + "; ".join(counts))
+    if (scored := shown & done).any():
+        right = table["predicted_class"] == label(jobs, model.edges if edges is None else edges)
+        soft = score_soft_walltime(jobs[scored], table["soft_walltime"][scored])
         say(
-            "left out: "
-            + "; ".join(f"{reason}: {count:,}" for reason, count in left_out.items() if count)
-        )
-    if (scored := shown & finished(jobs)).any():
-        accuracy = np.mean(table["predicted_class"].to_numpy()[scored] == label(jobs)[scored])
-        soft = score_soft_walltime(jobs[scored], table["soft_walltime"].to_numpy()[scored])
-        say(
-            f"on the finished jobs: accuracy {accuracy:.3f}; soft_walltime covers {soft['coverage']:.1%} and frees "
-            f"{soft['freed_hours']:,.0f} requested processor-hours ({soft['freed_share']:.0%})"
+            f"on the finished jobs: accuracy {right[scored].mean():.3f}; "
+            f"soft_walltime covers {soft['coverage']:.1%} and frees {soft['freed_hours']:,.0f} "
+            f"requested processor-hours ({soft['freed_share']:.0%})"
         )

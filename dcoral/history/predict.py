@@ -1,5 +1,6 @@
 """Predictions for a site's jobs, and the CSV file that holds them."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import pandas as pd
@@ -20,34 +21,58 @@ def predict(
     online: bool = False,
     edges: ArrayLike | None = None,
 ) -> pd.DataFrame:
-    """A row per job, from what was known at its submission, by the shipped network unless given another.
+    """Predict each job's class and runtime, from what was known at its submission.
 
-    The columns are `job_id`, `user`, `requested`, `soft_walltime` and those of
-    `HistoryNetwork.forecast`. With `online`, the model learns from the log's jobs as they finish.
+    Parameters
+    ----------
+    jobs : pandas.DataFrame
+        A whole job table, as `read_log` returns.
+    model : HistoryNetwork, optional
+        By default the shipped network, which needs no training.
+    coverage : float
+        The share of the jobs that are to end within their `soft_walltime`.
+    online : bool
+        Whether the model learns from the log's jobs as they finish. It keeps what it learns.
+    edges : array_like, optional
+        The classes' upper ends in seconds, as in `label`; by default the model's own.
+
+    Returns
+    -------
+    pandas.DataFrame
+        Indexed as `jobs`: `job_id`, `user`, `requested`, the columns of `HistoryNetwork.forecast`,
+        and `soft_walltime`, an upper estimate of the runtime in seconds, at most the request.
+
+    Notes
+    -----
+    `soft_walltime` is adaptive conformal inference (Gibbs and Candès, 2021). A job gets the
+    network's quantile at the current level. Each job that ends moves that level by
+    0.002 x (1 if it was missed, less the allowed share of misses).
     """
     check_coverage(coverage)
     model = model or HistoryNetwork.pretrained()
-    forecast = (
-        model.forecast_online(jobs, edges=edges) if online else model.forecast(jobs, edges=edges)
-    )
+    make_forecast = model.forecast_online if online else model.forecast
+    forecast = make_forecast(jobs, edges=edges)
     forecast["soft_walltime"] = soft_walltime(jobs, forecast, coverage)
     return pd.concat([jobs[["job_id", "user", "requested"]], forecast], axis=1)
 
 
-def write_predictions(predictions: pd.DataFrame, path: str | Path) -> None:
+def write_predictions(
+    predictions: pd.DataFrame, path: str | Path, more: Sequence[str] = ()
+) -> None:
+    """Write what `predict` returned as CSV, without its quantiles, and then the columns `more`."""
     chances = [*predictions.filter(regex=CHANCES), "p_limit"]
-    runtimes = [
-        name
-        for name in ("predicted_runtime", "soft_walltime", "likeliest_runtime")
-        if name in predictions
-    ]
-    table = predictions[["job_id", "user", "requested", "predicted_class", *chances, *runtimes]]
-    table = table.round(dict.fromkeys(chances, 6))
-    for name in "job_id", "user":  # a spreadsheet would run text that starts like a formula
-        table[name] = table[name].mask(
-            table[name].str.match(r"\s*[-=+@]|[\t\r]"), "'" + table[name]
-        )
+    runtimes = ["predicted_runtime", "soft_walltime", "likeliest_runtime"]
+    names = ["job_id", "user", "requested", "predicted_class", *chances, *runtimes, *more]
+    table = predictions.filter(names).round(dict.fromkeys(chances, 6))
+    for name in table.select_dtypes(exclude="number"):
+        table[name] = _as_text(table[name].astype("str"))
     with atomic(path) as scratch, open(scratch, "wb") as file:
-        file.write(",".join(table).encode() + b"\n")
+        # pandas writes the header, which pyarrow would quote. pyarrow is faster at the rest.
+        table.head(0).to_csv(file, index=False, header=_as_text(table.columns.to_series()).tolist())
         options = pa.csv.WriteOptions(include_header=False)
         pa.csv.write_csv(pa.Table.from_pandas(table, preserve_index=False), file, options)
+
+
+def _as_text(cells: pd.Series) -> pd.Series:
+    """The cells, with a quote before any that a spreadsheet would run as a formula."""
+    return cells.mask(cells.str.match(r"\s*[-=+@]|[\t\r]"), "'" + cells)

@@ -1,4 +1,7 @@
-"""Quantiles and the likeliest runtime, read off a table of each job's CDF. Every runtime is log(runtime / request)."""
+"""Quantiles and the likeliest runtime, read off a table of each job's CDF.
+
+Every runtime here is log(runtime / request). A table's points are its *knots*.
+"""
 
 from functools import partial
 
@@ -19,26 +22,35 @@ def read_off(
     at_one_second: np.ndarray,
     levels: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
-    quantiles, likeliest = np.zeros((len(weights), len(levels))), np.zeros(len(weights))
-    knots, below, pending = np.empty(MOST_KNOTS), np.empty(MOST_KNOTS), np.empty((MOST_KNOTS, 2))
+    """Each job's quantiles at the rising `levels`, and its likeliest runtime.
+
+    `sharpness` is 1 / scale. A job's table runs from `at_one_second` to the limit's `at_margin`.
+    """
+    quantiles = np.zeros((len(weights), len(levels)))
+    likeliest = np.zeros(len(weights))
+    knots = np.empty(MOST_KNOTS)
+    below = np.empty(MOST_KNOTS)
+    pending = np.empty((MOST_KNOTS, 2))  # a stack of later knots, with the chance below each
     for i in range(len(weights)):
-        # Walk up from one second, halving a step while it is too coarse, so that knots crowd where the chance is.
-        n_knots, n_pending, knots[0] = 1, 1, min(at_one_second[i], at_margin[i])
-        below[0] = _below(knots[0], weights[i], centres[i], sharpness[i])
-        pending[0] = (
-            np.float64(at_margin[i]),
-            _below(at_margin[i], weights[i], centres[i], sharpness[i]),
-        )
+        mixture = weights[i], centres[i], sharpness[i]
+        knots[0] = min(at_one_second[i], at_margin[i])
+        below[0] = _below(knots[0], mixture)
+        pending[0] = np.float64(at_margin[i]), _below(at_margin[i], mixture)
+        n_knots = n_pending = 1
+        # Walk up, halving a step while it is too coarse, so that knots crowd where the chance is.
         while n_pending:
             point, chance = pending[n_pending - 1]
-            width, last = point - knots[n_knots - 1], below[n_knots - 1]
+            width = point - knots[n_knots - 1]
+            last = below[n_knots - 1]
             if width * (chance - last) > COARSEST and n_knots + n_pending < MOST_KNOTS - 2:
                 middle = point - width / 2
-                pending[n_pending] = middle, _below(middle, weights[i], centres[i], sharpness[i])
+                pending[n_pending] = middle, _below(middle, mixture)
                 n_pending += 1
             else:
-                knots[n_knots], below[n_knots] = point, max(chance, last)
-                n_knots, n_pending = n_knots + 1, n_pending - 1
+                knots[n_knots] = point
+                below[n_knots] = max(chance, last)
+                n_knots += 1
+                n_pending -= 1
         k = 0
         for q, level in enumerate(levels):
             while k < n_knots and below[k] < level:
@@ -46,39 +58,42 @@ def read_off(
             if k == 0:
                 quantiles[i, q] = knots[0]
             elif k < n_knots:  # or else it is the limit itself
-                quantiles[i, q] = knots[k] - (knots[k] - knots[k - 1]) * (below[k] - level) / (
-                    below[k] - below[k - 1]
-                )
+                step = knots[k] - knots[k - 1]
+                quantiles[i, q] = knots[k] - step * (below[k] - level) / (below[k] - below[k - 1])
         likeliest[i] = _likeliest(knots[:n_knots], below[:n_knots])
     return quantiles, likeliest
 
 
 @inlined
-def _below(point: float, weights: np.ndarray, centres: np.ndarray, sharpness: np.ndarray) -> float:
-    total, two = (
-        np.float32(0),
-        np.float32(2),
-    )  # single precision throughout, for twice the components per instruction
+def _below(point: float, mixture: tuple[np.ndarray, ...]) -> float:
+    """One job's CDF, in single precision, for twice the components per instruction."""
+    weights, centres, sharpness = mixture
+    total = np.float32(0)
     for c in range(len(weights)):
         x = (np.float32(point) - centres[c]) * sharpness[c]
-        total += weights[c] * x / np.sqrt(two + x * x)
+        total += weights[c] * x / np.sqrt(np.float32(2) + x * x)
     return 0.5 + 0.5 * float(total)
 
 
 @inlined
 def _likeliest(knots: np.ndarray, below: np.ndarray) -> float:
-    """A guess g scores t / g on a shorter runtime t and g / t on a longer one, so two running sums score them all."""
+    """The knot with the best expected min/max accuracy, or 0 if the limit's is better.
+
+    A guess g scores t / g on a shorter runtime t, and g / t on a longer one. So two running sums,
+    of t below the guess and of 1 / t above it, score every guess.
+    """
     shares = np.exp(knots)
     middles = np.sqrt(shares[1:] * shares[:-1])
     chances = below[1:] - below[:-1]
-    shorter, longer = below[0] * shares[0], (chances / middles).sum() + 1 - below[-1]
-    best, best_score = knots[0], shorter / shares[0] + longer * shares[0]
+    shorter = below[0] * shares[0]
+    longer = (chances / middles).sum() + 1 - below[-1]
+    best = knots[0]
+    best_score = shorter / shares[0] + longer * shares[0]
     for k in range(1, len(knots)):
-        shorter, longer = (
-            shorter + chances[k - 1] * middles[k - 1],
-            longer - chances[k - 1] / middles[k - 1],
-        )
+        shorter += chances[k - 1] * middles[k - 1]
+        longer -= chances[k - 1] / middles[k - 1]
         score = shorter / shares[k] + longer * shares[k]
         if score > best_score:
-            best, best_score = knots[k], score
+            best = knots[k]
+            best_score = score
     return 0.0 if shorter + 1 - below[-1] >= best_score else best

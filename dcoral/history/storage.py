@@ -1,4 +1,4 @@
-"""Model files: safetensors, with versioned JSON in the header. One file, so a save is all or nothing."""
+"""Model files: safetensors, with versioned JSON in the header. `HistoryNetwork.save` has more."""
 
 import hashlib
 import json
@@ -11,7 +11,7 @@ from safetensors.numpy import save
 
 from dcoral.common.files import atomic
 
-FORMAT = 2  # 1 has three heads; 2 has the mixture
+FORMAT = 3  # the newest: 1 has three heads, 2 has the mixture, and 3 adds the setting mask_digits
 
 
 class ModelError(ValueError):
@@ -19,8 +19,9 @@ class ModelError(ValueError):
 
 
 def write_model(
-    path: str | Path, arrays: dict[str, np.ndarray], about: dict[str, Any], version: int = FORMAT
+    path: str | Path, arrays: dict[str, np.ndarray], about: dict[str, Any], version: int
 ) -> None:
+    """Write one file, so that a save is all or nothing."""
     header = {"format": version, "about": about, "sha256": _checksum(arrays, about)}
     with atomic(path) as scratch:
         scratch.write_bytes(save(arrays, {"dcoral": json.dumps(header)}))
@@ -40,7 +41,8 @@ def read_model(path: str | Path) -> tuple[dict[str, np.ndarray], dict[str, Any]]
         raise ModelError(f"{path}: damaged, or not a dcoral model ({error})") from None
     if newer:
         raise ModelError(
-            f"{path}: model format {header['format']} is newer than this dcoral's {FORMAT}; upgrade it"
+            f"{path}: model format {header['format']} is newer than this dcoral's {FORMAT}; "
+            "upgrade it"
         )
     if not intact:
         raise ModelError(f"{path}: damaged; its contents do not match their checksum")

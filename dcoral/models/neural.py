@@ -4,7 +4,7 @@ import copy
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -27,26 +27,43 @@ from dcoral.models.transforms import Scaler
 class NeuralClassifier(ClassifierMixin, BaseEstimator):
     """A backbone and three dense layers, trained on cross-entropy + `weight` x an alignment loss.
 
+    It is a scikit-learn classifier whose `fit` also takes the target's unlabelled rows.
+
     Parameters
     ----------
-    backbone : "FF", "CNN", "Bi-LSTM", a module, or a function of (n_features, width) that makes one
-    alignment : None, "coral", "mmd", "coral+centres", or a function of (hs, ht) or (hs, ht, labels)
+    backbone : str, torch.nn.Module or callable
+        The network's first part, whose output (the bottleneck) is aligned: "FF", "CNN", "Bi-LSTM",
+        a module, or a function of ``(n_features, width)`` that makes one.
+    alignment : None, str or callable
+        The loss between the source's and the target's bottlenecks: "coral", "mmd",
+        "coral+centres", or a function or module of ``(hs, ht)`` or ``(hs, ht, labels)``.
     weight : float
         Of the alignment loss. At 0 the loss is recorded and has no effect at all.
     width : float
         Scales every layer; 1 gives the CNN all of AlexNet's channels.
-    scaling : "log", "zscore" or "none"
-        Fitted on the source alone.
-    device : "auto", "cpu", "cuda", ...
+    steps : int
+        How many batches are learnt from.
+    batch_size : int
+        The rows that each step draws from the source, and as many from the target.
+    learning_rate : float
+        Adam's, at the peak of `dcoral.models.warm_then_decay`.
+    scaling : {"log", "zscore", "none"}
+        Of the `dcoral.models.Scaler`, which is fitted on the source alone.
+    device : str
+        "cpu", "cuda" or another that torch knows. "auto" is a CUDA GPU if there is one.
+    random_state : int or None
+        Seeds the first weights and the batches.
 
     Attributes
     ----------
-    history_ : DataFrame
-        `classification` and `alignment` (unweighted; 0 without one) at each step.
+    classes_ : numpy.ndarray
+        The classes seen in the source.
+    history_ : pandas.DataFrame
+        The losses at each step: `classification`, and `alignment` (unweighted; 0 without one).
     """
 
-    backbone: str | Callable[..., Any] = "CNN"
-    alignment: str | Callable[..., Any] | None = None
+    backbone: str | Callable = "CNN"
+    alignment: str | Callable | None = None
     weight: float = 1.0
     width: float = 0.25
     steps: int = 600
@@ -58,10 +75,14 @@ class NeuralClassifier(ClassifierMixin, BaseEstimator):
 
     @property
     def adapts(self) -> bool:
+        """Whether it learns from the target's unlabelled rows."""
         return self.alignment not in (None, "none")
 
     def fit(self, X: ArrayLike, y: ArrayLike, X_target: ArrayLike | None = None) -> Self:
-        """Learn from labelled source rows. `X_target` is unlabelled; without it nothing is aligned."""
+        """Learn from the source's features `X` and classes `y`, and the target's features.
+
+        Without `X_target` nothing is aligned. Returns the estimator.
+        """
         check_count("steps", self.steps)
         check_count("batch_size", self.batch_size)
         if not (self.weight >= 0 and self.width > 0):
@@ -78,47 +99,48 @@ class NeuralClassifier(ClassifierMixin, BaseEstimator):
         self.classes_, codes = np.unique(labels, return_inverse=True)
         self.scaler_ = Scaler(self.scaling).fit(source)
         device = choose_device(self.device)
+        rows = self._tensor(X).to(device)
+        target = None if X_target is None else self._tensor(X_target).to(device)
         seed = int(check_random_state(self.random_state).randint(2**31))
         with seeded(seed):
             self.network_ = self._build().to(device)
-            target = None if X_target is None else self._tensor(X_target).to(device)
-            self._train(
-                self._tensor(X).to(device), torch.as_tensor(codes, device=device), target, seed
-            )
+            self._train(rows, torch.as_tensor(codes, device=device), target, seed)
         return self
 
     def _train(self, source: Tensor, labels: Tensor, target: Tensor | None, seed: int) -> None:
         backbone, head = self.network_.train()
         align = Alignment(self.alignment).to(source.device) if self.adapts else None
-        weights = [
-            *self.network_.parameters(),
-            *(align.parameters() if align else ()),
-        ]  # such as DANN's critic
+        weights = list(self.network_.parameters())
+        if align is not None:
+            weights += align.parameters()  # a loss may have its own, such as a critic's
         optimiser = torch.optim.Adam(weights, self.learning_rate, fused=True)
         schedule = warm_then_decay(optimiser, self.steps)
         # Separate streams, so that drawing target batches never changes the source batches.
         source_rng, target_rng = np.random.default_rng(seed).spawn(2)
-        losses = source.new_zeros(self.steps, 2)
+        classification, alignment = source.new_zeros(2, self.steps)
         for step in range(self.steps):
             rows = source_rng.integers(len(source), size=self.batch_size)
             hs = backbone(source[rows])
             loss = nn.functional.cross_entropy(head(hs), labels[rows])
-            losses[step, 0] = loss.detach()
+            classification[step] = loss.detach()
             if align is not None and target is not None:
                 batch = target[target_rng.integers(len(target), size=self.batch_size)]
                 with torch.set_grad_enabled(self.weight > 0):
-                    # At weight 0 the target must not touch dropout's draws or batch statistics either.
+                    # At weight 0 the target must leave dropout and batch statistics alone too.
                     ht = backbone.train(self.weight > 0)(batch)
                     gap = align(hs, ht, labels[rows])
                 backbone.train()
-                losses[step, 1] = gap.detach()
-                loss = loss + self.weight * gap if self.weight > 0 else loss
+                alignment[step] = gap.detach()
+                if self.weight > 0:
+                    loss = loss + self.weight * gap
             optimiser.zero_grad()
             loss.backward()
             optimiser.step()
             schedule.step()
         self.network_.eval()
-        self.history_ = pd.DataFrame(losses.cpu().numpy(), columns=["classification", "alignment"])
+        self.history_ = pd.DataFrame(
+            {"classification": classification.cpu().numpy(), "alignment": alignment.cpu().numpy()}
+        )
 
     def _build(self) -> nn.Sequential:
         if isinstance(self.backbone, nn.Module):
@@ -130,49 +152,85 @@ class NeuralClassifier(ClassifierMixin, BaseEstimator):
         return nn.Sequential(backbone, dense_head(n_bottleneck, len(self.classes_), self.width))
 
     def _tensor(self, X: ArrayLike) -> Tensor:
-        check_is_fitted(self, "network_")
         return torch.from_numpy(self.scaler_.transform(validate_data(self, X, reset=False)))
 
     @torch.no_grad()
-    def _apply(self, X: ArrayLike, n_parts: int) -> Tensor:
-        batches = self._tensor(X).split(1024)
+    def _outputs(self, X: ArrayLike, with_head: bool) -> Tensor:
+        check_is_fitted(self, "network_")
+        backbone, _ = self.network_
+        layers = self.network_ if with_head else backbone
         device = next(self.network_.parameters()).device
-        return torch.cat([self.network_[:n_parts](batch.to(device)).cpu() for batch in batches])
+        return torch.cat([layers(batch.to(device)).cpu() for batch in self._tensor(X).split(1024)])
 
     def embed(self, X: ArrayLike) -> np.ndarray:
-        """The bottleneck features: what the alignment loss sees."""
-        return self._apply(X, 1).numpy()
+        """Each row's bottleneck features: what the alignment loss sees."""
+        return self._outputs(X, with_head=False).numpy()
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
-        """One column for each of `classes_`, the classes seen in the source."""
-        return self._apply(X, 2).double().softmax(1).numpy()
+        """Each row's probabilities, with a column for each of `classes_`."""
+        return self._outputs(X, with_head=True).double().softmax(1).numpy()
 
     def predict(self, X: ArrayLike) -> np.ndarray:
+        """Each row's likeliest class."""
         best = self.predict_proba(X).argmax(1)
         return self.classes_[best]
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class FF(NeuralClassifier):
-    """The paper's feed-forward network."""
+    """The paper's feed-forward network: two dense layers before the usual three.
 
-    backbone: str | Callable[..., Any] = "FF"
+    Parameters
+    ----------
+    backbone, alignment
+        By default "FF" and None.
+    weight, width, steps, batch_size, learning_rate, scaling, device, random_state
+        As in `NeuralClassifier`.
+    """
+
+    backbone: str | Callable = "FF"
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class BiLSTM(NeuralClassifier):
-    """The paper's bidirectional LSTM, over the feature vector as a sequence."""
+    """The paper's bidirectional LSTM, over the feature vector as a sequence.
 
-    backbone: str | Callable[..., Any] = "Bi-LSTM"
+    Parameters
+    ----------
+    backbone, alignment
+        By default "Bi-LSTM" and None.
+    weight, width, steps, batch_size, learning_rate, scaling, device, random_state
+        As in `NeuralClassifier`.
+    """
+
+    backbone: str | Callable = "Bi-LSTM"
     learning_rate: float = 3e-3
 
 
 class CNN(NeuralClassifier):
-    """The paper's one-dimensional AlexNet."""
+    """The paper's convolutional network: AlexNet in one dimension.
+
+    Parameters
+    ----------
+    backbone, alignment
+        By default "CNN" and None.
+    weight, width, steps, batch_size, learning_rate, scaling, device, random_state
+        As in `NeuralClassifier`.
+    """
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class DCORAL(CNN):
-    """The paper's method: the CNN, with the CORAL loss on its last convolution's features."""
+    """The paper's method: the CNN, with the CORAL loss on its last convolution's features.
 
-    alignment: str | Callable[..., Any] | None = "coral"
+    Fit it with ``fit(X, y, X_target=...)``. At ``weight=0`` it equals `CNN` exactly.
+
+    Parameters
+    ----------
+    backbone, alignment
+        By default "CNN" and "coral".
+    weight, width, steps, batch_size, learning_rate, scaling, device, random_state
+        As in `NeuralClassifier`.
+    """
+
+    alignment: str | Callable | None = "coral"

@@ -32,7 +32,24 @@ def seeded(seed: int) -> Iterator[None]:
 def warm_then_decay(
     optimiser: torch.optim.Optimizer, steps: int
 ) -> torch.optim.lr_scheduler.LRScheduler:
-    """The learning rate rises over the first tenth of the steps, then falls towards zero."""
-    return torch.optim.lr_scheduler.LambdaLR(
-        optimiser, lambda step: min((step + 1) / (0.1 * steps), (steps - step) / (0.9 * steps), 1)
-    )
+    """A learning rate that rises over the first tenth of the steps, then falls towards zero.
+
+    Parameters
+    ----------
+    optimiser : torch.optim.Optimizer
+        Its own learning rate is the peak.
+    steps : int
+        The length of the training.
+
+    Returns
+    -------
+    torch.optim.lr_scheduler.LRScheduler
+        Call its ``step()`` after each of the optimiser's.
+    """
+
+    def share_of_peak(step: int) -> float:
+        rising = (step + 1) / (0.1 * steps)
+        falling = (steps - step) / (0.9 * steps)
+        return min(rising, falling, 1)
+
+    return torch.optim.lr_scheduler.LambdaLR(optimiser, share_of_peak)

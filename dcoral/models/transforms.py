@@ -13,15 +13,22 @@ SCALINGS = ("log", "zscore", "none")
 
 
 class Scaler(TransformerMixin, BaseEstimator):
-    """Signed log, then z-score ("log"); z-score alone ("zscore"); or nothing ("none").
+    """Put features on a common scale, as a scikit-learn transformer.
 
     A column that was constant when fitted becomes 0: a model can have learnt nothing about it.
+
+    Parameters
+    ----------
+    scaling : {"log", "zscore", "none"}
+        "zscore" takes away each column's mean and divides by its standard deviation. "log" first
+        replaces x by ``sign(x) * log(1 + abs(x))``. "none" changes nothing.
     """
 
     def __init__(self, scaling: str = "log") -> None:
         self.scaling = scaling
 
     def fit(self, X: ArrayLike, y: None = None) -> Self:
+        """Learn each column's mean and standard deviation. Returns the scaler."""
         check_choice("scaling", self.scaling, SCALINGS)
         values = self._compress(validate_data(self, X, dtype=np.float64))
         self.mean_ = values.mean(0)
@@ -29,11 +36,12 @@ class Scaler(TransformerMixin, BaseEstimator):
         return self
 
     def transform(self, X: ArrayLike) -> np.ndarray:
+        """The scaled rows, in single precision."""
         check_is_fitted(self)
         values = self._compress(validate_data(self, X, dtype=np.float64, reset=False))
-        return (values if self.scaling == "none" else (values - self.mean_) / self.scale_).astype(
-            np.float32
-        )
+        if self.scaling != "none":
+            values = (values - self.mean_) / self.scale_
+        return values.astype(np.float32)
 
     def _compress(self, values: np.ndarray) -> np.ndarray:
         return np.sign(values) * np.log1p(np.abs(values)) if self.scaling == "log" else values
@@ -42,9 +50,14 @@ class Scaler(TransformerMixin, BaseEstimator):
 class LinearCORAL(TransformerMixin, BaseEstimator):
     """Give the source the target's mean and covariance, before any classifier is fitted.
 
-    `fit_transform(Xs, X_target=Xt)` returns the recoloured source, and `transform` leaves target
-    rows as they are, so a pipeline trains on the one and predicts on the other. `ridge` is added
-    to both covariances' diagonals; scale the features first, so that it means the same for each.
+    ``fit_transform(Xs, X_target=Xt)`` returns the source so changed, and `transform` leaves target
+    rows as they are. So a pipeline trains on the one and predicts on the other.
+
+    Parameters
+    ----------
+    ridge : float
+        Added to both covariances' diagonals. Scale the features first, so that it means the same
+        for each.
 
     References
     ----------
@@ -57,23 +70,27 @@ class LinearCORAL(TransformerMixin, BaseEstimator):
     def fit(
         self, X: ArrayLike, y: ArrayLike | None = None, X_target: ArrayLike | None = None
     ) -> Self:
+        """Learn the map from the source `X` to `X_target`. Returns the transformer."""
         if X_target is None:
             raise ValueError(
                 "LinearCORAL needs X_target; in a pipeline, pass linearcoral__X_target to fit"
             )
         source = validate_data(self, X, dtype=np.float64)
         target = validate_data(self, X_target, dtype=np.float64, reset=False)
-        self.source_mean_, self.target_mean_ = source.mean(0), target.mean(0)
+        self.source_mean_ = source.mean(0)
+        self.target_mean_ = target.mean(0)
         self.colouring_ = self._covariance_power(source, -0.5) @ self._covariance_power(target, 0.5)
         return self
 
     def fit_transform(
         self, X: ArrayLike, y: ArrayLike | None = None, X_target: ArrayLike | None = None
     ) -> np.ndarray:
+        """The source's rows, with the target's mean and covariance."""
         self.fit(X, y, X_target)
         return (self.transform(X) - self.source_mean_) @ self.colouring_ + self.target_mean_
 
     def transform(self, X: ArrayLike) -> np.ndarray:
+        """The target's rows, unchanged."""
         check_is_fitted(self)
         return validate_data(self, X, dtype=np.float64, reset=False)
 

@@ -13,12 +13,13 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 class _Trees(ClassifierMixin, BaseEstimator):
     adapts = False
-
-    def _ensemble(self, n_rows: int) -> Any:
-        raise NotImplementedError
+    _ensemble: Any  # each subclass's method: the library's estimator, for so many rows
 
     def fit(self, X: ArrayLike, y: ArrayLike, X_target: ArrayLike | None = None) -> Self:
-        """`X_target` is ignored; it is accepted so that all six methods are called alike."""
+        """Learn from the source's features `X` and classes `y`. Returns the estimator.
+
+        `X_target` is ignored; it is accepted so that all six methods are called alike.
+        """
         rows, labels = validate_data(self, X, y)
         check_classification_targets(labels)
         self.classes_, codes = np.unique(labels, return_inverse=True)  # XGBoost allows no gaps
@@ -26,22 +27,34 @@ class _Trees(ClassifierMixin, BaseEstimator):
         return self
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
-        """One column for each of `classes_`, the classes seen in the source."""
+        """Each row's probabilities, with a column for each of `classes_`: the source's classes."""
         check_is_fitted(self)
         scores = self.ensemble_.predict_proba(validate_data(self, X, reset=False))
-        scores = scores[:, : len(self.classes_)].astype(float)
+        scores = scores[:, : len(self.classes_)].astype(float)  # XGBoost gives one class two
         return scores / scores.sum(1, keepdims=True)
 
     def predict(self, X: ArrayLike) -> np.ndarray:
+        """Each row's likeliest class."""
         best = self.predict_proba(X).argmax(1)
         return self.classes_[best]
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class RF(_Trees):
-    """A random forest. Each tree draws at most `max_rows` rows, which bounds time and memory.
+    """The paper's random forest, by scikit-learn.
 
-    It runs on the CPU whatever `device` says.
+    Parameters
+    ----------
+    n_estimators : int
+        The number of trees.
+    min_samples_leaf : int
+        The fewest rows that a leaf may hold.
+    max_rows : int
+        The most rows that a tree draws, which bounds time and memory.
+    device : str
+        Ignored: it runs on the CPU.
+    random_state : int or None
+        Seeds the draws of rows and features.
     """
 
     n_estimators: int = 100
@@ -61,7 +74,19 @@ class RF(_Trees):
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class XGB(_Trees):
-    """Gradient-boosted trees, by XGBoost. `device` is "cpu" or "cuda"; "auto" is the CPU."""
+    """The paper's gradient-boosted trees, by XGBoost.
+
+    Parameters
+    ----------
+    n_estimators : int
+        The rounds of boosting.
+    max_depth, learning_rate, subsample, colsample_bytree, max_bin
+        As in ``xgboost.XGBClassifier``.
+    device : {"auto", "cpu", "cuda"}
+        "auto" is the CPU.
+    random_state : int or None
+        Seeds the draws of rows and features.
+    """
 
     n_estimators: int = 100
     max_depth: int = 6
@@ -75,6 +100,5 @@ class XGB(_Trees):
     def _ensemble(self, n_rows: int) -> Any:
         from xgboost import XGBClassifier
 
-        return XGBClassifier(
-            **self.get_params() | {"device": "cpu" if self.device == "auto" else self.device}
-        )
+        device = "cpu" if self.device == "auto" else self.device
+        return XGBClassifier(**self.get_params() | {"device": device})

@@ -14,14 +14,18 @@ from dcoral.study.engine.runner import one_thread
 
 def pools() -> dict[Path, list[str]]:
     """Each stored network's training logs."""
-    return {SHIPPED: list(TRAINING_LOGS)} | {
-        held_out_path(left): [name for name in TRAINING_LOGS if site_of(name) != site_of(left)]
-        for left in TRAINING_LOGS
+    held_out = {
+        held_out_path(left_out): [log for log in TRAINING_LOGS if site_of(log) != site_of(left_out)]
+        for left_out in TRAINING_LOGS
     }
+    return {SHIPPED: list(TRAINING_LOGS)} | held_out
 
 
 def pretrain(folder: Path | None = None, n_jobs: int = -1) -> list[Path]:
-    """Write them to `folder`, or over the package's own."""
+    """Train each network on exact job names, and return the files written.
+
+    They go to `folder`, or else over the package's own.
+    """
     for name in TRAINING_LOGS:
         fetch(name)
     fits = (
@@ -32,7 +36,7 @@ def pretrain(folder: Path | None = None, n_jobs: int = -1) -> list[Path]:
 
 
 def _fit(names: list[str], path: Path) -> Path:
-    logs = Experiment("paper")
+    experiment = Experiment("paper")
     with one_thread():
-        HistoryNetwork().fit({name: logs.log(name) for name in names}).save(path)
+        HistoryNetwork().fit({name: experiment.log(name) for name in names}).save(path)
     return path

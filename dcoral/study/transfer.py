@@ -1,15 +1,15 @@
-"""The history network's three tracks, with XGBoost on the same terms and the rules beside them."""
+"""What the history network is worth at another site, beside the rules and XGB on equal terms."""
 
 from collections.abc import Iterator
 from functools import partial
-from itertools import chain
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from dcoral.common.units import DAY
-from dcoral.features.rules import RULES, rule_classes
+from dcoral.features.rules import rule_classes
+from dcoral.history.inputs import with_masked_names
 from dcoral.history.network import HistoryNetwork
 from dcoral.labels import label
 from dcoral.logs.clock import local_time
@@ -24,30 +24,58 @@ from dcoral.study.engine.grid import grid
 from dcoral.study.engine.runner import Task
 
 POOL = "other sites"
+PRETRAINED = "history-pretrained"
 ONE_SOURCE_STEPS = 800  # longer training fits one site's habits, and transfers worse
-TREES, ONE_SOURCE_ROWS, POOL_ROWS = 60, 60_000, 200_000
+ONE_SOURCE_ROWS = 60_000
+MOST_SEEDS = 3
 DAYS_OF_HISTORY = (0, 1, 3, 7, 14, 30, 90)
 
 
 def transfer(experiment: Experiment) -> pd.DataFrame:
-    """Every track. `paper` scores every public log; `quick` scores the first jobs of the targets alone."""
-    runs = experiment.run(chain(_from_one_source(experiment), _from_the_pool(experiment)))
-    return runs.assign(
-        dataset=np.where(runs["target"].isin(TUNING_LOGS), "used for tuning", "sites")
-    )
+    """Score the history network on each target, beside the rules and XGB on equal terms.
+
+    ================== ===========================================================================
+    method             training
+    ================== ===========================================================================
+    history            800 steps of 256 jobs, on one source
+    XGB-relative       60 rounds on 60,000 rows of one source, with the network's inputs
+    XGB-masked         the same with the paper's features
+    history-pretrained 4,000 steps on every known log but Theta, Mason and the target's site
+    XGB-pretrained     60 rounds on 200,000 rows of those logs
+    history-online     pre-trained, then learning from the target's finished jobs
+    XGB-online         pre-trained, then one more round whenever the network learns
+    ================== ===========================================================================
+
+    XGB gets the network's query, three of its tokens, its stretching of time, and a mask on the
+    classes that a request rules out. The pre-trained models see the target's job names with their
+    digits masked. Only the online ones use target labels.
+
+    Parameters
+    ----------
+    experiment : Experiment
+        Under `paper`, the pre-trained models are scored on every public log, the targets get up to
+        three seeds, and the network is also tried with CORAL. Under `quick`, only each target's
+        first 10,000 jobs are scored, and XGB is not pre-trained.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row per run. The `source` of the pre-trained models is "other sites", and the `variant`
+        of the network with CORAL is "coral".
+    """
+    runs = experiment.run([*_from_one_source(experiment), *_from_the_pool(experiment)])
+    was_tuned_on = runs["target"].isin(TUNING_LOGS)
+    return runs.assign(dataset=np.where(was_tuned_on, "used for tuning", "sites"))
 
 
-def _scored(experiment: Experiment, name: str) -> Domain:
-    most = (
-        experiment.profile.target_jobs
-    )  # a run of jobs, not a sample: online learning needs them all
-    return Domain.of(name, experiment.log(name).iloc[: most and 2 * most])
+def _scored_jobs(experiment: Experiment, name: str) -> pd.DataFrame:
+    """A target's first jobs. A sample would not do, since online learning needs them all."""
+    most = experiment.profile.target_jobs
+    return experiment.log(name) if most is None else experiment.log(name).head(2 * most)
 
 
 def _from_one_source(experiment: Experiment) -> Iterator[Task]:
     profile = experiment.profile
-    domains = {name: Domain.of(name, experiment.log(name)) for name in experiment.sources}
-    domains |= {f"to {name}": _scored(experiment, name) for name in experiment.targets}
     pairs = [
         (source, f"to {target}")
         for source, target in experiment.pairs
@@ -55,84 +83,87 @@ def _from_one_source(experiment: Experiment) -> Iterator[Task]:
     ]
     if not pairs:
         return
+    domains = {name: Domain.of(name, experiment.log(name)) for name in experiment.sources}
+    for name in experiment.targets:
+        domains[f"to {name}"] = Domain.of(name, _scored_jobs(experiment, name))
     trees = partial(
-        BoostedHistory, n_rows=min(ONE_SOURCE_ROWS, profile.source_jobs), trees=profile.scale(TREES)
+        BoostedHistory,
+        n_rows=min(ONE_SOURCE_ROWS, profile.source_jobs),
+        trees=profile.scale(BoostedHistory.trees),
     )
     network = partial(HistoryNetwork, steps=profile.scale(ONE_SOURCE_STEPS))
+    tasks = partial(grid, experiment, "transfer", domains=domains, pairs=pairs, sample=False)
     models = {"history": network(), "XGB-masked": trees(relative=False), "XGB-relative": trees()}
-    tasks = partial(
-        grid,
-        experiment,
-        "transfer",
-        domains=domains,
-        pairs=pairs,
-        seeds=experiment.seeds[:3],
-        sample=False,
-    )
-    yield from tasks(models)
+    yield from tasks(models, seeds=experiment.seeds[:MOST_SEEDS])
     if profile.name != "quick":
-        yield from tasks(
-            {"history": network(coral_weight=1.0)},
-            variant="coral",
-            seeds=experiment.seeds[:1],
-            rules=False,
-        )
+        aligned = {"history": network(coral_weight=1.0)}
+        yield from tasks(aligned, variant="coral", seeds=experiment.seeds[:1], rules=False)
 
 
 def _from_the_pool(experiment: Experiment) -> Iterator[Task]:
-    """Seed 0 is the stored network that left the site out. The targets' further seeds are trained here."""
-    with_pool = experiment.profile.name == "paper" and experiment.have(*PUBLIC_LOGS)
-    training = (
-        {name: Domain.of(name, experiment.log(name)) for name in TRAINING_LOGS} if with_pool else {}
-    )
+    """Seed 0 is the stored network that left the site out. Further seeds are trained here."""
+    names = experiment.targets
+    training = {}
+    if experiment.profile.name == "paper" and experiment.have(*PUBLIC_LOGS):
+        names = list(dict.fromkeys([*names, *PUBLIC_LOGS]))
+        training = {name: Domain.of(name, experiment.log(name)) for name in TRAINING_LOGS}
     by_pool: dict[tuple[str, ...], list[str]] = {}
-    for name in dict.fromkeys([*experiment.targets, *(PUBLIC_LOGS if with_pool else ())]):
-        by_pool.setdefault(
-            tuple(HistoryNetwork.pretrained(unseen=experiment.log(name)).trained_on_), []
-        ).append(name)
+    for name in names:
+        stored = HistoryNetwork.pretrained(unseen=experiment.log(name))
+        by_pool.setdefault(tuple(stored.trained_on_), []).append(name)
+
     for trained_on, logs in by_pool.items():
         stored = HistoryNetwork.pretrained(unseen=experiment.log(logs[0]))
         pool = [domain for name, domain in training.items() if name in trained_on]
-        domains = {POOL: pool, "targets": [_scored(experiment, name) for name in logs]}
+        # The stored network masks digits when it predicts, so every model is given the same.
+        targets = [
+            Domain.of(name, with_masked_names(_scored_jobs(experiment, name))) for name in logs
+        ]
+        domains = {POOL: pool, "targets": targets}
         tasks = partial(
             grid, experiment, "transfer", domains=domains, pairs=[(POOL, "targets")], sample=False
         )
-        yield from tasks({"history-pretrained": stored}, seeds=[0], online="history-online")
+        yield from tasks({PRETRAINED: stored}, seeds=[0], online="history-online")
         if not pool:
             continue
-        seeds = experiment.seeds[: 3 if set(logs) & set(experiment.targets) else 1]
+        seeds = experiment.seeds[: MOST_SEEDS if set(logs) & set(experiment.targets) else 1]
         if further := [seed for seed in seeds if seed != 0]:
-            yield from tasks(
-                {"history-pretrained": HistoryNetwork()},
-                seeds=further,
-                online="history-online",
-                rules=False,
-            )
+            networks = {PRETRAINED: HistoryNetwork()}
+            yield from tasks(networks, seeds=further, online="history-online", rules=False)
         if not set(logs) <= set(TUNING_LOGS):
-            trees = BoostedHistory(n_rows=POOL_ROWS, trees=TREES)
-            yield from tasks(
-                {"XGB-pretrained": trees}, seeds=seeds, online="XGB-online", rules=False
-            )
+            trees = {"XGB-pretrained": BoostedHistory()}
+            yield from tasks(trees, seeds=seeds, online="XGB-online", rules=False)
 
 
 def history_length(experiment: Experiment) -> pd.DataFrame:
-    """The same test days, predicted from logs that begin 0 to 90 days (`variant`) before each."""
+    """How soon a new site benefits: score the same days, from logs that begin 0 to 90 days earlier.
+
+    Parameters
+    ----------
+    experiment : Experiment
+        Under `paper`, 40 days are drawn from each of its targets.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row per run of the pre-trained network or a rule. `variant` is the days of history.
+    """
+    labels = {"study": "days", "dataset": "sites", "source": POOL, "seed": 0}
     tasks = []
     for name in experiment.targets:
         log = Domain.of(name, experiment.log(name))
-        arguments = {"log": log, "network": HistoryNetwork.pretrained(unseen=log.jobs)}
-        labels = {"study": "days", "dataset": "sites", "source": POOL, "seed": 0}
-        tasks.append(
-            Task(labels, score_test_days, arguments | {"n_days": experiment.profile.scale(40)})
-        )
+        network = HistoryNetwork.pretrained(unseen=log.jobs)
+        arguments = {"log": log, "network": network, "n_days": experiment.profile.scale(40)}
+        tasks.append(Task(labels, score_test_days, arguments))
     return experiment.run(tasks)
 
 
 def score_test_days(log: Domain, network: HistoryNetwork, n_days: int) -> list[dict[str, Any]]:
+    """A record for each method and each length of history that is within half of the log."""
     day = local_time(log.jobs) // DAY
     busy = np.unique(day[finished(log.jobs)])
     lengths = [length for length in DAYS_OF_HISTORY if length <= np.ptp(busy) / 2]
-    late = busy[busy >= busy[0] + lengths[-1]]
+    late = busy[busy >= busy.min() + max(lengths)]
     test_days = np.random.default_rng(0).choice(late, min(n_days, len(late)), replace=False)
     records = []
     for length in lengths:
@@ -142,13 +173,12 @@ def score_test_days(log: Domain, network: HistoryNetwork, n_days: int) -> list[d
             jobs = log.jobs[window]
             rows = np.flatnonzero((day[window] == test_day) & finished(jobs))
             part = rule_classes(jobs).assign(y=label(jobs), day=test_day).iloc[rows]
-            parts.append(
-                part.assign(
-                    **{"history-pretrained": network.forecast(jobs, rows)["predicted_class"]}
-                )
-            )
-        found = pd.concat(parts)
-        for method in "history-pretrained", *RULES[1:]:
-            scores = score(*(found[name].to_numpy() for name in ("y", method, "day")))
+            part.insert(0, PRETRAINED, network.forecast(jobs, rows)["predicted_class"])
+            parts.append(part)
+        predicted = pd.concat(parts)
+        y = predicted.pop("y").to_numpy()
+        blocks = predicted.pop("day").to_numpy()
+        for method, classes in predicted.items():
+            scores = score(y, classes.to_numpy(), blocks)
             records.append({"target": log.name, "method": method, "variant": str(length), **scores})
     return records

@@ -1,4 +1,4 @@
-"""How much better the vote does when its two constants are tuned, as the network's settings were."""
+"""How well the vote does when its two constants are tuned, as the network's settings were."""
 
 from itertools import product
 
@@ -11,7 +11,8 @@ from dcoral.logs.sources.known import TUNING_LOGS
 from dcoral.logs.table import finished
 from dcoral.study.engine.experiment import Experiment
 
-FADINGS, REQUEST_VOTES = (0.6, 0.7, 0.8, 0.9, 0.95), (0.3, 1.0, 2.0, 4.0, 8.0)
+FADINGS = (0.6, 0.7, 0.8, 0.9, 0.95)
+REQUEST_VOTES = (0.3, 1.0, 2.0, 4.0, 8.0)
 SETTINGS = ["fading", "request_vote"]
 
 
@@ -20,7 +21,8 @@ def votes(experiment: Experiment) -> pd.DataFrame:
     rows = []
     for name in PUBLIC_LOGS if experiment.have(*PUBLIC_LOGS) else experiment.targets:
         jobs = experiment.log(name)
-        classes, done = label(jobs), finished(jobs)
+        classes = label(jobs)
+        done = finished(jobs)
         for fading, request_vote in product(FADINGS, REQUEST_VOTES):
             right = vote_class(jobs, fading=fading, request_vote=request_vote) == classes
             rows.append((name, fading, request_vote, right[done].mean()))

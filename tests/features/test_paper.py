@@ -22,15 +22,11 @@ def test_by_hand():
         "second_last_runtime": 30,
         "third_last_runtime": 0,
         "mean_last_three": 60,
-    }
-    expected |= {
         "mean_procs": 3,
         "procs_over_mean": 2,
         "since_last_end": 0,
         "user_permille": 1000,
         "queue_changed": 0,
-    }
-    expected |= {
         "running_jobs": 2,
         "running_procs": 9,
         "running_elapsed": 60,

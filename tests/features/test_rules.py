@@ -34,12 +34,8 @@ def test_the_vote_is_the_plain_one(jobs, edges):
 
 def test_two_older_jobs_outvote_the_latest():
     jobs = plain.table(submit=9000 * np.arange(4), requested=7200, runtime=[7000, 7000, 10, 1])
-    assert vote_class(jobs).tolist() == [3, 1, 1, 1] and vote_runtime(jobs).tolist() == [
-        7200,
-        7000,
-        7000,
-        7000,
-    ]
+    assert vote_class(jobs).tolist() == [3, 1, 1, 1]
+    assert vote_runtime(jobs).tolist() == [7200, 7000, 7000, 7000]
 
 
 def test_the_vote_on_a_real_log(real_log):
@@ -49,17 +45,10 @@ def test_the_vote_on_a_real_log(real_log):
 
 def test_other_edges():
     jobs = plain.table(submit=[0] * 4, requested=1000, runtime=[1001, 940, 939, 1])
-    assert (
-        dcoral.label(jobs, edges=[60, 600]).tolist()
-        == dcoral.label(jobs, [0, 60, 600]).tolist()
-        == [0, 1, 2, 3]
-    )
-    assert class_names() == dcoral.CLASSES and class_names([60, 7200]) == (
-        "under",
-        "<=1m",
-        "1m-2h",
-        ">2h",
-    )
+    assert dcoral.label(jobs, edges=[60, 600]).tolist() == [0, 1, 2, 3]
+    assert dcoral.label(jobs, edges=[0, 60, 600]).tolist() == [0, 1, 2, 3]
+    assert class_names() == dcoral.CLASSES
+    assert class_names([60, 7200]) == ("under", "<=1m", "1m-2h", ">2h")
 
 
 @pytest.mark.parametrize(
@@ -67,6 +56,12 @@ def test_other_edges():
 )
 def test_impossible_edges(site, edges):
     with pytest.raises(ValueError, match="rising numbers of seconds"):
+        dcoral.label(site, edges)
+
+
+@pytest.mark.parametrize("edges", [range(1, 1001), [*range(1000, 0, -1)], ["soon"] * 1000])
+def test_a_thousand_edges_get_one_short_line(site, edges):
+    with pytest.raises(ValueError, match="^.{,140}$"):
         dcoral.label(site, edges)
 
 

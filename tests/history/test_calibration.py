@@ -14,11 +14,8 @@ from dcoral.history.network import QUANTILES
 def test_coverage_holds_though_the_forecast_is_wrong(bias, coverage):
     runtime = np.random.default_rng(0).integers(1, 1000, 30_000)
     jobs = plain.table(submit=100 * np.arange(len(runtime)), requested=5000, runtime=runtime)
-    soft = soft_walltime(
-        jobs,
-        pd.DataFrame(dict(zip(QUANTILES, bias * 1000 * np.array(LEVELS))), jobs.index),
-        coverage,
-    )
+    forecast = pd.DataFrame(dict(zip(QUANTILES, bias * 1000 * np.array(LEVELS))), jobs.index)
+    soft = soft_walltime(jobs, forecast, coverage)
     assert (soft > 0).all() and (soft <= 5000).all()
     assert (runtime <= soft).mean() == pytest.approx(coverage, abs=0.012)
 
@@ -26,9 +23,7 @@ def test_coverage_holds_though_the_forecast_is_wrong(bias, coverage):
 @pytest.mark.parametrize("name", ["KTH", "Leuven"])
 def test_coverage_on_real_logs(real_log, name):
     jobs = real_log(name, unfinished=True)
-    soft = dcoral.predict(jobs, dcoral.HistoryNetwork.pretrained(unseen=jobs))[
-        "soft_walltime"
-    ].to_numpy()
+    soft = dcoral.predict(jobs, dcoral.HistoryNetwork.pretrained(unseen=jobs))["soft_walltime"]
     assert 0.88 <= score_soft_walltime(jobs, soft)["coverage"] <= 0.93
 
 

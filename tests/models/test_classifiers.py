@@ -43,13 +43,11 @@ def test_learns_with_missing_classes_and_a_constant_column(model, shifted):
 
 @every_method
 def test_one_row_of_one_class(model):
-    model = clone(model).set_params(
-        **{"batch_size": 1, "steps": 2} if hasattr(model, "steps") else {}
-    )
-    assert model.fit([[1.0, 2]], [4], X_target=[[3.0, 4]]).predict([[0.0, 0], [9, 9]]).tolist() == [
-        4,
-        4,
-    ]
+    model = clone(model)
+    if hasattr(model, "steps"):
+        model.set_params(batch_size=1, steps=2)
+    model.fit([[1.0, 2]], [4], X_target=[[3.0, 4]])
+    assert model.predict([[0.0, 0], [9, 9]]).tolist() == [4, 4]
 
 
 def test_at_weight_zero_dcoral_is_exactly_the_cnn(shifted):
@@ -64,32 +62,21 @@ def test_at_weight_zero_dcoral_is_exactly_the_cnn(shifted):
     )
     np.testing.assert_array_equal(cnn.predict_proba(target), unweighted.predict_proba(target))
     assert not np.array_equal(cnn.predict_proba(target), weighted.predict_proba(target))
-    assert (unweighted.history_ > 0).all().all() and list(weighted.history_) == [
-        "classification",
-        "alignment",
-    ]
-    assert {
-        name for name, value in cnn.get_params().items() if weighted.get_params()[name] != value
-    } == {"alignment"}
+    assert list(unweighted.history_) == ["classification", "alignment"]
+    assert (unweighted.history_ > 0).all(axis=None)
+    assert weighted.get_params() == cnn.get_params() | {"alignment": "coral"}
 
 
 def test_the_cnn_has_five_convolutions_and_three_dense_layers(shifted):
     layers = list(dcoral.CNN(steps=1, width=1).fit(*shifted[:2]).network_.modules())
-    assert [layer.linear.out_features for layer in layers if isinstance(layer, Convolution)] == [
-        64,
-        192,
-        384,
-        256,
-        256,
-    ]
+    channels = [layer.linear.out_features for layer in layers if isinstance(layer, Convolution)]
+    assert channels == [64, 192, 384, 256, 256]
     assert sum(isinstance(layer, nn.Linear) for layer in layers) == 5 + 3
 
 
 def test_the_convolution_is_torchs():
-    ours, x = (
-        Convolution(3, 4, 5, stride=2, pool=True),
-        torch.linspace(0, 99, 66).sin().reshape(2, 11, 3),
-    )
+    ours = Convolution(3, 4, 5, stride=2, pool=True)
+    x = torch.linspace(0, 99, 66).sin().reshape(2, 11, 3)
     theirs = nn.functional.conv1d(
         x.mT, ours.linear.weight.reshape(4, 5, 3).mT, ours.linear.bias, stride=2, padding=2
     )
