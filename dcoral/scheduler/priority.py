@@ -87,8 +87,9 @@ class Priority(NamedTuple):
 
     @property
     def by_arrival(self) -> bool:
-        """Whether none of the weights is set. Jobs then go by arrival, less whole head starts."""
-        return not (self.age or self.fair_share or self.job_size)
+        """Whether no factor has a weight. Jobs then go by arrival, less their whole head starts."""
+        weighted = "priorityweight" in str(self.left_out).lower()
+        return not (self.age or self.fair_share or self.job_size or weighted)
 
     def worth(self, hours: float) -> float:
         """The points that so many hours of waiting earn."""
@@ -149,8 +150,8 @@ def read_priority(source: str | Path | Priority) -> Priority:
 def _settings_in(path: Path) -> dict[str, str]:
     with open_text(path) as file:
         text = file.read(LONGEST_FILE + 1)
-    plain = re.sub(r'#.*|"', "", text)
-    config = dict(re.findall(r"(?i)(?<!\S)(\w+(?= *=)|Include\b)[ \t]*=?[ \t]*([!-~]*)", plain))
+    setting = r"(?i)(?<!\S)(\w+(?=[ \t]*=)|Include\b)[ \t]*=?[ \t]*([!-~]*)"
+    config = dict(re.findall(setting, re.sub(r'#.*|"', "", text)))  # less comments and quotes
     telling = r"(?i)\b(ClusterName|SlurmctldHost|PriorityType|PriorityWeight)"
     if len(text) > LONGEST_FILE or not re.search(telling, " ".join(config)):
         raise ValueError(

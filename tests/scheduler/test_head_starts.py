@@ -28,18 +28,12 @@ def test_against_the_plain_version(reservations, head_start, jobs, hours, shorte
     ours = dcoral.replay(
         jobs, backfill="shortest" if shortest else "fcfs", reservations=reservations, **settings
     )
-    looks = (
-        ours["runtime"].to_numpy()
-        if head_start == "actual"
-        else head_start.removesuffix("-unrevised")
-    )
-    depth, revised = (
-        math.inf if reservations == "all" else reservations,
-        REVISED * (head_start == "rule"),
-    )
-    theirs = plain.backfilling(
-        jobs, 8, depth, hours * bool(settings), looks, RAMP, revised, shortest
-    )
+    estimate = head_start.removesuffix("-unrevised")
+    if head_start == "actual":
+        estimate = ours["runtime"].to_numpy()
+    steering = plain.HeadStarts(hours, estimate, RAMP, REVISED if head_start == "rule" else 0)
+    depth = math.inf if reservations == "all" else reservations
+    theirs = plain.backfilling(jobs, 8, depth, steering if settings else None, shortest)
     assert ours["start"].tolist() == theirs.tolist()
 
 
@@ -59,7 +53,8 @@ def test_only_the_oldest_siblings_are_revised(jobs):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("dcoral.scheduler.replay.REVISED", 2)
         ours = dcoral.replay(jobs, head_start="rule", head_start_hours=1)
-    assert ours["start"].tolist() == plain.backfilling(jobs, 8, 1, 1, "rule", RAMP, 2).tolist()
+    expected = plain.backfilling(jobs, 8, 1, plain.HeadStarts(1, "rule", RAMP, 2))
+    assert ours["start"].tolist() == expected.tolist()
 
 
 def test_the_ramp_by_hand():
@@ -69,7 +64,7 @@ def test_the_ramp_by_hand():
 
 
 def two_waiting(short_submitted):
-    """One processor is taken until 5,000 s. A day-long job queues at 10 s, and a ten-second one later."""
+    """The processor is taken until 5,000 s. A day-long job queues at 10 s; a short one later."""
     return plain.table(
         submit=[0, 10, short_submitted], requested=[5000, 86_400, 10], runtime=[5000, 100, 10]
     )
@@ -93,9 +88,8 @@ def test_a_head_start_is_bounded_and_arrives_on_the_minute(submitted, hours, goe
 
 @given(jobs=jobs_off_the_minute, head_start=st.sampled_from(["request", "rule", "actual"]))
 def test_nobody_is_overtaken_from_further_back_than_the_longest_head_start(jobs, head_start):
-    schedule = dcoral.replay(
-        jobs.assign(procs=8), head_start=head_start, head_start_hours=0.05
-    )  # so no backfill
+    jobs = jobs.assign(procs=8)  # so that none is backfilled
+    schedule = dcoral.replay(jobs, head_start=head_start, head_start_hours=0.05)
     submit, start = schedule["submit"].to_numpy(), schedule["start"].to_numpy()
     assert not ((submit[:, None] > submit + 180) & (start[:, None] < start)).any()
 
@@ -108,21 +102,11 @@ def test_a_job_moves_up_when_its_sibling_fails_at_once():
         runtime=[100, 1, 1000, 1000, 1],
     )
     settings = {"procs": 1, "head_start_hours": 1}
-    assert dcoral.replay(jobs, head_start="rule-unrevised", **settings)["start"].tolist() == [
-        0,
-        100,
-        101,
-        1101,
-        2101,
-    ]
+    schedule = dcoral.replay(jobs, head_start="rule-unrevised", **settings)
+    assert schedule["start"].tolist() == [0, 100, 101, 1101, 2101]
     jobs["runtime"] = [100, 1, 50_000, 1000, 1]
-    assert dcoral.replay(jobs, head_start="rule", **settings)["start"].tolist() == [
-        0,
-        100,
-        101,
-        50_102,
-        50_101,
-    ]
+    schedule = dcoral.replay(jobs, head_start="rule", **settings)
+    assert schedule["start"].tolist() == [0, 100, 101, 50_102, 50_101]
 
 
 def test_the_live_rule_reads_siblings_that_ended_by_now():

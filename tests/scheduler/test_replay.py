@@ -37,7 +37,7 @@ def test_published_slowdowns(real_log, name, policy, estimate, backfill, toleran
 
 
 def test_by_hand():
-    # The second job needs the whole machine. The third could run beside the first, but asks for too long.
+    # The second job needs the whole machine. The third fits beside the first, but asks too much.
     jobs = plain.table(
         submit=[0, 1, 2], procs=[1, 2, 1], requested=[100, 50, 200], runtime=[100, 60, 5]
     )
