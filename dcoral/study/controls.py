@@ -115,7 +115,7 @@ def shift_sizes(source: Domain, target: Domain) -> dict[str, float]:
         change = xs.corrwith(pd.Series(source.y)) - xt.corrwith(pd.Series(target.y))
     shares = class_counts(source.y) / len(xs) - class_counts(target.y) / len(xt)
     return {
-        "spread": xt.std().max(),
+        "spread": xt.std(ddof=0).max(),
         "mean": xt.mean().abs().max(),
         "correlation": change.abs().max(),
         "class shares": np.abs(shares).sum() / 2,

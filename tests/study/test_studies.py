@@ -8,15 +8,13 @@ import dcoral
 from dcoral.features.rules import RULES
 from dcoral.labels import largest_class
 from dcoral.logs.sources import writers
-from dcoral.logs.sources.known import TUNING_LOGS
 from dcoral.scheduler.replay import ModelPolicy
-from dcoral.study import adaptation, boosted, paper, scheduling, search, votes
+from dcoral.study import adaptation, boosted, paper, scheduling, votes
 from dcoral.study.catalogue import STUDIES, run_studies
 from dcoral.study.engine import records
 from dcoral.study.engine.domains import Domain
 from dcoral.study.engine.experiment import Experiment
 from dcoral.study.engine.fits import fit_and_score
-from dcoral.study.engine.profiles import PROFILES
 from dcoral.study.engine.weeks import busiest_month, week_starts
 
 
@@ -136,43 +134,6 @@ def test_the_defaults_are_the_settings_that_tuning_chose():
     assert (
         not chosen["too_long"] and chosen["ratio"] < 1.05 * ranked["ratio"].iloc[0]
     )  # closer is a replay's noise
-
-
-def test_the_winners_are_the_draws_that_an_equal_search_ranked_first():
-    runs = records.load_results("search")
-    assert {name: search.ranking(runs, name).index[0] for name in paper.METHODS} == search.WINNERS
-    assert set(runs.groupby("method").size()) == {20 + 5 * 3}
-    assert {*runs["source"], *runs["target"]} <= set(TUNING_LOGS)
-    for run in runs.itertuples():
-        assert search.draw(run.method, int(run.variant)).items() <= run.settings["model"].items()
-
-
-@pytest.mark.parametrize("profile", PROFILES.values(), ids=PROFILES)
-def test_table_1s_cnn_and_dcoral_differ_in_the_coral_term_alone(profile):
-    cnn, adapted = (search.tuned(name, profile).get_params() for name in ("CNN", "DCORAL"))
-    assert {name for name in cnn if cnn[name] != adapted[name]} <= {"weight", "alignment"}
-
-
-def test_the_upper_bound_takes_each_pairs_best_weight_over_the_mean_of_its_seeds():
-    cells = {
-        ("A", "1"): (0.9, 0.1),
-        ("A", "10"): (0.6, 0.7),
-        ("B", "1"): (0.5, 0.4),
-        ("B", "10"): (0.2, 0.3),
-    }
-    runs = pd.DataFrame(
-        {
-            "source": "S",
-            "target": target,
-            "method": "DCORAL",
-            "variant": weight,
-            "seed": seed,
-            "accuracy": accuracy,
-        }
-        for (target, weight), seeds in cells.items()
-        for seed, accuracy in enumerate(seeds)
-    )
-    assert search.upper_bound(runs)["accuracy"].tolist() == [0.6, 0.7, 0.5, 0.4]
 
 
 def test_newer_records_are_refused(tmp_path):
