@@ -20,7 +20,7 @@ from dcoral.common.files import PROJECT
 from dcoral.logs.sources import writers
 
 BLOCK = re.compile(r"(<!-- not run: [^>]+ -->\n)?```(sh|python)\n(.*?)```", re.DOTALL)
-SMOKE = {"quick": "smoke", "CTC": "synthetic-A", "KTH": "synthetic-B"}
+SMOKE = {"quick": "smoke", "CTC": "synthetic-A", "KTH": "synthetic-B", "10_000": "400"}
 SMOKE |= dict.fromkeys(["Curie", "Leuven", "Theta", "SDSC-SP2", "SDSC"], "synthetic-C")
 
 

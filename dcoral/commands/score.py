@@ -2,6 +2,7 @@
 
 import json
 from argparse import ArgumentParser, Namespace
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -11,23 +12,29 @@ from dcoral.commands.shared import add_log, read
 from dcoral.labels import EDGES
 from dcoral.logs.selection import selection
 from dcoral.logs.table import finished
+from dcoral.scoring.measures import METRICS
 
-# Each metric's title and format.
-SHOWN = {
-    "accuracy": ("accuracy", ".3f"),
-    "macro_f1": ("macro-F1", ".3f"),
-    "mae": ("MAE (s)", ",.0f"),
-    "rmse": ("RMSE (s)", ",.0f"),
-    "min_max_accuracy": ("min/max", ".3f"),
-    "under_share": ("too short", ".1%"),
-}
+COMPARED = ["accuracy", "mae", "min_max_accuracy", "pinball"]
+ABOUT_LEADS = """
+Leads, with their 95% intervals; positive is better. Accuracy is compared on own classes
+if both methods gave them, and otherwise on the classes that their seconds imply."""
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     add_log(parser)
     add = parser.add_argument
-    columns = "job_id, and predicted_runtime (seconds) or predicted_class or both; may be repeated"
-    add("--predictions", action="append", default=[], type=Path, metavar="FILE.csv", help=columns)
+    add(
+        "--predictions",
+        action="append",
+        default=[],
+        type=Path,
+        metavar="FILE.csv",
+        help="job_id, and any of predicted_runtime (seconds), predicted_class, and quantiles such "
+        "as q90; the file's name names the method; may be repeated",
+    )
+    add(
+        "--baseline", metavar="METHOD", help="take leads over this method (default: the best rival)"
+    )
     add(
         "--edges",
         metavar="SECONDS,...",
@@ -39,43 +46,30 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> None:
     files = {path.stem: path for path in options.predictions}
     if len(files) < len(options.predictions):
-        raise ValueError(
-            "two files of predictions have the same name, which is to name the method; rename one"
-        )
-    jobs = read(
-        options, unfinished=True, queue=None, since=None, until=None
-    )  # history needs them all
-    rows = np.logical_and.reduce(
-        [finished(jobs), *selection(jobs, options.queue, options.since, options.until).values()]
-    )
+        raise ValueError("two files of predictions would name the same method; rename one")
+    # The jobs that are not to be scored still count as history.
+    jobs = read(options, unfinished=True, queue=None, since=None, until=None)
+    wanted = selection(jobs, options.queue, options.since, options.until)
+    rows = np.logical_and.reduce([finished(jobs), *wanted.values()])
     if not rows.any():
         raise ValueError("no finished job to score: check --queue, --since and --until")
 
-    from dcoral.scoring.score import COMPARED, score
+    from dcoral.scoring.score import score
 
-    scores = score(
-        jobs, files, edges=options.edges.split(",") if options.edges else EDGES, rows=rows
-    )
+    edges = options.edges.split(",") if options.edges else EDGES
+    scores = score(jobs, files, edges=edges, rows=rows, baseline=options.baseline)
     if options.json:
         methods = scores.astype(object).where(scores.notna(), None).to_dict("index")
         print(json.dumps(scores.attrs | {"methods": methods}))
         return
     print(f"{scores.attrs['jobs']:,} jobs")
-    cells = {
-        title: [_cell(value, form) for value in scores[metric]]
-        for metric, (title, form) in SHOWN.items()
-    }
-    print(pd.DataFrame(cells, list(scores.index)).to_string())
-    print("\nlead over the best other built-in method, with its 95% interval; positive is better")
-    for name in files or ["history network"]:
-        for metric in COMPARED:
-            (title, form), row = SHOWN[metric], scores.loc[name]
-            if pd.notna(row[metric]):
-                lead, low, high = (
-                    _cell(row[f"{metric}_{part}"], f"+{form}") for part in ("lead", "low", "high")
-                )
-                print(f"{name}, {title}: {lead} ({low} to {high}) over {row[f'{metric}_rival']}")
-
-
-def _cell(value: float, form: str) -> str:
-    return "-" if pd.isna(value) else format(value, form)
+    forms = {name: metric.form.format for name, metric in METRICS.items()}
+    titles = [metric.title for metric in METRICS.values()]
+    shown = scores[list(METRICS)]
+    print(shown.to_string(header=titles, formatters=forms, na_rep="-", index_names=False))
+    print(ABOUT_LEADS)
+    for method, name in product(files or ["history network"], COMPARED):
+        rival, *numbers = scores.loc[method].filter(regex=f"^{name}_(rival|lead|low|high)")
+        if pd.notna(rival):
+            lead, low, high = map(forms[name], numbers)
+            print(f"{method}, {METRICS[name].title}: {lead} ({low} to {high}) over {rival}")

@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,8 @@ from matplotlib.axis import Axis
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
+
+from dcoral.common.files import atomic
 
 COLOURS = sns.color_palette("colorblind")
 BLUE, ORANGE, GREEN, RED, PURPLE = COLOURS[:5]
@@ -71,3 +74,14 @@ def png(figure: Figure, dpi: int = 100) -> bytes:
     buffer = io.BytesIO()
     figure.savefig(buffer, format="png", dpi=dpi, metadata={"Software": None})
     return buffer.getvalue()
+
+
+def save_figure(figure: Figure, stem: str | Path) -> bytes:
+    """Write STEM.png and STEM.pdf, and return the PNG."""
+    image = png(figure, SHARP)
+    with atomic(f"{stem}.png") as scratch:
+        scratch.write_bytes(image)
+    figure.set_layout_engine("none")  # it is laid out already, which is half of the work
+    with atomic(f"{stem}.pdf") as scratch:
+        figure.savefig(scratch, dpi=SHARP, metadata={"CreationDate": None})
+    return image

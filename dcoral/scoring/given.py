@@ -1,131 +1,131 @@
-"""Predictions that were made elsewhere: read, matched to the log's jobs, and checked."""
+"""A reader's predictors: run or read, matched to the log's jobs, and checked."""
 
-import csv
-import io
-import re
 import warnings
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.base import is_classifier, is_regressor
 
-from dcoral.labels import class_names
+from dcoral.common.checks import check_choice
+from dcoral.labels import EDGES, class_names
 from dcoral.logs import LogWarning
-from dcoral.logs.parsing import text
-from dcoral.logs.parsing.headers import plain
-from dcoral.logs.table import aligned, finished
+from dcoral.logs.parsing.delimited import read_table
+from dcoral.logs.table import aligned, finished, row_labels
+from dcoral.scoring import rivals
+from dcoral.scoring.measures import CLASS, QUANTILE, SECONDS, quantile_levels
+from dcoral.scoring.rolling import Rolling, usual_features
 
-COLUMNS = ["predicted_runtime", "predicted_class"]
-PROBABILITY = r"p\d+"  # the columns in which `predict` gives each class's
-Faults = dict[str, list[str]]  # for each kind of fault, the ids that have it
-
-
-def read_predictions(path: Path) -> pd.DataFrame:
-    """A CSV file with `job_id`, and `predicted_runtime` in seconds or `predicted_class` or both."""
-    content = "".join(block for _, block in text.blocks(path))
-    names = re.search(r"(?im)^.*\bjob[ _]id\b.*$", content)  # a title may stand above the header
-    first = content.count("\n", 0, names.start()) + 1 if names else 1
-    delimiter = max(",;\t", key=(names[0] if names else "").count)
-    reader = csv.reader(
-        io.StringIO(content), delimiter=delimiter, skipinitialspace=True, strict=True
-    )
-    try:
-        numbered = [(reader.line_num, [cell.strip() for cell in row]) for row in reader]
-    except csv.Error as error:
-        raise ValueError(f"{path}, line {reader.line_num}: not CSV ({error})") from None
-    rows = {line: row for line, row in numbered if any(row) and line >= first}
-    header = [name.lower().replace(" ", "_") for name in rows.pop(first, [])]
-    wanted = [name for name in header if name in ("job_id", *COLUMNS)]
-    if "job_id" not in wanted or not 1 < len(wanted) == len(set(wanted)):
-        raise ValueError(
-            f"{path}, line {first}: the header needs job_id, and {' or '.join(COLUMNS)}, once each"
-        )
-    for line, row in rows.items():
-        if len(row) != len(header):
-            raise ValueError(
-                f"{path}, line {line}: {len(row)} fields where the header has {len(header)}"
-            )
-    table = pd.DataFrame(rows.values(), columns=header, dtype="str")
-    table = table.loc[:, table.columns.isin(wanted) | table.columns.str.fullmatch(PROBABILITY)]
-    if delimiter != "," and "predicted_runtime" in table:
-        table["predicted_runtime"] = _with_decimal_points(
-            table["predicted_runtime"].set_axis(list(rows)), path
-        )
-    return table.assign(
-        job_id=table["job_id"].str.removeprefix("'")
-    )  # as `dcoral predict` guards a formula
+EXAMPLES = 5  # of the ids that a warning names
 
 
-def _with_decimal_points(seconds: pd.Series, path: Path) -> np.ndarray:
-    """A spreadsheet that separates fields with semicolons may write 12,5 for 12.5."""
-    marked = seconds[seconds.str.contains(",")]
-    if len(marked) and (
-        marked.str.fullmatch(r"[1-9]\d{0,2}(,\d{3})+").all() or seconds.str.contains(r"\.").any()
+def check_names(predictors: Any, built_in: Collection, baseline: str | None) -> None:
+    """Refuse predictors that have no names of their own, or that are classes."""
+    if not isinstance(predictors, Mapping):
+        raise ValueError('predictors need names: give them as {"mine": ...}')
+    for name, predictor in predictors.items():
+        if name in built_in:
+            raise ValueError(f"{name!r} is the name of a built-in method; choose another")
+        if isinstance(predictor, type):
+            raise ValueError(f"{name} is a class; give an instance, as in {predictor.__name__}()")
+    if baseline is not None:
+        check_choice("baseline", baseline, [*built_in, *predictors])
+
+
+def opened(name: str, predictor: Any, edges: np.ndarray) -> Any:
+    """The table in the CSV file that `predictor` names. Any other predictor, as it is."""
+    if not isinstance(predictor, str | Path):
+        return predictor
+    table = read_table(Path(predictor).expanduser(), numeric=rf"{SECONDS}|{QUANTILE}")
+    if CLASS in table and not np.array_equal(edges, EDGES):
+        message = f"{name}: its classes are taken to have these edges, and not the paper's"
+        warnings.warn(message, LogWarning, 4)
+    # `dcoral predict` puts an apostrophe before an id that a spreadsheet would run as a formula.
+    return table.assign(job_id=table["job_id"].str.removeprefix("'"))
+
+
+def predictions(
+    name: str, predictor: Any, rolling: Rolling, X: pd.DataFrame | None
+) -> tuple[pd.DataFrame, dict]:
+    """A row per job, NaN unless it has one possible prediction; and the ids by kind of fault.
+
+    Each kind is also warned of.
+    """
+    jobs = rolling.jobs
+    mended = {}
+    if isinstance(predictor, pd.DataFrame):
+        table = predictor
+    elif isinstance(predictor, pd.Series):
+        table = predictor.to_frame(CLASS if predictor.name == CLASS else SECONDS)
+    elif isinstance(predictor, np.ndarray | list):
+        table = pd.DataFrame({SECONDS: aligned(predictor, jobs, name)}, jobs.index)
+    elif hasattr(predictor, "forecast_online"):
+        if not hasattr(predictor, "trained_on_"):
+            raise ValueError(f"{name} is not trained; fit it on another log first")
+        table = pd.DataFrame(rivals.network(rolling, predictor))
+    elif hasattr(predictor, "__sklearn_tags__") and (
+        is_regressor(predictor) or is_classifier(predictor)
     ):
-        raise ValueError(
-            f"{path}, line {marked.index[0]}: is the comma in {marked.iloc[0]!r} decimal? Write plain numbers"
-        )
-    return seconds.str.replace(",", ".").to_numpy()
-
-
-def match(
-    name: str, given: Any, jobs: pd.DataFrame, edges: np.ndarray
-) -> tuple[pd.DataFrame, Faults]:
-    """A row per job, which is NaN where no single possible prediction was given, and what was wrong."""
-    if not isinstance(given, pd.Series | pd.DataFrame):
-        given = pd.Series(aligned(given, jobs, name), jobs.index)
-    if isinstance(given, pd.Series):
-        given = given.to_frame(given.name if given.name in COLUMNS else "predicted_runtime")
-    if not (columns := [column for column in COLUMNS if column in given]):
-        raise ValueError(f"{name} has no column {' or '.join(COLUMNS)}")
-    n_classes = given.columns.astype("str").str.fullmatch(PROBABILITY).sum()
-    if "predicted_class" in given and "p0" in given and n_classes != len(class_names(edges)):
-        raise ValueError(
-            f"{name} has {n_classes} classes, and these edges make {len(class_names(edges))}; predict with the same "
-            "edges, or drop predicted_class so that the classes follow from the seconds"
-        )
-    theirs, ours = _labels(name, given, jobs)
-    repeated = theirs.duplicated(keep=False) | theirs.isin(ours[ours.duplicated()])
-    if theirs.equals(ours):  # row for row, so even repeated labels are clear
-        table, repeated = given[columns].set_axis(jobs.index), np.zeros(len(theirs), bool)
+        X = usual_features(jobs) if X is None else X
+        runtime = jobs["runtime"].to_numpy(float)
+        table = pd.DataFrame(rolling.predict(name, predictor, X, runtime), jobs.index)
+        # A linear model can dip below zero. To leave those jobs out would hide its worst mistakes.
+        mended["negative runtimes, scored as 1 s"] = jobs["job_id"][(table < 0).any(axis=1)]
+        table = table.mask(table < 0, 1)
     else:
-        table = given[columns].set_axis(theirs)[~repeated].reindex(ours).set_axis(jobs.index)
-    numbers = pd.DataFrame({column: _possible(table[column], edges) for column in columns})
-    unusable, ids = numbers.isna().any(axis=1).to_numpy(), jobs["job_id"].astype("str")
-    faults = {
+        kind = type(predictor).__name__
+        raise ValueError(f"{name} is a {kind}; give seconds, a CSV file, a regressor or classifier")
+    table, found = _matched(name, table, jobs, rolling.edges)
+    if "q50" in table and SECONDS not in table:
+        table[SECONDS] = table["q50"]
+    faults = {kind: list(map(str, ids)) for kind, ids in (found | mended).items() if len(ids)}
+    for kind, ids in faults.items():
+        examples = ", ".join(repr(one[:40]) for one in ids[:EXAMPLES])
+        warnings.warn(f"{name}: {kind}: {len(ids):,}, such as {examples}", LogWarning, 4)
+    return table, faults
+
+
+def _matched(
+    name: str, given: pd.DataFrame, jobs: pd.DataFrame, edges: np.ndarray
+) -> tuple[pd.DataFrame, dict]:
+    """The predictions as numbers in the jobs' order, and the ids that have each kind of fault."""
+    columns = [*given.filter([SECONDS, CLASS]), *quantile_levels(given)]
+    if not columns:
+        raise ValueError(f"{name} has no column {SECONDS}, {CLASS}, or quantile such as q90")
+    n_given = len(given.filter(regex=r"^p\d+$").columns)  # as `predict` gives, one for each class
+    n_classes = len(class_names(edges))
+    if CLASS in given and "p0" in given and n_given != n_classes:
+        raise ValueError(
+            f"{name} has {n_given} classes, and these edges make {n_classes}; predict with the "
+            f"same edges, or drop {CLASS} so that the classes follow from the seconds"
+        )
+    theirs, ours = row_labels(given, jobs, name)
+    table = given[columns].set_axis(theirs)
+    repeated = theirs[:0]
+    if not theirs.equals(ours):  # row for row, even repeated labels are clear
+        repeated = theirs[theirs.duplicated() | theirs.isin(ours[ours.duplicated()])].unique()
+        table = table.drop(repeated).reindex(ours)
+    table = table.set_axis(jobs.index).apply(_possible, edges=edges)
+    unusable = table.isna().any(axis=1).to_numpy()
+    table.loc[unusable] = np.nan
+    lacking = unusable & finished(jobs) & ~ours.isin(repeated)
+    return table, {
         "ids that the log's usable jobs lack": theirs[~theirs.isin(ours)],
-        "repeated ids": theirs[repeated & theirs.isin(ours)].unique(),
-        "jobs with no prediction": ids[~ours.isin(theirs) & finished(jobs)],
-        "empty or impossible values": ids[unusable & ours.isin(theirs[~repeated]) & finished(jobs)],
+        "repeated ids": repeated[repeated.isin(ours)],
+        "jobs with no prediction": jobs["job_id"][lacking & ~ours.isin(theirs)],
+        "empty or impossible values": jobs["job_id"][lacking & ours.isin(theirs)],
     }
-    numbers.loc[unusable] = np.nan
-    return numbers, {kind: list(map(str, found)) for kind, found in faults.items() if len(found)}
-
-
-def _labels(name: str, given: pd.DataFrame, jobs: pd.DataFrame) -> tuple[pd.Index, pd.Index]:
-    """What the predictions' rows are known by, and the jobs' likewise: ids, or else the jobs' own index."""
-    ours = pd.Index(jobs["job_id"].astype("str"))
-    theirs = pd.Index(given.get("job_id", given.index.to_flat_index())).astype("str")
-    theirs = theirs.where(
-        theirs.isin(ours), theirs.str.removesuffix(".0")
-    )  # ids that passed through floats
-    as_ids, as_rows = theirs.isin(ours).sum(), given.index.isin(jobs.index).sum()
-    if "job_id" in given or plain(given.index.name) == "jobid" or as_ids > as_rows:
-        return theirs, ours
-    if as_ids == as_rows and not ours.equals(jobs.index.astype("str")):
-        message = f"{name}: its index is read as the job table's, though it could hold ids; if so, name it job_id"
-        warnings.warn(message, LogWarning, 5)
-    return given.index, jobs.index
 
 
 def _possible(values: pd.Series, edges: np.ndarray) -> pd.Series:
+    """Seconds, or the numbers of classes, as floats; NaN for any value that cannot be one."""
     if values.dtype.kind == "m":
         values = values.dt.total_seconds()
     numbers = pd.to_numeric(values, errors="coerce").astype(float)
-    if values.name == "predicted_runtime":
+    if values.name != CLASS:
         return numbers.where(np.isfinite(numbers) & (numbers >= 0))
     classes = {name: index for index, name in enumerate(class_names(edges))}
-    return numbers.where(numbers.isin(classes.values()), values.astype(object).map(classes)).astype(
-        float
-    )
+    by_name = values.astype(object).map(classes).astype(float)
+    return numbers.where(numbers.isin(classes.values()), by_name)

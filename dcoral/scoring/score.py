@@ -1,217 +1,232 @@
-"""Anyone's predictors beside the built-in ones, on the same jobs of any log."""
+"""Anyone's predictors beside the built-in ones, on the same jobs of any logs."""
 
 import warnings
 from collections.abc import Callable, Mapping, Sequence
-from pathlib import Path
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from sklearn.base import is_classifier, is_regressor
 
-from dcoral.common.checks import check_choice
-from dcoral.common.resampling import interval, mean_draws, time_blocks
-from dcoral.features.causality import own_outcome
-from dcoral.labels import EDGES, checked_edges, error_class, label
+from dcoral.common.checks import check_choice, check_count
+from dcoral.common.resampling import mean_draws, time_blocks
+from dcoral.features.causality import feature_table, own_outcome
+from dcoral.labels import EDGES, checked_edges, error_class
 from dcoral.logs import LogWarning
 from dcoral.logs.clock import local_time
-from dcoral.logs.table import aligned, capped_runtime, check_history, finished
-from dcoral.scoring import given, metrics, rivals
-from dcoral.scoring.rolling import Rolling, usual_features
+from dcoral.logs.table import aligned, check_history, finished
+from dcoral.scoring import given, rivals
+from dcoral.scoring.leads import score_table
+from dcoral.scoring.measures import CLASS, SECONDS, per_job, quantile_levels
+from dcoral.scoring.rolling import Rolling
+from dcoral.scoring.several_logs import Estimate, Estimates, Logs, over_logs, with_mean
 
-METRICS = ["accuracy", "macro_f1", "mae", "rmse", "min_max_accuracy", "under_share"]
-COMPARED = {"accuracy": 1, "mae": -1, "min_max_accuracy": 1}  # with the sign of an improvement
-ON_OWN_FEATURES = "rolling XGB, your features"
+ON_OWN_FEATURES = f"{rivals.XGB}, your features"
+USUAL_LEVELS = {"q10": 0.1, "q50": 0.5, "q90": 0.9}
 
 
 def score(
-    jobs: pd.DataFrame,
+    jobs: Logs,
     predictors: Mapping[str, Any] | None = None,
     *,
     features: pd.DataFrame | Callable[[pd.DataFrame], pd.DataFrame] | None = None,
     edges: ArrayLike = EDGES,
     rows: ArrayLike | None = None,
     built_in: Sequence[str] = tuple(rivals.RIVALS),
+    baseline: str | None = None,
     window: int = 10_000,
     refit_every: int = 5000,
     return_predictions: bool = False,
 ) -> Any:
-    """A row per method, on the finished jobs for which every method has a prediction.
+    """Score predictors beside the built-in methods, on the finished jobs that all have predicted.
 
     Parameters
     ----------
-    predictors : mapping of names to any of these
-        A Series of seconds, indexed as `jobs` or by `job_id`; a DataFrame or the path of a CSV file, with
-        `predicted_runtime` or `predicted_class` or both; a scikit-learn regressor or classifier; a trained network.
-    features : DataFrame, or a function of `jobs` that makes one
-        For those estimators, in place of `usual_features`. XGB gets them too, in a row of its own.
-    rows : boolean mask
-        The jobs to score. The rest still count as history.
+    jobs : DataFrame, or a dict of them by name
+        One log, or several. For several, give whatever differs between them (predictions,
+        a table of `features`, `rows`) as a dict by log.
+    predictors : dict
+        By name, any of these:
+
+        - a Series or array of seconds. An array goes by position, and so does a Series made from
+          one. Any other Series goes by the jobs' index, or by id if its index is named `job_id`.
+          Whole numbers that fit both are read as the index, with a warning.
+        - a DataFrame, or the path of a CSV file with `job_id`. Its columns are any of
+          `predicted_runtime` (seconds), `predicted_class` (a number or a name), and quantiles in
+          seconds, such as `q10` or `q97.5`. Without `predicted_runtime`, `q50` stands for it.
+        - a scikit-learn regressor, which learns the runtime in seconds, or a classifier, which
+          learns the class. A negative runtime is scored as 1 s, with a warning.
+        - a trained `HistoryNetwork`.
+
+        A job whose prediction is missing, repeated, negative or not a number is left out for
+        every method. A warning counts each kind, and unknown ids too.
+    features : DataFrame, or a function of the job table that makes one
+        What your estimators learn from; by default `usual_features`. XGB gets them too, in the
+        row "rolling XGB, your features", which tells their credit from your model's.
+    edges : sequence of float
+        The classes' upper ends in seconds, as in `label`. Classes that you give must have them.
+    rows : array of bool
+        The jobs to score. The others still count as history.
+    built_in : sequence of str
+        Which of the methods under Notes to run; by default all.
+    baseline : str
+        The method that every lead is taken over, which may be one of yours. By default it is the
+        best other built-in method, for each log and metric.
     window, refit_every : int
-        An estimator is refitted on the last `window` jobs to finish, at least once per `refit_every` of them.
+        An estimator is refitted on the last `window` jobs to finish, whenever the finished jobs
+        have grown by a quarter, but by at least 100 and at most `refit_every`. Until 100 have
+        finished, the last-job rule answers for it.
     return_predictions : bool
-        Also return every job's predictions, with columns such as `("mine", "predicted_runtime")`.
+        Also return every job's predictions.
 
     Returns
     -------
-    DataFrame
-        `METRICS`; and for each of `COMPARED`, the best other built-in method (`_rival`), the `_lead` over it
-        (positive is better), and that lead's paired 95% interval (`_low`, `_high`). `attrs` has the number of
-        `jobs`, and as `faults` the ids that were missing, repeated, unknown or impossible, by predictor and kind.
+    scores : DataFrame
+        A row per method. For several logs the rows are (log, method), and the log "mean", in which
+        each log counts once, comes last. The metrics are:
+
+        - `accuracy`, `macro_f1`: of the method's own class if it gave one (`own_class`), or else
+          of the class that its seconds imply. Seconds beyond the request imply "under".
+        - `accuracy_from_seconds`, `macro_f1_from_seconds`: always of the latter.
+        - `mae`, `rmse`: in seconds, against min(runtime, request), with predictions cut at the
+          request, as for all that follow.
+        - `min_max_accuracy`: the mean of min(predicted, true) / max(predicted, true).
+        - `under_share`: the share predicted too short.
+        - `pinball`: the pinball loss in seconds, averaged over the jobs and the quantiles.
+          Those are yours, which must be the same for all your predictors, or else q10, q50 and q90.
+        - `coverage`: the share of jobs from the lowest quantile to the highest, inclusive.
+
+        `mae_ci_low` and `mae_ci_high` are the 95% interval of `mae`, and so on for each metric.
+        `mae_lead` is the lead over the method `mae_rival`, positive if better, and `mae_low` and
+        `mae_high` are the lead's paired interval. `attrs` has the number of `jobs`, how many were
+        `left_out`, and as `faults` the ids by predictor and kind; for several logs, under each.
+    predictions : DataFrame, or a dict of them by log
+        With `return_predictions`: a row per job, and columns such as
+        ``("mine", "predicted_runtime")``. Each method has those that it gave, and a
+        `predicted_class` that its seconds imply if it gave none.
+
+    Notes
+    -----
+    A lead compares like with like: own classes with own classes if both methods gave one, and
+    otherwise the classes that their seconds imply. So a classifier has no lead over a regressor.
+
+    Intervals resample weeks, or days in a log under eight weeks; a log of one day has none. The
+    mean's interval holds for these logs, and says nothing of other sites.
+
+    ===============  ====================================  ========================================
+    built-in method  own class                             seconds
+    ===============  ====================================  ========================================
+    request rule     the largest that the request allows   the request
+    last-job rule    none                                  `last_job_runtime`
+    last two         none                                  the mean of the user's last two
+    vote rule        a vote of the user's similar jobs     the voter's nearest to the other voters'
+    rolling kNN      a vote of 7 neighbours by request,    their geometric mean
+                     width and recent runtimes
+    rolling XGB      40 rounds on `usual_features`         the median, on a log scale
+    history network  pre-trained without this site         `likeliest_runtime`
+    ===============  ====================================  ========================================
+
+    Only the last-job rule's seconds can pass the request, and so imply "under". The network gives
+    quantiles, and so does the vote rule: those of its voters' runtimes, with the last-job rule's
+    answer for any voter that is lacking.
     """
-    check_history(jobs)
-    if not isinstance(predictors, Mapping | None):
-        raise ValueError('predictors need names: give them as {"mine": ...}')
-    built_in = [built_in] if isinstance(built_in, str) else built_in
-    predictors, rolling = (
-        dict(predictors or {}),
-        Rolling(jobs, checked_edges(edges), window, refit_every),
-    )
+    predictors = {} if predictors is None else predictors
+    built_in = [built_in] if isinstance(built_in, str) else list(built_in)
     for name in built_in:
         check_choice("a built-in method", name, rivals.RIVALS)
-    if taken := [name for name in predictors if name in (*built_in, ON_OWN_FEATURES)]:
-        raise ValueError(f"{taken[0]!r} is the name of a built-in method; choose another")
-    X = None if features is None else _feature_table(features, jobs)
-    chosen = finished(jobs) & (
-        True if rows is None else np.asarray(aligned(rows, jobs, "rows"), bool)
+    if features is not None and rivals.XGB in built_in:
+        built_in.append(ON_OWN_FEATURES)
+    check_count("window", window)
+    check_count("refit_every", refit_every)
+    given.check_names(predictors, built_in, baseline)
+    work = partial(
+        _score_log,
+        built_in=built_in,
+        edges=checked_edges(edges),
+        window=window,
+        refit_every=refit_every,
     )
-
-    theirs, faults = {}, {}
-    for name, predictor in predictors.items():
-        theirs[name], faults[name] = _predictions(name, predictor, rolling, X)
-        for kind, ids in faults[name].items():
-            examples = ", ".join(repr(one[:40]) for one in ids[:5]) + (
-                ", ..." if len(ids) > 5 else ""
-            )
-            warnings.warn(f"{name}: {kind}: {len(ids):,} ({examples})", LogWarning, 2)
-    scored = np.logical_and.reduce(
-        [chosen, *(table.notna().all(axis=1) for table in theirs.values())]
-    )
-    if not scored.any():
-        raise ValueError(
-            "no finished job has a prediction from every predictor, so there is nothing to score"
-        )
-    if left_out := int((chosen & ~scored).sum()):
-        warnings.warn(
-            f"{left_out:,} of {chosen.sum():,} jobs are left out, for every method alike",
-            LogWarning,
-            2,
-        )
-
-    ours = {name: rivals.RIVALS[name](rolling) for name in built_in}
-    if X is not None and "rolling XGB" in ours:
-        ours[ON_OWN_FEATURES] = rivals.boosted(rolling, _as_numbers(X))
-    predicted = {name: _with_classes(table, rolling) for name, table in (ours | theirs).items()}
-    table = _judge(
-        {name: part[scored] for name, part in predicted.items()},
-        jobs[scored],
-        rolling.edges,
-        list(ours),
-    )
-    table.attrs = {
-        "jobs": int(scored.sum()),
-        "left_out": left_out,
-        "faults": {n: f for n, f in faults.items() if f},
-    }
-    return (table, pd.concat(predicted, axis=1)) if return_predictions else table
+    tabulate = partial(score_table, rivals=built_in if baseline is None else [baseline])
+    if isinstance(jobs, pd.DataFrame):
+        estimates, predictions, counts = work(jobs, predictors, features, rows)
+        scores = tabulate(estimates)
+    else:
+        results = over_logs(work, jobs, predictors, features=features, rows=rows)
+        by_log, predictions, counts = (dict(zip(results, part)) for part in zip(*results.values()))
+        scores = with_mean(by_log, tabulate)
+    scores.attrs = counts
+    return (scores, predictions) if return_predictions else scores
 
 
-def _feature_table(features: Any, jobs: pd.DataFrame) -> pd.DataFrame:
-    table = aligned(features(jobs) if callable(features) else features, jobs, "features")
-    table = pd.DataFrame(table).set_axis(jobs.index)
-    if leak := own_outcome(table, jobs):
-        warnings.warn(f"{leak}, so these scores mean nothing; see check_causal", LogWarning, 3)
-    return table
-
-
-def _as_numbers(X: pd.DataFrame) -> pd.DataFrame:
-    """A reader's pipeline may encode text itself. For XGB, a value becomes the order of its first appearance."""
-    numbers = X.apply(
-        lambda column: column if column.dtype.kind in "biuf" else pd.factorize(column)[0]
-    ).astype(float)
-    return numbers.where(np.isfinite(numbers))
-
-
-def _predictions(
-    name: str, predictor: Any, rolling: Rolling, X: pd.DataFrame | None
-) -> tuple[pd.DataFrame, given.Faults]:
-    jobs, raised = rolling.jobs, {}
-    if isinstance(predictor, str | Path):
-        predictor = given.read_predictions(Path(predictor).expanduser())
-        if "predicted_class" in predictor and not np.array_equal(rolling.edges, EDGES):
-            warnings.warn(
-                f"{name}: its classes are taken to have these edges, and not the paper's",
-                LogWarning,
-                3,
-            )
-    elif hasattr(predictor, "forecast_online"):
-        if not hasattr(predictor, "trained_on_"):
-            raise ValueError(f"{name} is not trained; fit it on another log first")
-        predictor = rivals.network(rolling, predictor)
-    elif hasattr(predictor, "__sklearn_tags__") and (
-        is_regressor(predictor) or is_classifier(predictor)
-    ):
-        predictor = rolling.predict(name, predictor, usual_features(jobs) if X is None else X)
-        # A linear model can dip below zero. To leave those jobs out would hide its worst mistakes.
-        if (negative := (predictor < 0).any(axis=1)).any():
-            raised = {
-                "negative runtimes, scored as 1 s": jobs["job_id"][negative].astype("str").tolist()
-            }
-            predictor = predictor.mask(predictor < 0, 1)
-    elif not isinstance(predictor, pd.Series | pd.DataFrame | np.ndarray | list):
-        raise ValueError(
-            f"{name} is a {type(predictor).__name__}; give seconds, a CSV file, a regressor or a classifier"
-        )
-    table, faults = given.match(name, predictor, jobs, rolling.edges)
-    return table, faults | raised
-
-
-def _with_classes(table: pd.DataFrame, rolling: Rolling) -> pd.DataFrame:
-    """Seconds imply a class. They are not yet cut at the request, since more than that predicts "under"."""
-    if "predicted_class" in table:
-        return table
-    classes = error_class(rolling.jobs["requested"], table["predicted_runtime"], rolling.edges)
-    return table.assign(
-        predicted_class=pd.Series(classes, table.index).where(table["predicted_runtime"].notna())
-    )
-
-
-def _judge(
-    predicted: dict[str, pd.DataFrame],
+def _score_log(
     jobs: pd.DataFrame,
+    predictors: Mapping,
+    features: Any,
+    rows: Any,
+    built_in: list[str],
     edges: np.ndarray,
-    rival_names: list[str],
-) -> Any:
-    classes, runtime, blocks = (
-        label(jobs, edges),
-        capped_runtime(jobs),
-        time_blocks(local_time(jobs)),
-    )
-    rows, per_job = {}, {}
-    for name, table in predicted.items():
-        guess = table["predicted_class"].to_numpy(int)
-        rows[name], per_job[name] = (
-            metrics.score(classes, guess, blocks, len(edges) + 2),
-            {"accuracy": guess == classes},
+    **refits: int,
+) -> tuple[Estimates, Any, dict]:
+    """One log's estimates, its predictions, and the counts for `attrs`."""
+    check_history(jobs)
+    chosen = _chosen(jobs, rows)
+    X = None
+    if features is not None:
+        X = feature_table(features, jobs)
+        if leak := own_outcome(X, jobs):
+            warnings.warn(f"{leak}, so these scores mean nothing; see check_causal", LogWarning, 3)
+    predictors = {name: given.opened(name, one, edges) for name, one in predictors.items()}
+    rolling = Rolling(jobs, edges, _common_levels(predictors), **refits)
+
+    theirs = {}
+    faults = {}
+    scored = chosen.copy()
+    for name, predictor in predictors.items():
+        theirs[name], found = given.predictions(name, predictor, rolling, X)
+        scored &= theirs[name].notna().all(axis=1).to_numpy()
+        if found:
+            faults[name] = found
+    if not scored.any():
+        raise ValueError("nothing to score: no finished job has a prediction from every predictor")
+    if left_out := int((chosen & ~scored).sum()):
+        message = f"{left_out:,} of {chosen.sum():,} jobs are left out, for every method alike"
+        warnings.warn(message, LogWarning, 3)
+
+    methods = rivals.RIVALS | {ON_OWN_FEATURES: partial(rivals.boosted, X=X)}
+    predicted = {
+        name: pd.DataFrame(methods[name](rolling), jobs.index) for name in built_in
+    } | theirs
+    blocks = time_blocks(local_time(jobs[scored]))
+    estimates = {
+        (name, metric): Estimate(values.mean(), mean_draws(values, blocks))
+        for name, table in predicted.items()
+        for metric, values in per_job(table[scored], jobs[scored], edges).items()
+    }
+    for table in predicted.values():
+        if SECONDS in table and CLASS not in table:
+            implied = error_class(jobs["requested"], table[SECONDS], edges)
+            table[CLASS] = np.where(table[SECONDS].isna(), np.nan, implied)
+    counts = {"jobs": int(scored.sum()), "left_out": left_out, "faults": faults}
+    return estimates, pd.concat(predicted, axis=1), counts
+
+
+def _chosen(jobs: pd.DataFrame, rows: ArrayLike | None) -> np.ndarray:
+    """Whether each job has finished and is among `rows`."""
+    if rows is None:
+        return finished(jobs)
+    mask = np.asarray(aligned(rows, jobs, "rows"))
+    if not np.isin(mask, [True, False]).all():
+        raise ValueError("rows must be True or False for each job")
+    return finished(jobs) & mask.astype(bool)
+
+
+def _common_levels(predictors: Mapping) -> dict[str, float]:
+    """The quantiles of all who give any. A mean loss over other levels would not compare."""
+    tables = [one for one in predictors.values() if isinstance(one, pd.DataFrame)]
+    first, *others = list(filter(None, map(quantile_levels, tables))) or [USUAL_LEVELS]
+    if any(levels != first for levels in others):
+        raise ValueError(
+            f"one predictor gives {', '.join(first)}; all must give the same quantiles"
         )
-        if "predicted_runtime" in table:
-            seconds = np.minimum(
-                table["predicted_runtime"].to_numpy(float), jobs["requested"].to_numpy(float)
-            )
-            rows[name] |= metrics.score_seconds(runtime, seconds)
-            per_job[name] |= {
-                "mae": np.abs(seconds - runtime),
-                "min_max_accuracy": metrics.min_max(runtime, seconds),
-            }
-    scores = pd.DataFrame.from_dict(rows, "index").reindex(columns=METRICS)
-    for metric, sign in COMPARED.items():
-        leads = {}
-        for name in scores[metric].dropna().index:
-            if others := [other for other in rival_names if other != name]:
-                rival = (sign * scores.loc[others, metric]).idxmax()
-                lead = sign * (1.0 * per_job[name][metric] - per_job[rival][metric])
-                leads[name] = rival, lead.mean(), *interval(mean_draws(lead, blocks))
-        columns = [f"{metric}_{part}" for part in ("rival", "lead", "low", "high")]
-        scores = scores.join(pd.DataFrame(leads.values(), list(leads), columns))
-    return scores.rename_axis("method")
+    return first

@@ -16,8 +16,7 @@ from IPython.display import DisplayHandle, Image, display
 from matplotlib.figure import Figure
 
 from dcoral.common.checks import check_choice, check_count
-from dcoral.common.files import atomic
-from dcoral.common.style import SHARP, png
+from dcoral.common.style import SHARP, save_figure
 from dcoral.study.engine.experiment import Experiment
 from dcoral.study.parameters import (
     check_names,
@@ -143,13 +142,7 @@ def show(figure: Figure, name: str, experiment: Experiment, alt: str = "") -> Im
     IPython.display.Image
         Shown if it is the last value in a cell.
     """
-    image = png(figure, SHARP)
-    folder = experiment.out / "figures"
-    with atomic(folder / f"{name}.png") as scratch:
-        scratch.write_bytes(image)
-    figure.set_layout_engine("none")  # it is laid out already, which is half of the work
-    with atomic(folder / f"{name}.pdf") as scratch:
-        figure.savefig(scratch, dpi=SHARP, metadata={"CreationDate": None})
+    image = save_figure(figure, experiment.out / "figures" / name)
     alt = alt or name.lstrip("0123456789_").replace("_", " ")
     return Image(image, width=round(SHARP / 2 * figure.get_figwidth()), alt=alt)
 

@@ -91,7 +91,8 @@ def gain_intervals(tables: Mapping[str, pd.DataFrame], rows: str, hue: str, labe
             y = part[rows].map(names.index) + 0.7 * ((index + 0.5) / len(groups) - 0.5)
             gain, low, high = 100 * part[["gain", "low", "high"]].to_numpy().T
             bars = error_bars(gain, low, high)
-            ax.errorbar(gain, y, xerr=bars, fmt=marker, ms=5, color=f"C{index}", label=group)
+            colour = "black" if group == MEAN else f"C{index}"
+            ax.errorbar(gain, y, xerr=bars, fmt=marker, ms=5, color=colour, label=group)
         ax.axvline(0, color="black", lw=0.8)
         ax.set(title=title, xlabel=label)
     axes[0].set_yticks(range(len(names)), names)
@@ -102,12 +103,12 @@ def gain_intervals(tables: Mapping[str, pd.DataFrame], rows: str, hue: str, labe
 
 
 def score_leads(scores: pd.DataFrame, title: str = "") -> Figure:
-    """Draw each method's lead over its best built-in rival, in class and min/max accuracy.
+    """Draw each method's lead over its rival, in class and min/max accuracy.
 
     Parameters
     ----------
     scores : DataFrame
-        From `dcoral.score`, for one log.
+        From `dcoral.score`. Several logs get a colour each.
     title : str
         Put before each panel's title.
 
@@ -118,10 +119,11 @@ def score_leads(scores: pd.DataFrame, title: str = "") -> Figure:
     tables = {}
     for metric, words in ("accuracy", "class accuracy"), ("min_max_accuracy", "min/max accuracy"):
         names = {f"{metric}_lead": "gain", f"{metric}_low": "low", f"{metric}_high": "high"}
-        table = scores[list(names)].dropna().rename(columns=names).reset_index(names="method")
-        tables[f"{title}: {words}" if title else words] = table.assign(group="")
-    label = "lead over the best rival, in points (95% intervals)"
-    return gain_intervals(tables, "method", "group", label)
+        table = scores[list(names)].dropna().rename(columns=names).reset_index()
+        tables[f"{title}: {words}" if title else words] = table.assign(log=table.get("log", ""))
+    rivals = scores["min_max_accuracy_rival"].dropna().unique()
+    rival = rivals[0] if len(rivals) == 1 else "the best rival"
+    return gain_intervals(tables, "method", "log", f"lead over {rival}, in points (95% intervals)")
 
 
 def coral_weights(runs: pd.DataFrame) -> Figure:

@@ -1,11 +1,15 @@
-"""All of the built-in methods on a large log."""
+"""All of the built-in methods on a large log, and a researcher's whole table on four logs."""
 
+import re
 import tempfile
+from contextlib import chdir
 from pathlib import Path
 
 from measure import main, process, within
 
 from dcoral.logs.sources import synthetic, writers
+
+PAGE = Path(__file__).parents[2] / "docs" / "extending.md"
 
 
 def scoring():
@@ -16,5 +20,13 @@ def scoring():
     within("dcoral score on 250,000 jobs", memory, 2, "GB")
 
 
+def table():
+    """The lines with which the researcher's page begins."""
+    code = re.search("```python\n(.*?)```", PAGE.read_text(), re.DOTALL)[1]
+    with tempfile.TemporaryDirectory() as folder, chdir(folder):
+        seconds, _, _ = process("-c", code)
+    within("score, write and replay 4 x 10,000 jobs", seconds, 120, "s")
+
+
 if __name__ == "__main__":
-    main(scoring)
+    main(scoring, table)

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import writers
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from workloads import workload, workloads
@@ -10,7 +11,6 @@ from workloads import workload, workloads
 import dcoral
 from dcoral.features.rules import rule_classes
 from dcoral.history.inputs import RelativeHistory
-from dcoral.logs.sources import writers
 
 
 def everything_known(jobs):
@@ -20,14 +20,14 @@ def everything_known(jobs):
 
 
 def another_future(jobs, index, seed):
-    """The same log up to job `index`'s submission; after that, other waits, runtimes, fates and jobs."""
-    rng, now, jobs = np.random.default_rng(seed), jobs["submit"][index], jobs.copy()
+    """The same log up to job `index`'s submission; then other waits, runtimes, fates and jobs."""
+    rng = np.random.default_rng(seed)
+    now = jobs["submit"][index]
+    jobs = jobs.copy()
     itself = jobs.index == index
-    unstarted, unended, unsubmitted = (
-        (jobs["start"] > now) | itself,
-        jobs["end"] > now,
-        jobs["submit"] > now,
-    )
+    unstarted = (jobs["start"] > now) | itself
+    unended = jobs["end"] > now
+    unsubmitted = jobs["submit"] > now
 
     def noise(low, high):
         return rng.integers(low, high, len(jobs))
@@ -37,9 +37,8 @@ def another_future(jobs, index, seed):
     jobs["runtime"] = jobs["runtime"].mask(
         unended, np.maximum(now - jobs["start"], 0) + noise(1, 5000)
     )
-    jobs["runtime"] = jobs["runtime"].mask(
-        unstarted & ~itself & (noise(0, 3) == 0), -1
-    )  # cancelled in the queue
+    cancelled_in_the_queue = unstarted & ~itself & (noise(0, 3) == 0)
+    jobs["runtime"] = jobs["runtime"].mask(cancelled_in_the_queue, -1)
     jobs["status"] = jobs["status"].mask(unended, rng.choice(["failed", "cancelled"], len(jobs)))
     jobs["requested"] = jobs["requested"].mask(unsubmitted, noise(1, 9000))
     jobs["user"] = jobs["user"].mask(unsubmitted, noise(1, 9).astype(str))
@@ -84,3 +83,41 @@ def test_an_export_gives_the_rows_of_the_full_log(tmp_path_factory, write, jobs,
     )
     assert len(early) == (jobs["submit"] <= at).sum()
     np.testing.assert_array_equal(early, full.loc[early.index])
+
+
+@pytest.mark.parametrize(
+    "leak",
+    [
+        lambda jobs: pd.get_dummies(pd.cut(jobs["runtime"], 4)),
+        lambda jobs: pd.get_dummies(pd.qcut(jobs["runtime"], 3, duplicates="drop"), prefix="q"),
+        lambda jobs: pd.get_dummies(jobs["runtime"]),
+        lambda jobs: pd.get_dummies(jobs["runtime"]).to_numpy(),
+    ],
+)
+def test_a_leak_is_found_when_its_columns_change_their_names(site, leak):
+    with pytest.raises(ValueError, match="for job .*, this depends on what happened after"):
+        dcoral.check_causal(leak, site[:300], trials=5)
+
+
+def test_columns_for_users_yet_to_come_are_no_leak(site):
+    def users(jobs):
+        return pd.get_dummies(jobs["user"]).assign(pause=jobs.groupby("user")["submit"].diff())
+
+    assert "No leak" in dcoral.check_causal(users, site[:60], trials=20)
+
+
+@pytest.mark.parametrize(
+    ("rows", "columns", "options", "message"),
+    [
+        (slice(50), ["runtime"], {"most": 0}, "most is 0"),
+        (slice(50), ["runtime"], {"most": -5}, "most is -5"),
+        (slice(50), ["runtime"], {"trials": 0}, "trials is 0"),
+        (slice(0), ["runtime"], {}, "need a row and a column"),
+        (slice(50), [], {}, "need a row and a column"),
+        (slice(50), ["procs", "procs"], {}, "no name twice"),
+        (slice(50, 0, -1), ["procs"], {}, "submit order"),
+    ],
+)
+def test_a_check_that_could_find_nothing_is_refused(site, rows, columns, options, message):
+    with pytest.raises(ValueError, match=message):
+        dcoral.check_causal(lambda jobs: jobs[columns], site[rows], **options)

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import plain
 import pytest
+import writers
 from sklearn import metrics as reference
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.dummy import DummyRegressor
@@ -14,10 +15,7 @@ from sklearn.tree import DecisionTreeRegressor
 
 import dcoral
 from dcoral.cli import main
-from dcoral.common.resampling import interval, mean_draws
-from dcoral.logs.sources import writers
 from dcoral.models.transforms import Scaler
-from dcoral.scoring.given import read_predictions
 
 RULES = ["request rule", "last-job rule", "last two", "vote rule"]
 
@@ -29,18 +27,15 @@ def score(jobs, mine, **options):
 def test_by_hand():
     jobs = plain.table(submit=[0, 1, 2, 3], requested=[1000] * 4, runtime=[50, 400, 1000, 1030])
     found = score(jobs, pd.Series([100, 100, 500, 2000.0])).loc["mine"]
-    assert (
-        found["accuracy"] == 0.75
-    )  # 100 s leaves 900 unused, which is not over 15 minutes; 2,000 s is "under"
+    # 100 s leaves 900 unused, which is not over 15 minutes; 2,000 s is "under".
+    assert found["accuracy"] == found["accuracy_from_seconds"] == 0.75
     assert found["mae"] == (50 + 300 + 500 + 0) / 4 and found["under_share"] == 0.5
     assert found["min_max_accuracy"] == (0.5 + 0.25 + 0.5 + 1) / 4
 
 
 def test_metrics_agree_with_scikit_learn_at_any_edges(site):
-    guess, edges = (
-        site["requested"] * np.random.default_rng(0).uniform(0.1, 1.1, len(site)),
-        (60, 600, 1800, 4000, 9000),
-    )
+    guess = site["requested"] * np.random.default_rng(0).uniform(0.1, 1.1, len(site))
+    edges = (60, 600, 1800, 4000, 9000)
     found = score(site, guess, edges=edges)
     classes = [
         np.digitize(site["requested"] - seconds, (-1e-9, *edges), True)
@@ -124,7 +119,7 @@ def test_regressors_and_classifiers_beat_a_dummy(site):
     models = {"tree": tree, "dummy": DummyRegressor()}
     models["logistic"] = make_pipeline(Scaler(), LogisticRegression(max_iter=20))
     found = dcoral.score(site, models, built_in=[])
-    assert found["min_max_accuracy"]["tree"] > found["min_max_accuracy"]["dummy"]
+    assert found["min_max_accuracy"]["tree"] > found["min_max_accuracy"]["dummy"] + 0.05
     assert found["mae"]["tree"] < found["mae"]["dummy"] and np.isnan(found["mae"]["logistic"])
     assert found["accuracy"]["logistic"] > found["accuracy"]["dummy"] + 0.05
 
@@ -153,6 +148,14 @@ def test_xgb_gets_the_readers_features_too(site):
         ({"vote rule": [1]}, "built-in"),
         ({"mine": [1, 2]}, "a row for each"),
         ({"mine": len}, "give seconds"),
+        ({"mine": DummyRegressor}, r"is a class; give an instance, as in DummyRegressor\(\)"),
+        ({"mine": dcoral.HistoryNetwork}, "is a class"),
+        (
+            {"mine": pd.DataFrame({"q0.1": [1], "q0.9": [2]})},
+            "q0.1: name a quantile by its percent",
+        ),
+        ({"mine": pd.DataFrame({"q025": [1]})}, "q025: name a quantile"),
+        ({"a": pd.DataFrame({"q10": [1]}), "b": pd.DataFrame({"q20": [1]})}, "the same quantiles"),
         ({"mine": dcoral.HistoryNetwork()}, "not trained"),
         ({"mine": pd.Series({"stranger": 1})}, "nothing to score"),
     ],
@@ -174,7 +177,8 @@ def test_what_cannot_be_scored_is_refused(site, predictors, message):
 )
 def test_files_as_people_save_them(tmp_path, text, encoding):
     (tmp_path / "mine.csv").write_bytes(text.encode(encoding))
-    assert read_predictions(tmp_path / "mine.csv").to_numpy().tolist() == [["007", "12.5"]]
+    jobs = plain.table(job_id=["007"], submit=[0], requested=[100], runtime=[20])
+    assert score(jobs, tmp_path / "mine.csv", built_in=[]).loc["mine", "mae"] == 7.5
 
 
 @pytest.mark.parametrize(
@@ -185,12 +189,23 @@ def test_files_as_people_save_them(tmp_path, text, encoding):
         ("job_id,predicted_class\n1,2\n3\n", 3),
         ('job_id,predicted_class\n"1,2\n', 2),
         ("job_id;predicted_runtime\n1;5\n2;1,200\n", 3),
+        ("job_id;predicted_runtime\n1001;5\n1002;1.485\n", 3),
+        ("job_id;q97.5\n1001;5\n1002;1.485\n", 3),
     ],
 )
-def test_a_bad_file_is_refused_by_line(tmp_path, text, line):
+def test_a_bad_file_is_refused_by_line(site, tmp_path, text, line):
     (tmp_path / "mine.csv").write_text(text)
     with pytest.raises(ValueError, match=f"mine.csv, line {line}:"):
-        read_predictions(tmp_path / "mine.csv")
+        score(site, tmp_path / "mine.csv")
+
+
+def test_ids_as_r_writes_them(tmp_path):
+    (tmp_path / "mine.csv").write_text('"JobID","predicted_runtime"\n99999,10\n1e+05,20\n')
+    jobs = plain.table(
+        job_id=["99999", "100000"], submit=[0, 1], requested=[60] * 2, runtime=[10, 20]
+    )
+    found = score(jobs, tmp_path / "mine.csv", built_in=[])
+    assert found.attrs["jobs"] == 2 and found.loc["mine", "mae"] == 0
 
 
 def test_the_command_scores_what_predict_wrote(site, tmp_path, capsys):
@@ -215,15 +230,6 @@ def test_the_command_scores_what_predict_wrote(site, tmp_path, capsys):
         == methods["history network"]["accuracy"]
     )
     assert methods["classes"]["mae"] is None and found["jobs"] == len(dcoral.read_log(log))
-
-
-@pytest.mark.parametrize("n_blocks", [3, 7, 50])
-def test_intervals_cover_the_truth_with_few_blocks_too(n_blocks):
-    rng, blocks = np.random.default_rng(0), np.arange(n_blocks).repeat(5)
-    ends = np.array(
-        [interval(mean_draws(rng.normal(size=n_blocks)[blocks], blocks)) for _ in range(400)]
-    )
-    assert 0.9 < ((ends[:, 0] < 0) & (ends[:, 1] > 0)).mean() < 0.985
 
 
 def test_whole_numbers_that_could_be_ids_are_not_taken_for_rows_silently(site):
@@ -253,3 +259,102 @@ def test_a_jobs_own_runtime_is_no_feature(site):
         dcoral.score(jobs, features=jobs[["requested", "runtime"]], built_in="vote rule")
     with pytest.raises(ValueError, match="own runtime"):
         dcoral.check_causal(lambda table: jobs["runtime"].loc[table.index], jobs, trials=2)
+
+
+def test_a_lead_compares_like_with_like(site):
+    jobs = site[:500]
+    network, rules = "history network", ["last two", "vote rule"]
+    _, predicted = dcoral.score(jobs, built_in=[network, *rules], return_predictions=True)
+    mine = {
+        "seconds": predicted[network, "predicted_runtime"],
+        "classes": predicted[network][["predicted_class"]],
+        "last two again": predicted["last two", "predicted_runtime"],
+    }
+    found = dcoral.score(jobs, mine, built_in=[network, *rules], baseline=network)
+    assert found["accuracy"][network] != found["accuracy_from_seconds"][network]
+    assert found["accuracy"]["seconds"] == found["accuracy_from_seconds"][network]
+    implied = dcoral.label(jobs.assign(runtime=mine["last two again"]))
+    assert predicted["last two", "predicted_class"].tolist() == implied.tolist()
+    assert found["own_class"].tolist() == [True, False, True, False, True, False]
+    leads = found.filter(regex="^(accuracy|macro_f1)_(lead|low|high)")
+    assert (leads.loc[["seconds", "classes"]] == 0).all(axis=None)
+    assert leads.loc["last two again"].equals(leads.loc["last two"])
+
+    found = dcoral.score(jobs, mine, built_in=rules)
+    best = found["accuracy_from_seconds"][rules]
+    assert found["accuracy_lead"]["seconds"] == found["accuracy"]["seconds"] - best.max()
+    assert found["accuracy_rival"][["seconds", "classes"]].tolist() == [best.idxmax(), "vote rule"]
+
+
+def test_any_method_can_be_the_baseline(site):
+    classes = pd.Series(dcoral.label(site), name="predicted_class")
+    mine = {"half": site["requested"] / 2, "true": site["runtime"], "classes": classes}
+    found = dcoral.score(site, mine, built_in="request rule", baseline="true")
+    assert (
+        found["mae_lead"].dropna().to_dict() == (-found["mae"][["request rule", "half"]]).to_dict()
+    )
+    assert found["mae_high"]["half"] == pytest.approx(-found["mae_ci_low"]["half"])
+    # One has an own class and the other has none, so seconds are all that both gave.
+    assert (
+        found["accuracy_lead"]["request rule"] == found["accuracy_from_seconds"]["request rule"] - 1
+    )
+    assert np.isnan(found["accuracy_lead"]["classes"])
+    with pytest.raises(ValueError, match="baseline is 'ture'; choose from request rule, half"):
+        dcoral.score(site, mine, built_in="request rule", baseline="ture")
+
+
+def test_every_interval_is_as_wide_as_a_plain_bootstrap_of_days():
+    """On 50 days, where Student's widening is 3.5%. F1 and RMSE are not means, so this is news."""
+    rng, days = np.random.default_rng(0), np.arange(50).repeat(40)
+    runtime = np.ceil(30_000 * rng.random(len(days)))
+    guess = runtime * rng.lognormal(rng.normal(0, 0.2, 50)[days], 0.2)
+    jobs = plain.table(submit=86_400 * days, requested=[30_000] * len(days), runtime=runtime)
+    found = score(jobs, guess, built_in=[]).loc["mine"]
+    truth, claimed = dcoral.label(jobs), dcoral.label(jobs.assign(runtime=guess))
+    error = np.minimum(guess, 30_000) - runtime
+    draws = []
+    for picked in rng.integers(0, 50, (400, 50)):
+        rows = np.arange(len(days)).reshape(50, -1)[picked].ravel()
+        f1 = reference.f1_score(truth[rows], claimed[rows], average="macro")
+        draws.append([f1, np.sqrt(np.mean(error[rows] ** 2)), np.abs(error[rows]).mean()])
+    widths = [
+        found[f"{name}_ci_high"] - found[f"{name}_ci_low"] for name in ("macro_f1", "rmse", "mae")
+    ]
+    assert widths == pytest.approx(2 * 1.96 * 1.035 * np.std(draws, axis=0), rel=0.12)
+
+
+def test_quantiles_against_scikit_learn(site):
+    jobs = site[:400]
+    levels = {"q97.5": 0.975, "q05": 0.05, "q50": 0.5}
+    mine = pd.DataFrame({name: 1.5 * level * jobs["requested"] for name, level in levels.items()})
+    built_in = ["request rule", "vote rule", "history network"]
+    found, predicted = score(jobs, mine, built_in=built_in, return_predictions=True)
+    truth = np.minimum(jobs["runtime"], jobs["requested"])
+    for method in "mine", "vote rule", "history network":
+        cut = predicted[method][list(levels)].clip(upper=jobs["requested"], axis=0)
+        losses = [reference.mean_pinball_loss(truth, cut[name], alpha=levels[name]) for name in cut]
+        assert found["pinball"][method] == pytest.approx(np.mean(losses))
+        assert found["coverage"][method] == truth.between(cut["q05"], cut["q97.5"]).mean()
+    assert predicted["mine", "predicted_runtime"].equals(mine["q50"])
+    assert found["coverage"]["history network"] > 0.8 > found["coverage"]["mine"]
+    assert found["pinball_lead"]["mine"] < 0 and np.isnan(found["pinball"]["request rule"])
+
+
+def test_one_quantile_has_a_loss_and_nothing_else():
+    jobs = plain.table(submit=[0, 1], requested=[1000] * 2, runtime=[100, 600])
+    found = score(jobs, pd.DataFrame({"q90": [200, 400]}), built_in=[]).loc["mine"]
+    assert found.drop("own_class").dropna().to_dict() == {"pinball": pytest.approx((10 + 180) / 2)}
+
+
+def test_the_vote_rules_quantiles_by_hand():
+    """Each of the ten earlier jobs votes twice, and the kth of 20 stands at k / 21."""
+    runtime = [*range(10, 101, 10), 1]
+    jobs = plain.table(submit=1000 * np.arange(11), requested=[500] * 11, runtime=runtime)
+    _, predicted = dcoral.score(jobs, built_in="vote rule", return_predictions=True)
+    quantiles = predicted["vote rule"][["q10", "q50", "q90"]].to_numpy()
+    assert quantiles[0].tolist() == [500] * 3 and quantiles[-1] == pytest.approx([11, 55, 99])
+
+
+def test_rows_must_be_a_mask(site):
+    with pytest.raises(ValueError, match="True or False"):
+        score(site, site["runtime"], rows=np.arange(len(site)))

@@ -1,0 +1,124 @@
+"""Several logs in one call, the files for a paper, and the replay's ratios."""
+
+import numpy as np
+import pandas as pd
+import plain
+import pytest
+from scipy import stats
+from sklearn.dummy import DummyRegressor
+
+import dcoral
+from dcoral.logs.sources import synthetic
+
+RULES = ["last-job rule", "vote rule"]
+
+
+@pytest.fixture(scope="module")
+def logs(site):
+    return {"A_1": site[:900], "B": synthetic.generate("synthetic-B", 600)}
+
+
+@pytest.fixture(scope="module")
+def halves(logs):
+    return {name: jobs["requested"] / 2 for name, jobs in logs.items()}
+
+
+@pytest.fixture(scope="module")
+def scores(logs, halves):
+    mine = {"50% & more": halves, "dummy": DummyRegressor()}
+    return dcoral.score(logs, mine, built_in=RULES, baseline="vote rule")
+
+
+def test_each_log_is_scored_as_it_is_alone_and_their_mean_comes_last(logs, halves, scores):
+    assert scores.index.names == ["log", "method"]
+    assert scores.index.unique("log").tolist() == ["A_1", "B", "mean"]
+    for name, jobs in logs.items():
+        mine = {"50% & more": halves[name], "dummy": DummyRegressor()}
+        alone = dcoral.score(jobs, mine, built_in=RULES, baseline="vote rule")
+        pd.testing.assert_frame_equal(scores.loc[name], alone)
+        assert scores.attrs[name] == alone.attrs
+    columns = ["accuracy", "macro_f1", "rmse", "pinball", "mae_lead", "accuracy_lead"]
+    both = scores.loc["A_1"][columns] + scores.loc["B"][columns]
+    pd.testing.assert_frame_equal(scores.loc["mean"][columns], both / 2)
+
+
+def test_the_means_interval_takes_the_logs_as_independent_and_the_methods_as_paired():
+    errors = np.random.default_rng(0).integers(0, 500, 50)
+    jobs = plain.table(submit=86_400 * np.arange(50), requested=[1000] * 50, runtime=[100] * 50)
+    logs = dict.fromkeys("abcd", jobs)
+    mine = {name: dict.fromkeys(logs, errors + more) for name, more in [("x", 100), ("y", 107)]}
+    found = dcoral.score(logs, mine, built_in=[], baseline="y").xs("x", level="method")
+    widths = found["mae_ci_high"] - found["mae_ci_low"]
+    low, high = stats.ttest_1samp(errors, 0).confidence_interval()
+    assert widths[["a", "mean"]].tolist() == pytest.approx([high - low, (high - low) / 2], rel=0.08)
+    assert found.loc["mean", ["mae_low", "mae_high"]].tolist() == pytest.approx([7, 7])
+
+
+def test_rows_and_features_go_by_log_and_progress_is_shown(logs, capsys):
+    rows = {name: jobs["procs"] > 1 for name, jobs in logs.items()}
+    features = {name: jobs[["requested"]] for name, jobs in logs.items()}
+    options = {"rows": rows, "features": features, "built_in": [], "return_predictions": True}
+    scores, predicted = dcoral.score(logs, {"mine": DummyRegressor()}, **options)
+    for name, jobs in logs.items():
+        assert scores.attrs[name]["jobs"] == rows[name].sum()
+        assert predicted[name].index.equals(jobs.index)
+    assert "B: log 2 of 2" in capsys.readouterr().err
+
+
+def test_one_logs_predictions_are_never_taken_for_anothers(logs, halves):
+    for mine in halves["B"], halves["B"].to_numpy(), "mine.csv", {"B": halves["B"]}:
+        with pytest.raises(ValueError, match="mine has nothing for the log 'A_1'"):
+            dcoral.score(logs, {"mine": mine})
+    for bad in {}, {"mean": logs["B"]}, list(logs.values()):
+        with pytest.raises(ValueError, match="give a job table, or several"):
+            dcoral.score(bad)
+
+
+def test_the_files_for_a_paper(scores, tmp_path):
+    figure = dcoral.write_scores(scores, tmp_path / "new" / "v1.2")
+    files = {path.name: path for path in (tmp_path / "new").iterdir()}
+    assert set(files) == {"v1.2.csv", "v1.2.tex", "v1.2.pdf", "v1.2.png"}
+    again = pd.read_csv(files["v1.2.csv"], index_col=["log", "method"])
+    pd.testing.assert_frame_equal(again, scores, check_dtype=False)
+
+    lines = files["v1.2.tex"].read_text().splitlines()
+    row = next(line for line in lines if r"50\% \& more" in line).split(" & ")
+    ends = scores.loc["A_1", "50% & more"].filter(regex="^accuracy(_ci_low|_ci_high)?$")
+    assert row[2:4] == ["--", "${:.3f}_{{{:.3f}}}^{{{:.3f}}}$".format(*ends)]
+    assert any(line.startswith(r"A\_1 & ") for line in lines)
+
+    assert [text.get_text() for text in figure.legends[0].texts] == ["A_1", "B", "mean"]
+    drawn = figure.axes[1].containers[-1].lines[0].get_xdata().tolist()
+    assert drawn == pytest.approx(list(100 * scores.loc["mean"]["min_max_accuracy_lead"].dropna()))
+
+
+@pytest.mark.parametrize(
+    ("use", "settings"),
+    [("head_start", {"head_start_hours": 6}), ("estimate", {"backfill": "shortest"})],
+)
+def test_ratios_are_those_of_plain_replays(logs, halves, use, settings):
+    truth = {name: jobs["runtime"].clip(upper=jobs["requested"]) for name, jobs in logs.items()}
+    found = dcoral.replay_ratios(logs, {"half": halves, "true": truth}, use=use, **settings)
+    expected = []
+    for name, jobs in logs.items():
+        base = dcoral.replay(jobs, backfill=settings.get("backfill", "fcfs"))
+        mine = dcoral.replay(jobs, **{use: halves[name]}, **settings)
+        expected.append(
+            [mine[column].mean() / base[column].mean() for column in ("slowdown", "wait")]
+        )
+        assert found.loc[name, "true"].tolist() == found.loc[name, "true runtime"].tolist()
+    half = found.xs("half", level="method")
+    expected.append(np.sqrt(np.prod(expected, axis=0)))
+    assert half[["slowdown_ratio", "wait_ratio"]].to_numpy() == pytest.approx(np.array(expected))
+    assert (half["wait_ratio_ci_low"] < half["wait_ratio"]).all()
+    assert (half["wait_ratio"] < half["wait_ratio_ci_high"]).all()
+
+
+def test_ratios_on_one_log_over_any_baseline(logs, halves):
+    mine = {"half": halves["B"]}
+    usual = dcoral.replay_ratios(logs["B"], mine)["wait_ratio"]
+    found = dcoral.replay_ratios(logs["B"], mine, baseline="half")
+    assert found.loc["half"].tolist() == pytest.approx([1] * 6)
+    assert found["wait_ratio"].tolist() == pytest.approx((usual / usual["half"]).tolist())
+    with pytest.raises(ValueError, match="name of a built-in"):
+        dcoral.replay_ratios(logs["B"], {"rule": halves["B"]})
