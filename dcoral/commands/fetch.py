@@ -7,8 +7,7 @@ from dcoral.logs.sources import download
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    add = parser.add_argument
-    add("names", nargs="*", metavar="NAME", help="default: all of them")
+    parser.add_argument("names", nargs="*", metavar="NAME", help="default: all of them")
 
 
 def run(options: Namespace) -> None:

@@ -10,15 +10,21 @@ from dcoral.logs.clock import local_dates
 
 def add_arguments(parser: ArgumentParser) -> None:
     add_log(parser)
-    add = parser.add_argument
-    add("--json", action="store_true")
+    parser.add_argument("--json", action="store_true", help="print the facts as JSON")
 
 
 def run(options: Namespace) -> None:
     jobs = read(options)
-    dates, classes = local_dates(jobs), class_counts(label(jobs)).tolist()
-    facts = {"usable": len(jobs), "classes": classes, "users": jobs["user"].nunique(), **jobs.attrs}
-    facts |= {"first_submit": dates.min().isoformat(), "last_submit": dates.max().isoformat()}
+    dates = local_dates(jobs)
+    classes = class_counts(label(jobs)).tolist()
+    facts = {
+        "usable": len(jobs),
+        "classes": classes,
+        "users": jobs["user"].nunique(),
+        **jobs.attrs,
+        "first_submit": dates.min().isoformat(),
+        "last_submit": dates.max().isoformat(),
+    }
     if options.json:
         print(json.dumps(facts))
         return
@@ -26,6 +32,9 @@ def run(options: Namespace) -> None:
     print(f"{len(jobs):>10,}  usable jobs, from {facts['users']:,} users")
     for reason, count in facts["dropped"].items():
         print(f"{count:>10,}  left out: {reason}")
+    for key, title in ("kept", "Columns kept:"), ("not_kept", "Columns not kept (see --keep):"):
+        if facts[key]:
+            print(title, ", ".join(facts[key]))
     print("Request minus runtime:")
     for name, count in zip(CLASSES, classes):
         print(f"{count:>10,}  {count / len(jobs):6.1%}  {name}")

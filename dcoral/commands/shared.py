@@ -1,4 +1,4 @@
-"""What several commands share: the arguments that name a log, reading it, and care for the files written."""
+"""What several commands share: naming and reading a log, and care for the files written."""
 
 import sys
 from argparse import ArgumentParser, Namespace
@@ -38,6 +38,7 @@ def add_log(parser: ArgumentParser) -> None:
         metavar="ZONE",
         help="the site's, such as Europe/Brussels, if the log does not say",
     )
+    add("--keep", action="append", metavar="COLUMN,...", help="further columns, such as WorkDir")
 
 
 def add_machine(parser: ArgumentParser) -> None:
@@ -50,8 +51,11 @@ def add_machine(parser: ArgumentParser) -> None:
 
 
 def read(options: Namespace, **overrides: Any) -> pd.DataFrame:
+    """The job table that the arguments of `add_log` ask for; `overrides` go to `read_log`."""
     settings = {name: getattr(options, name) for name in ("queue", "since", "until", "timezone")}
-    settings |= {"columns": ",".join(options.columns or ())} | overrides
+    settings["columns"] = ",".join(options.columns or ())
+    settings["keep"] = [name.strip() for names in options.keep or () for name in names.split(",")]
+    settings |= overrides
     first, *others = options.logs
     known = first in KNOWN_LOGS and not others and not Path(first).exists()
     return load_log(first, **settings) if known else read_log(options.logs, **settings)
@@ -73,11 +77,9 @@ def check_outputs(inputs: list[Any], *outputs: Path | None) -> None:
 
 
 def _same(path: Path, other: Path) -> bool:
-    return (
-        path.samefile(other)
-        if path.exists() and other.exists()
-        else path.resolve() == other.resolve()
-    )
+    if path.exists() and other.exists():
+        return path.samefile(other)
+    return path.resolve() == other.resolve()
 
 
 def say(message: str) -> None:

@@ -28,7 +28,7 @@ def utc_offsets(seconds: np.ndarray, timezone: str) -> np.ndarray:
 
 
 def unix_seconds(times: pd.Series, timezone: str | None, *, summer: bool = True) -> np.ndarray:
-    """Datetimes as Unix seconds. Naive ones are in `timezone`; `summer` settles the repeated hour."""
+    """Datetimes as Unix seconds. Naive ones are in `timezone`; `summer` settles a repeated hour."""
     if times.dt.tz is None:
         times = times.dt.tz_localize(
             zone(timezone or "UTC"),
@@ -44,4 +44,5 @@ def local_time(jobs: pd.DataFrame) -> np.ndarray:
 
 
 def local_dates(jobs: pd.DataFrame) -> pd.DatetimeIndex:
+    """Each submission on the site's wall clock, as a datetime with no zone."""
     return pd.to_datetime(local_time(jobs), unit="s")

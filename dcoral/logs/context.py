@@ -1,8 +1,8 @@
-"""What one call of `read_log` carries to every format: its options, and the account of what was left out."""
+"""The options of one call of `read_log`, and its account of what was left out."""
 
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -11,19 +11,33 @@ import numpy as np
 BROKEN = "broken record"
 REPEATED = "earlier record of the same job"
 STAND_IN = "where a job's requested width is missing, the allocated width stands in for it"
+KEPT = "kept:"  # begins a kept column's name while a log is read, so that it cannot be one of ours
 
 
 class LogError(ValueError):
-    """A log cannot be read, or cannot be read without guessing."""
+    """A log cannot be read, or cannot be read without guessing.
+
+    The message names the file, the line and the cause.
+    """
 
     def __str__(self) -> str:
-        return re.sub(
-            r"[\0-\t\v-\x1f\x7f-\x9f]", "?", super().__str__()
-        )  # a log's text must not drive a terminal
+        # A log's text must not drive a terminal.
+        return re.sub(r"[\0-\t\v-\x1f\x7f-\x9f]", "?", super().__str__())
 
 
 class LogWarning(UserWarning):
-    """A log was read, but something in it limits what the results mean."""
+    """A log was read, but something in it limits what the results mean.
+
+    The job table repeats each warning in ``attrs["notes"]``. Among the causes are:
+
+    - dates before 1985, as when times count from the log's start, or over a day in the future;
+    - jobs that hold over 5% more processors than an SWF header gives, or any more for over 1%
+      of the time;
+    - a job that ends before it starts, or whose runtime is over a day more than end minus start;
+    - days on which no job is submitted, or none ends, if they would usually hold ten jobs;
+    - jobs left out for an impossible time: before 1985 in a log that is mostly later; in its
+      first 1% and over ten years before its middle; or in the future and over ten years after it.
+    """
 
 
 @dataclass
@@ -32,9 +46,11 @@ class ReadContext:
 
     timezone: str | None = None
     columns: Mapping[str, str] = field(default_factory=dict)
+    keep: Sequence[str] = ()
     dropped: Counter[str] = field(default_factory=Counter)
     broken: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    not_kept: set[str] = field(default_factory=set)
     machine_procs: int | None = None
     unknown_waits: int = 0
 
@@ -42,19 +58,22 @@ class ReadContext:
         if count:
             self.dropped[reason] += int(count)
 
-    def keep(self, n_records: int, tests: dict[str, np.ndarray]) -> np.ndarray:
-        """The records that pass every test. Each of the others is counted under the first that it fails."""
-        keep = np.ones(n_records, bool)
+    def passing(self, n_records: int, tests: dict[str, np.ndarray]) -> np.ndarray:
+        """Which records pass every test. Each of the others is counted under its first failure."""
+        remaining = np.ones(n_records, bool)
         for reason, passed in tests.items():
-            self.drop(reason, (keep & ~passed).sum())
-            keep &= passed
-        return keep
+            self.drop(reason, (remaining & ~passed).sum())
+            remaining &= passed
+        return remaining
 
     def reject(self, path: str | Path, line: int, cause: str, place: str = "line") -> None:
         """Count a broken record; only the first hundred are named."""
         self.dropped[BROKEN] += 1
         if len(self.broken) < 100:
             self.broken.append(f"{path}, {place} {line}: {cause}")
+
+    def skip_columns(self, names: Iterable[str]) -> None:
+        self.not_kept |= set(names) - {"", *self.keep}
 
     def note(self, text: str) -> None:
         if text not in self.notes:

@@ -25,7 +25,7 @@ def selection(
         if not keeps[OTHER_QUEUE].any():
             known = ", ".join(queue_names(jobs).value_counts().index[:20]) or "none"
             raise LogError(
-                f"no job is in queue {', '.join(_as_names(queue))}; the log's queues: {known}"
+                f"no job is in queue {', '.join(as_names(queue))}; the log's queues: {known}"
             )
     if since is not None:
         keeps["before the period"] = _seconds_after(jobs, since) >= 0
@@ -35,29 +35,28 @@ def selection(
 
 
 def queue_names(jobs: pd.DataFrame) -> pd.Series:
-    return jobs.get(
-        "queue", jobs.get("partition", pd.Series(index=jobs.index, dtype="str"))
-    ).astype("str")
+    """Each job's queue; in a log with none, its partition."""
+    for name in "queue", "partition":
+        if name in jobs:
+            return jobs[name].astype("str")
+    return pd.Series(index=jobs.index, dtype="str")
 
 
 def in_queue(jobs: pd.DataFrame, queue: str | Sequence[str]) -> np.ndarray:
-    choices = "|".join(
-        map(re.escape, _as_names(queue))
-    )  # a waiting job may name several: short,long
+    """Which jobs are in one of these queues. A waiting job may name several: short,long."""
+    choices = "|".join(map(re.escape, as_names(queue)))
     return queue_names(jobs).str.contains(f"(?:^|,)(?:{choices})(?:,|$)").to_numpy()
 
 
-def _as_names(queue: str | Sequence[str]) -> list[str]:
-    return [str(name) for name in ([queue] if isinstance(queue, str | int) else queue)]
+def as_names(given: str | Sequence[str]) -> list[str]:
+    """One name or several, as a list of text with no repeats."""
+    names = [given] if isinstance(given, str | int) else given
+    return list(dict.fromkeys(map(str, names)))
 
 
 def _seconds_after(jobs: pd.DataFrame, moment: str) -> np.ndarray:
-    try:
-        when = pd.to_datetime(pd.Series([str(moment)]), format="ISO8601")
-    except ValueError:
-        when = pd.Series([pd.NaT])
+    when = pd.to_datetime(pd.Series([str(moment)]), format="ISO8601", errors="coerce")
     if when.isna().all():
         raise LogError(f"{moment!r} is not a date; write it as 2019-04-07 or 2019-04-07T12:00")
-    return (local_time(jobs) if when.dt.tz is None else jobs["submit"].to_numpy()) - unix_seconds(
-        when, None
-    )
+    submit = local_time(jobs) if when.dt.tz is None else jobs["submit"].to_numpy()
+    return submit - unix_seconds(when, None)

@@ -1,4 +1,4 @@
-"""The job table, which has one shape for every format, and the checks on one that a reader has made or edited."""
+"""The job table, which has one shape for every format, and the checks on a reader's own."""
 
 import warnings
 from typing import Any
@@ -9,62 +9,65 @@ import pandas as pd
 from dcoral.logs.context import LogWarning
 from dcoral.logs.parsing.headers import plain
 
-COLUMNS = (
-    "job_id",
-    "user",
-    "submit",
-    "start",
-    "end",
-    "requested",
-    "runtime",
-    "procs",
-    "status",
-    "utc_offset",
-)
+COLUMNS = "job_id user submit start end requested runtime procs status utc_offset".split()
+# A table has these where its log does.
+OPTIONAL_COLUMNS = (
+    "allocated eligible queue partition group account project qos cluster name nodes gpus memory "
+    "array mpi_procs cpu_time place select used_procs used_cpu used_memory"
+).split()
 UNFINISHED = ("queued", "running")
 
 
 def finished(jobs: pd.DataFrame) -> np.ndarray:
+    """Tell the jobs that have ended from those still queued or running.
+
+    Parameters
+    ----------
+    jobs : DataFrame
+        A job table, as from ``read_log(..., unfinished=True)``.
+
+    Returns
+    -------
+    ndarray of bool
+        True for each job that has a runtime.
+    """
     return jobs["runtime"].notna().to_numpy()
 
 
 def capped_runtime(jobs: pd.DataFrame) -> np.ndarray:
-    """min(runtime, request): what a job runs past its request is only the time taken to stop it."""
+    """min(runtime, request) in seconds: an overrun is only the time taken to stop the job."""
     return np.minimum(jobs["runtime"].to_numpy(float), jobs["requested"].to_numpy(float))
 
 
 def check_jobs(jobs: pd.DataFrame, *needed: str) -> None:
-    """Refuse a table that lacks a `needed` column, or holds a value in one that `read_log` would never give."""
+    """Refuse a table that lacks a `needed` column, or has a value in one that no log could give."""
     if absent := [name for name in needed if name not in jobs]:
         raise ValueError(
-            f"the jobs have no column {', '.join(absent)}; dcoral.read_log makes a job table of any table"
+            f"the jobs have no column {', '.join(absent)}; "
+            "dcoral.read_log makes a job table of any table"
         )
-    over = jobs.reindex(columns=["runtime", "end"]).notna().any(axis=1).to_numpy()
-    for name in (name for name in needed if name != "user"):
+    ended = jobs.reindex(columns=["runtime", "end"]).notna().any(axis=1).to_numpy()
+    for name in needed:
+        if name == "user":
+            continue
         values = jobs[name].to_numpy(float)
-        known = np.isfinite(values) & (
-            (values > 0) | (name not in ("requested", "runtime", "procs"))
-        )
-        if (faults := ~known & (over | (name not in ("start", "end", "runtime")))).any():
+        faults = ~np.isfinite(values)
+        if name in ("requested", "runtime", "procs"):
+            faults |= values <= 0
+        if name in ("start", "end", "runtime"):
+            faults &= ended
+        if faults.any():
             raise ValueError(
-                f"{name} is missing or impossible for {faults.sum():,} jobs, first at index {jobs.index[faults][0]}; "
-                "dcoral.read_log(jobs) mends or leaves out such jobs"
+                f"{name} is missing or impossible for {faults.sum():,} jobs, first at index "
+                f"{jobs.index[faults][0]}; dcoral.read_log(jobs) mends or leaves out such jobs"
             )
 
 
 def check_history(jobs: pd.DataFrame) -> None:
     """`check_jobs`, for whatever looks back on a user's earlier jobs."""
-    check_jobs(
-        jobs,
-        "user",
-        "submit",
-        "start",
-        "end",
-        "requested",
-        "runtime",
-        "procs",
-        *{"utc_offset"} & set(jobs),
-    )
+    check_jobs(jobs, *"user submit start end requested runtime procs".split())
+    if "utc_offset" in jobs:
+        check_jobs(jobs, "utc_offset")
 
 
 def aligned(values: Any, jobs: pd.DataFrame, what: str) -> Any:
@@ -119,11 +122,11 @@ def row_labels(
 
 
 def job_hashes(jobs: pd.DataFrame) -> np.ndarray:
-    """A 64-bit number per finished job, from its times and width. Stored in model files: never change it."""
-    hashes = np.zeros(finished(jobs).sum(), np.uint64)
+    """A 64-bit number for each finished job. Model files store these, so it must never change."""
+    done = finished(jobs)
+    hashes = np.zeros(done.sum(), np.uint64)
     for name in "submit", "requested", "runtime", "procs":
-        hashes = (hashes ^ jobs[name].to_numpy()[finished(jobs)].astype(np.uint64)) * np.uint64(
-            0x9E3779B97F4A7C15
-        )
+        hashes ^= jobs[name].to_numpy()[done].astype(np.uint64)
+        hashes *= np.uint64(0x9E3779B97F4A7C15)
         hashes ^= hashes >> np.uint64(29)
     return hashes

@@ -9,17 +9,33 @@ from dcoral.logs.table import capped_runtime
 
 
 def percent(share: float) -> str:
-    """Rounding must not turn some into none, or most into all."""
-    return "under 1%" if 0 < share < 0.01 else "over 99%" if 0.99 < share < 1 else f"{share:.0%}"
+    """A share as a whole percentage, which never rounds some to none, or most to all."""
+    if 0 < share < 0.01:
+        return "under 1%"
+    return "over 99%" if 0.99 < share < 1 else f"{share:.0%}"
 
 
 def share_used(jobs: pd.DataFrame) -> float:
-    """Of the processor-hours requested."""
+    """The processor-hours that the jobs used, as a share of those that they requested."""
     return float((capped_runtime(jobs) @ jobs["procs"]) / (jobs["requested"] @ jobs["procs"]))
 
 
 def overview(jobs: pd.DataFrame) -> dict[str, str]:
-    dates, used = local_dates(jobs), capped_runtime(jobs)
+    """Summarise a log, and how much of their requests its jobs use.
+
+    Parameters
+    ----------
+    jobs : DataFrame
+        Finished jobs, from `dcoral.read_log`.
+
+    Returns
+    -------
+    dict of str
+        Text for a table: the log's format, period, jobs and users; the share of the requested
+        time that is used; and the shares of jobs that ran past their request or hit the limit.
+    """
+    dates = local_dates(jobs)
+    used = capped_runtime(jobs)
     return {
         "format": jobs.attrs["format"],
         "period": f"{dates.min():%Y-%m-%d} to {dates.max():%Y-%m-%d}",
@@ -33,16 +49,41 @@ def overview(jobs: pd.DataFrame) -> dict[str, str]:
 
 
 def class_counts(jobs: pd.DataFrame) -> pd.Series:
+    """Count the jobs in each class of request minus runtime.
+
+    Parameters
+    ----------
+    jobs : DataFrame
+        Finished jobs, from `dcoral.read_log`.
+
+    Returns
+    -------
+    Series
+        The number of jobs, indexed by `dcoral.CLASSES`.
+    """
     return pd.Series(labels.class_counts(label(jobs)), CLASSES)
 
 
 def overruns(jobs: pd.DataFrame) -> dict[str, str]:
-    """How the "under" class differs from hitting the limit."""
+    """Compare the class "under", whose jobs outran their request, with hitting the limit.
+
+    Parameters
+    ----------
+    jobs : DataFrame
+        Finished jobs, from `dcoral.read_log`.
+
+    Returns
+    -------
+    dict of str
+        Text for a table: the jobs in that class, and the share of them that overran by 60 s or
+        less; the jobs that ended in the minute before their limit; and those that hit it.
+    """
     over = jobs["runtime"] - jobs["requested"]
+    overrun = over[over > 0]
     return {
-        "in the under class": f"{(over > 0).sum():,}",
-        "of those, over by 60 s or less": f"{(over[over > 0] <= 60).mean():.0%}"
-        if (over > 0).any()
+        "in the under class": f"{len(overrun):,}",
+        "of those, over by 60 s or less": f"{(overrun <= 60).mean():.0%}"
+        if len(overrun)
         else "none",
         "ended in the last minute before the limit": f"{over.between(-60, 0).sum():,}",
         "hit the limit": f"{hit_limit(jobs).sum():,}",
@@ -50,47 +91,38 @@ def overruns(jobs: pd.DataFrame) -> dict[str, str]:
 
 
 def weeks(jobs: pd.DataFrame) -> pd.Series:
-    """The Sunday that begins each job's week; none for a week with a handful of jobs, whose shares are noise."""
+    """The Sunday that begins each job's week; NaT in a week with too few jobs to give shares."""
     sundays = pd.Series(local_dates(jobs).to_period("W-SAT").start_time)
     sizes = sundays.value_counts()
     return sundays.where(sundays.map(sizes) >= min(20, sizes.median()))
 
 
 def weekly_classes(jobs: pd.DataFrame) -> pd.DataFrame:
-    """Jobs of each class in each week."""
-    return (
-        pd.crosstab(weeks(jobs), label(jobs))
-        .reindex(columns=range(len(CLASSES)), fill_value=0)
-        .set_axis(CLASSES, axis=1)
-    )
+    """The number of jobs in each week (rows) and class (columns)."""
+    counts = pd.crosstab(weeks(jobs), label(jobs)).rename(columns=dict(enumerate(CLASSES)))
+    return counts.reindex(columns=CLASSES, fill_value=0)
 
 
 def weekly_drift(jobs: pd.DataFrame) -> float | None:
-    """The median share of jobs that would have to change class for one week to look like the last."""
+    """The median share of jobs that must change class for a week to look like the one before."""
     counts = weekly_classes(jobs)
     shares = counts.div(counts.sum(axis=1), axis=0)
     return float(shares.diff().abs().sum(axis=1).iloc[1:].median() / 2) if len(shares) > 1 else None
 
 
-def top_requesters(jobs: pd.DataFrame, show_names: bool, most: int = 10) -> pd.DataFrame:
-    """The users whose unused requests hold the most processor-hours."""
+def top_requesters(jobs: pd.DataFrame, show_names: bool) -> pd.DataFrame:
+    """Text for a table of the ten users whose unused requests hold the most processor-hours."""
     used = capped_runtime(jobs)
-    measures = {
-        "unused": (jobs["requested"] - used) * jobs["procs"],
-        "used": used / jobs["requested"],
+    unused = (jobs["requested"] - used) * jobs["procs"]
+    measures = {"unused": unused, "used": used / jobs["requested"], "hit": hit_limit(jobs)}
+    users = pd.DataFrame(measures).groupby(jobs["user"])
+    shares = {
+        "share of all unused hours": users["unused"].sum() / max(unused.sum(), 1),
+        "median share of request used": users["used"].median(),
+        "hit the limit": users["hit"].mean(),
     }
-    users = pd.DataFrame(measures).assign(hit=hit_limit(jobs)).groupby(jobs["user"])
-    top = users.agg(
-        jobs=("hit", "size"), unused=("unused", "sum"), used=("used", "median"), hit=("hit", "mean")
-    )
-    top = top.nlargest(most, "unused")
-    columns = {
-        "jobs": top["jobs"].map("{:,}".format),
-        "share of all unused hours": (top["unused"] / max(measures["unused"].sum(), 1)).map(
-            percent
-        ),
-        "median share of request used": top["used"].map(percent),
-        "hit the limit": top["hit"].map(percent),
-    }
-    names = top.index if show_names else [f"user {letter}" for letter in "ABCDEFGHIJ"[: len(top)]]
-    return pd.DataFrame(columns).set_axis(names)
+    top = pd.DataFrame(shares).nlargest(10, "share of all unused hours").map(percent)
+    top.insert(0, "jobs", users.size().map("{:,}".format))
+    if not show_names:
+        top.index = [f"user {letter}" for letter in "ABCDEFGHIJ"[: len(top)]]
+    return top

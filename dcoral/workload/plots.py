@@ -20,17 +20,25 @@ from dcoral.common.style import (
 from dcoral.labels import CLASSES
 from dcoral.workload import habits
 
-BANDS = [
-    "ran over",
-    "up to 15 min",
-    "15-60 min",
-    "1-3 h",
-    "3-7 h",
-    "over 7 h",
-]  # the classes, in plain words
+# The classes, in plain words.
+BANDS = ["ran over", "up to 15 min", "15-60 min", "1-3 h", "3-7 h", "over 7 h"]
 
 
 def request_against_runtime(logs: Mapping[str, pd.DataFrame], least_width: float = 5.5) -> Figure:
+    """Draw where jobs lie by requested time and runtime.
+
+    Parameters
+    ----------
+    logs : mapping of str to DataFrame
+        Tables of finished jobs, by the name to show.
+    least_width : float
+        The figure's smallest width, in inches.
+
+    Returns
+    -------
+    Figure
+        A heat map for each log, on logarithmic axes of time.
+    """
     figure, axes = panels(
         len(logs), width=max(least_width, 3.4 * len(logs)), sharex=True, sharey=True
     )
@@ -52,6 +60,18 @@ def request_against_runtime(logs: Mapping[str, pd.DataFrame], least_width: float
 
 
 def class_shares(logs: Mapping[str, pd.DataFrame]) -> Figure:
+    """Draw the share of jobs in each class of request minus runtime.
+
+    Parameters
+    ----------
+    logs : mapping of str to DataFrame
+        Tables of finished jobs, by the name to show.
+
+    Returns
+    -------
+    Figure
+        A stacked bar for each log.
+    """
     figure, (ax,) = panels(height=1 + 0.45 * len(logs))
     shares = pd.DataFrame(
         {name: habits.class_counts(jobs) / len(jobs) for name, jobs in logs.items()}
@@ -59,11 +79,9 @@ def class_shares(logs: Mapping[str, pd.DataFrame]) -> Figure:
     shares.plot.barh(
         stacked=True, color=CLASS_COLOURS, width=0.75, ax=ax, xlim=(0, 1), xlabel="share of jobs"
     )
-    for index, bars in enumerate(ax.containers):
-        texts = [f"{bar.get_width():.0%}" if bar.get_width() > 0.035 else "" for bar in bars]
-        ax.bar_label(
-            bars, texts, label_type="center", color="black" if index in (1, 2) else "white"
-        )
+    for bars, ink in zip(ax.containers, "white black black white white white".split()):
+        texts = [f"{share:.0%}" if share > 0.035 else "" for share in bars.datavalues]
+        ax.bar_label(bars, texts, label_type="center", color=ink)
     ax.invert_yaxis()
     ax.xaxis.set_major_formatter(PercentFormatter(1))
     ax.legend(
@@ -77,6 +95,7 @@ def class_shares(logs: Mapping[str, pd.DataFrame]) -> Figure:
 
 
 def class_bars(jobs: pd.DataFrame, width: float = 10) -> Figure:
+    """A bar for each class's share of the jobs; `width` is in inches."""
     figure, (ax,) = panels(width=width)
     shares = habits.class_counts(jobs) / len(jobs)
     bars = ax.barh(BANDS, shares, color=CLASS_COLOURS)
@@ -88,15 +107,26 @@ def class_bars(jobs: pd.DataFrame, width: float = 10) -> Figure:
 
 
 def near_the_limit(logs: Mapping[str, pd.DataFrame]) -> Figure:
+    """Draw the jobs that end within three minutes of their time limit.
+
+    Parameters
+    ----------
+    logs : mapping of str to DataFrame
+        Tables of finished jobs, by the name to show.
+
+    Returns
+    -------
+    Figure
+        For each log, a histogram of runtime minus request, in steps of 10 s.
+    """
     figure, axes = panels(len(logs), height=2.8, sharex=True, sharey=True)
-    edges = np.arange(-180, 181, 10)
+    sides = [(-180, BLUE, "within the request"), (0, RED, '"under"')]
     for ax, (name, jobs) in zip(axes, logs.items()):
-        share = np.histogram(jobs["runtime"] - jobs["requested"] - 0.5, edges)[0] / len(jobs)
-        for rows, colour, text in (
-            (edges[:-1] < 0, BLUE, "within the request"),
-            (edges[:-1] >= 0, RED, '"under"'),
-        ):
-            ax.bar(edges[:-1][rows], share[rows], 10, align="edge", color=colour, label=text, lw=0)
+        # Less half a second, so that a job that ends exactly on time is within its request.
+        over = jobs["runtime"] - jobs["requested"] - 0.5
+        for first, colour, text in sides:
+            counts, edges = np.histogram(over, bins=18, range=(first, first + 180))
+            ax.bar(edges[:-1], counts / len(jobs), 10, align="edge", color=colour, label=text, lw=0)
         ax.set(title=name, xlabel="runtime minus request (s)")
     axes[0].yaxis.set_major_formatter(PercentFormatter(1))
     axes[0].set_ylabel("share of jobs")
@@ -105,11 +135,13 @@ def near_the_limit(logs: Mapping[str, pd.DataFrame]) -> Figure:
 
 
 def weekly_drift(jobs: pd.DataFrame, width: float = 10) -> Figure:
+    """Each week's shares of the classes, above its number of jobs; `width` is in inches."""
     figure, (top, bottom) = panels(
         rows=2, width=width, height=1.9, sharex=True, height_ratios=[2.5, 1]
     )
     counts = habits.weekly_classes(jobs)
-    shares, below = counts.div(counts.sum(axis=1), axis=0), np.zeros(len(counts))
+    shares = counts.div(counts.sum(axis=1), axis=0)
+    below = np.zeros(len(counts))
     for name, band, colour in zip(CLASSES, BANDS, CLASS_COLOURS):
         top.bar(counts.index, shares[name], 7, below, align="edge", color=colour, label=band, lw=0)
         below = below + shares[name].to_numpy()

@@ -1,10 +1,10 @@
 """What cannot be true, or is missing, is left out or warned about."""
 
 import pytest
+import writers
 from workloads import workload
 
 import dcoral
-from dcoral.logs.sources import writers
 
 DAY, TIMES = 86_400, ["submit", "start", "end"]
 

@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 import pytest
+import writers
 from workloads import workload
 
 import dcoral
-from dcoral.logs.sources import writers
 
 JOBS = workload(1, 80)
 SAME = ["user", "submit", "start", "requested", "runtime", "procs"]

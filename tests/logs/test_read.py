@@ -8,12 +8,13 @@ import tracemalloc
 import numpy as np
 import pandas as pd
 import pytest
+import writers
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from workloads import workload, workloads
 
 import dcoral
-from dcoral.logs.sources import synthetic, writers
+from dcoral.logs.sources import synthetic
 
 CORE = [
     "job_id",

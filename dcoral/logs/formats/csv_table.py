@@ -1,104 +1,86 @@
 """CSV, as programs and spreadsheets save it."""
 
-import csv
 from collections.abc import Iterator, Sequence
-from itertools import islice
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
-from dcoral.logs.context import LogError, ReadContext
-from dcoral.logs.parsing import headers, text
+from dcoral.logs.context import ReadContext
+from dcoral.logs.parsing import delimited, headers, text
 from dcoral.logs.parsing.job_columns import parse_jobs
-from dcoral.logs.parsing.raw_records import RawRecords, text_table
 from dcoral.logs.parsing.repeats import one_per_job
-from dcoral.logs.parsing.sacct_lines import fit
-
-DELIMITERS = ",;\t|"
+from dcoral.logs.parsing.sacct_fields import Layout
+from dcoral.logs.parsing.sections import Row, sections
 
 
 def recognises(head: str) -> bool:
-    return "\0" not in head and _find_header(head, ReadContext())[0] >= 3
+    if "\0" in head:
+        return False
+    names = _find_header(head, ReadContext()).names
+    return len(names) > 3 and _count_known(names, ReadContext()) >= 3
 
 
 def might_be(head: str) -> bool:
     """Whether the text is a table, though with names that are not known."""
     lines = [line for line in head.split("\n", 30)[:30] if line.strip()]
     return "\0" not in head and any(
-        sum(line.count(mark) >= 3 for line in lines) > len(lines) / 2 for mark in DELIMITERS
+        sum(line.count(mark) >= 3 for line in lines) > len(lines) / 2
+        for mark in delimited.DELIMITERS
     )
 
 
 def read(paths: Sequence[Path], context: ReadContext) -> pd.DataFrame:
     parts = []
     for path in paths:
-        _, line, delimiter, header = _find_header(text.head(path), context)
-        found = headers.require(header, f"{path}, line {line}", context)
-        positions = {name: at for name, (at, _) in found.items()}
-        joins: list[int] = []
-        table = text_table(
-            _rows(path, line, delimiter, header, joins, context), positions, str(path)
-        )
-        units = {name: unit for name, (_, unit) in found.items()}
-        jobs = parse_jobs(
-            RawRecords(table, context), units, delimiter != ",", headers.is_sacct(header)
-        )
-        parts += [export for _, export in jobs.groupby(np.searchsorted(joins, jobs["line"]))] or [
-            jobs
-        ]
+        header = _find_header(text.head(path), context)
+        for names, raw in sections(_rows(path, header, context), path, context):
+            raw.comma_decimals = header.delimiter != ","
+            parts.append(parse_jobs(raw, headers.is_sacct(names)))
     return one_per_job(parts, context)
 
 
-def _find_header(head: str, context: ReadContext) -> tuple[int, int, str, list[str]]:
-    """Of the first lines, the one with the most known names: how many, its number, delimiter and names."""
-    candidates = [(0, 1, ",", [""])]
-    for number, line in enumerate(head.split("\n", 30)[:30], 1):
-        for delimiter in DELIMITERS:
-            if line.count(delimiter) >= 3:
-                header = next(
-                    csv.reader([line[:20_000]], delimiter=delimiter, skipinitialspace=True)
-                )
-                candidates.append((len(headers.match(header, context)), number, delimiter, header))
-        if candidates[-1][0] >= 6:
-            break
-    return max(candidates, key=lambda found: (found[0], sum(map(bool, found[3])) >= 4))
+def _count_known(names: Sequence[str], context: ReadContext) -> int:
+    positions, _ = headers.match(names, context)
+    return len(positions)
 
 
-def _rows(
-    path: Path,
-    after: int,
-    delimiter: str,
-    header: list[str],
-    joins: list[int],
-    context: ReadContext,
-) -> Iterator[tuple[int, list[str]]]:
-    """Numbered rows. Fills `joins` with the lines at which the header comes again, as another export begins."""
-    sacct = headers.is_sacct(header)
-    width = max(at for at, name in enumerate(header) if name.strip()) + 1
-    lines = (line + "\n" for _, line in islice(text.lines(path), after, None))
-    reader, number = csv.reader(lines, delimiter=delimiter, skipinitialspace=True), after
-    try:
-        for row in reader:
-            first, number = number + 1, after + reader.line_num
-            if row == header:
-                joins.append(first)
-            if not "".join(row).strip() or row == header:
-                continue
-            if sacct and len(row) > len(header):  # sacct quotes nothing, whatever its delimiter
-                padded = not "".join(row[len(header) :]).strip() and fit(
-                    row[: len(header)], header, delimiter
-                )
-                row = padded or fit(row, header, delimiter) or row
-            if number > first and any(value.count(delimiter) >= width - 1 for value in row):
-                raise LogError(
-                    f"{path}, line {first}: a quote is not closed, and swallows the rows after it"
-                )
-            if len(row) < width or "".join(row[len(header) :]).strip():
-                context.reject(path, first, f"{len(row)} fields where the header has {len(header)}")
-            else:
-                yield first, row
-    except csv.Error:
-        raise LogError(
-            f"{path}, line {number + 1}: a quote is not closed, or a field is too long"
-        ) from None
+def _find_header(head: str, context: ReadContext) -> delimited.Header:
+    return delimited.find_header(head, lambda names: _count_known(names, context), enough=5)
+
+
+def _rows(path: Path, header: delimited.Header, context: ReadContext) -> Iterator[Row]:
+    sample = text.head(path).split("\n")
+    layout = Layout(header.names, header.delimiter, sample, context)
+    yield layout.names, header.line, layout.names
+    for number, row in delimited.rows(path, header):
+        width = len(layout.names)
+        # A header runs on from the row before it, if that export had no last newline.
+        if (_only_words(row) or _only_words(row[width:])) and _count_known(row, context) >= 3:
+            row = [name.strip('\ufeff" ') for name in row]
+            layout = Layout(row, header.delimiter, sample, context)
+        elif len(row) != width:
+            row = _fitted(row, layout, path, number)
+        if row:
+            yield layout.names, number, row
+
+
+def _only_words(cells: list[str]) -> bool:
+    """Whether these cells could be a header: there are several, and none begins with a digit."""
+    for cell in cells:
+        if cell[:1].isdigit():
+            return False
+    return sum(map(bool, cells)) > 3
+
+
+def _fitted(row: list[str], layout: Layout, path: Path, number: int) -> list[str]:
+    """A row that is not as wide as its header, mended; or else counted as broken, and empty."""
+    width = len(layout.names)
+    padded = not "".join(row[width:]).strip() and not any(layout.names[len(row) :])
+    if len(row) > width and {"jobid", "submit"} <= {*layout.columns}:
+        # sacct quotes nothing, whatever its delimiter.
+        if fitted := (padded and layout.fit(row[:width])) or layout.fit(row):
+            return fitted
+    if padded:
+        return row
+    layout.context.reject(path, number, f"{len(row)} fields where the header has {width}")
+    return []

@@ -2,12 +2,14 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from dcoral.logs.context import LogError, ReadContext
 from dcoral.logs.formats import csv_table, parquet, pbs, sacct_json, sacct_text, swf, unread
 from dcoral.logs.parsing import text
+from dcoral.logs.parsing.sacct_lines import ADVICE
 
 # A format is anything with `recognises(head)` and `read(paths, context)`. The first match wins.
 FORMATS: dict[str, Any] = {
@@ -18,24 +20,15 @@ FORMATS: dict[str, Any] = {
     "SWF": swf,
     "CSV": csv_table,
 }
+# The first two lines each hold a date and time or a Unix time, as only rows do.
+_NO_HEADER = re.compile(r"\s*(?:(?=.*(?:\d-\d\d[T ]\d\d:\d\d|\b1\d{9}\b)).*+\s*+|\Z){2}")
 
 
 def files_by_format(given: list[Path], context: ReadContext) -> dict[str, list[Path]]:
     """A file that is named must be a log; a folder may hold other things, which are reported."""
     files = defaultdict(list)
     for path in dict.fromkeys(given):
-        if not path.exists():
-            raise LogError(f"{path}: no such file or folder")
-        if not (path.is_file() or path.is_dir()):
-            raise LogError(
-                f"{path}: a pipe or device cannot be read twice; save the log to a file first"
-            )
-        inside = (
-            sorted(file for file in path.glob("[!.]*") if file.is_file())
-            if path.is_dir()
-            else [path]
-        )
-        for file in inside:
+        for file in _files(path, context):
             head = text.head(file)
             if kind := _format(head, any_table=file == path or bool(context.columns)):
                 files[kind].append(file)
@@ -44,10 +37,8 @@ def files_by_format(given: list[Path], context: ReadContext) -> dict[str, list[P
             elif head.strip():
                 context.note(f"{file} was skipped: {_why_not(file, head)}")
     if not files:
-        why = "".join(f"; {note}" for note in context.notes[:1])
-        raise LogError(
-            f"{', '.join(map(str, given)) or 'no path was given'}: no log files found{why}"
-        )
+        where = ", ".join(map(str, given)) or "no path was given"
+        raise LogError("; ".join([f"{where}: no log files found", *context.notes[:2]]))
     return files
 
 
@@ -56,16 +47,33 @@ def is_log(path: Path) -> bool:
     return path.is_file() and bool(_format(text.head(path), any_table=True))
 
 
+def _files(path: Path, context: ReadContext) -> Iterator[Path]:
+    if path.is_file():
+        yield path
+    elif path.is_dir():
+        inside = sorted(path.glob("[!.]*"))
+        if any(map(Path.is_dir, inside)):
+            context.note(
+                f"the subfolders of {path} are not searched; "
+                f"to read them, name each, as in {path}/*/ or {path}/*/*/"
+            )
+        yield from filter(Path.is_file, inside)
+    elif path.exists():
+        raise LogError(f"{path}: a pipe or device cannot be read twice; save the log to a file")
+    else:
+        raise LogError(f"{path}: no such file or folder")
+
+
 def _format(head: str, any_table: bool) -> str | None:
-    """With `any_table`, a table with unknown names is CSV too, whose reader says which columns it could not find."""
-    if _looks_like_html(head) or unread.refusal(head):
+    """With `any_table`, a table with unknown names is CSV, whose reader says what it lacks."""
+    if unread.refusal(head):
         return None
-    kind = next((kind for kind, reader in FORMATS.items() if reader.recognises(head)), None)
-    return kind or ("CSV" if any_table and csv_table.might_be(head) else None)
-
-
-def _looks_like_html(head: str) -> bool:
-    return bool(re.match(r"\s*<(!doctype|html|head|body|\?xml|!--)", head, re.IGNORECASE))
+    for kind, reader in FORMATS.items():
+        if reader.recognises(head):
+            return kind
+    if any_table and csv_table.might_be(head) and not _NO_HEADER.match(head):
+        return "CSV"
+    return None
 
 
 def _why_not(path: Path, head: str) -> str:
@@ -73,11 +81,12 @@ def _why_not(path: Path, head: str) -> str:
         return "the file is empty"
     if refusal := unread.refusal(head):
         return refusal
-    if _looks_like_html(head):
-        return "this is an HTML page, not a log; a download may have failed"
-    if head.startswith("PK\x03\x04"):
-        return "this is a zip archive or a spreadsheet; unpack it, or save it as CSV"
     if re.search(r"[\0-\x08]", head):
         return "this is a binary file, not a log"
+    if _NO_HEADER.match(head):
+        return (
+            "there is no header, and the columns are not in Open XDMoD's present order. "
+            f"Add a line that names them, or, if this is from Slurm: {ADVICE}"
+        )
     next(text.blocks(path), None)  # an endless first line has a message of its own
     return f"not in a known format ({', '.join(FORMATS)})"

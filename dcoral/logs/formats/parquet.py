@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from dcoral.logs.context import LogError, ReadContext
+from dcoral.logs.context import KEPT, LogError, ReadContext
 from dcoral.logs.parsing import headers
 from dcoral.logs.parsing.job_columns import parse_jobs
 from dcoral.logs.parsing.raw_records import RawRecords
@@ -25,30 +25,29 @@ def read(paths: Sequence[Path], context: ReadContext) -> pd.DataFrame:
             frame = pd.read_parquet(path)
         except (pa.ArrowException, OSError, ValueError, KeyError, TypeError) as error:
             raise LogError(f"{path}: the Parquet file is truncated or damaged ({error})") from None
-        parts.append(_records(frame, str(path), context))
+        parts.append(from_frame(frame, str(path), context))
     return one_per_job(parts, context)
 
 
-def from_frame(frame: pd.DataFrame, context: ReadContext) -> pd.DataFrame:
-    return one_per_job([_records(frame, "the DataFrame", context)], context)
-
-
-def _records(frame: pd.DataFrame, name: str, context: ReadContext) -> pd.DataFrame:
-    """Typed columns are spelt out as text, so that every table goes through the same checks."""
-    frame = frame.reset_index(
-        drop=not any(frame.index.names) or bool(set(frame.index.names) & set(frame))
-    )
-    found = headers.require(list(frame), name, context)
-    table, units = pd.DataFrame({"line": np.arange(len(frame)) + 1, "path": name}), {}
-    for ours, (at, units[ours]) in found.items():
+def from_frame(frame: pd.DataFrame, name: str, context: ReadContext) -> pd.DataFrame:
+    """The frame's records. Its columns are spelt out as text, to be checked as any table's are."""
+    index_adds_columns = any(frame.index.names) and set(frame).isdisjoint(frame.index.names)
+    frame = frame.reset_index(drop=not index_adds_columns)
+    header = list(map(str, frame))
+    positions, units = headers.require(header, name, context)
+    table = pd.DataFrame({"line": frame.index + 1, "path": name})
+    for ours, at in positions.items():
         column = frame.iloc[:, at].infer_objects()
+        if ours.startswith(KEPT):
+            table[ours] = column
+            continue
         if column.dtype.kind == "m":
-            column, units[ours] = column.dt.total_seconds(), "seconds"
+            column = column.dt.total_seconds()
+            units[ours] = "seconds"
         if (
             column.dtype.kind == "f"
-            and (column.dropna() % 1 == 0).all()
-            and not (column.abs() > 2**62).any()
+            and ((column % 1 == 0) & (column.abs() < 2**62)).sum() == column.count()
         ):
             column = column.astype("Int64")  # an id 7 in a column with gaps is not "7.0"
         table[ours] = column.astype("str").str.strip().replace("", np.nan)
-    return parse_jobs(RawRecords(table, context), units, sacct=headers.is_sacct(list(frame)))
+    return parse_jobs(RawRecords(table, context, units), headers.is_sacct(header))

@@ -1,43 +1,50 @@
 """Slurm's `sacct` as text."""
 
 from collections.abc import Sequence
-from itertools import groupby
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from dcoral.logs.context import LogError, ReadContext
-from dcoral.logs.parsing import headers
 from dcoral.logs.parsing.job_columns import parse_jobs
-from dcoral.logs.parsing.raw_records import RawRecords, text_table
+from dcoral.logs.parsing.raw_records import RawRecords
 from dcoral.logs.parsing.repeats import one_per_job
-from dcoral.logs.parsing.sacct_lines import ADVICE, JOB_ID, recognises, rows
+from dcoral.logs.parsing.sacct_lines import ADVICE, recognises, rows
+from dcoral.logs.parsing.sections import sections
 
 __all__ = ["read", "recognises"]
+
+# Ten days or more do not fit sacct's usual width, which cuts off the seconds: 14-00:00:+
+_CUT_DURATION = r"^((?:\d+-)?\d\d:\d\d)(?::\d?)?\+$"
 
 
 def read(paths: Sequence[Path], context: ReadContext) -> pd.DataFrame:
     parts = []
     for path in paths:
-        for header, section in groupby(
-            rows(path, context), key=lambda row: row[0]
-        ):  # exports may have been joined
-            found = headers.require(header, str(path), context, ADVICE)
-            if not found.keys() & {"end", "status"}:
+        for _, raw in sections(rows(path, context), path, context, ADVICE):
+            if "end" not in raw and "status" not in raw:
                 raise LogError(
                     f"{path}: with neither End nor State, running jobs would look finished. {ADVICE}"
                 )
-            positions = {name: at for name, (at, _) in found.items()}
-            table = text_table((row[1:] for row in section if row[2]), positions, str(path))
-            raw = RawRecords(table, context)
-            raw.reject(~raw.text("job_id").str.fullmatch(JOB_ID).to_numpy(), "job_id")
-            if raw.text("user").str.endswith("+").any():
-                context.note(
-                    "fixed-width output cut some user names short, so users may be merged; export with -P"
-                )
-            units = {name: unit for name, (_, unit) in found.items()}
-            for name in "requested", "runtime":
-                if not units.get(name) and raw.text(name).str.contains(":", regex=False).any():
-                    units[name] = "minutes"  # in sacct, 10:30 is minutes and seconds
-            parts.append(parse_jobs(raw, units, comma_decimals=True, sacct=True))
+            parts.append(_jobs(raw))
     return one_per_job(parts, context)
+
+
+def _jobs(raw: RawRecords) -> pd.DataFrame:
+    raw.comma_decimals = True
+    raw.reject(~raw.text("job_id").str.fullmatch(r"\d+(?:[_+.].*)?").to_numpy(), "job_id")
+    if raw.text("user").str.endswith("+").any():
+        raw.context.note(
+            "fixed-width output cut some user names short, so users may be merged; export with -P"
+        )
+    lost_seconds = raw.text("runtime").str.endswith("+")
+    for name in "requested", "runtime":
+        if raw.text(name).str.contains(":", regex=False).any():
+            raw.units.setdefault(name, "minutes")  # in sacct, 10:30 is minutes and seconds
+            raw.table[name] = raw.text(name).str.replace(_CUT_DURATION, r"\1:00", regex=True)
+    jobs = parse_jobs(raw, sacct=True)
+    # A limit is whole minutes, but a runtime's seconds have to come from its start and end.
+    seconds = (jobs["end"] - jobs["start"] - jobs["runtime"]).clip(0, 59)
+    jobs["runtime"] += np.nan_to_num(seconds.where(lost_seconds))
+    return jobs

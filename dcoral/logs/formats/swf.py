@@ -14,6 +14,7 @@ from numpy.lib.recfunctions import structured_to_unstructured
 
 from dcoral.logs.clock import EARLIEST, utc_offsets
 from dcoral.logs.context import STAND_IN, LogError, ReadContext
+from dcoral.logs.occupancy import LARGEST_MACHINE
 from dcoral.logs.parsing import text
 from dcoral.logs.parsing.repeats import one_per_job
 
@@ -21,6 +22,8 @@ FIELDS = (
     "job_id submit wait runtime used_procs used_cpu used_memory procs requested memory "
     "status user group name queue partition preceding think"
 ).split()
+_TEXT = "job_id user group name queue partition".split()
+_STATUSES = {1: "completed", 0: "failed", 5: "cancelled"}
 _HEADER = re.compile(r";[ \t]*(\w+):[ \t]*(\S+)")
 _ROW = re.compile(r"^[ \t]*(-?[\d.]+[ \t]+){17}-?[\d.]+([ \t].*)?$", re.MULTILINE)
 
@@ -43,42 +46,43 @@ def _read_file(path: Path, context: ReadContext) -> pd.DataFrame:
         if ";" in block:
             header = dict(reversed(_HEADER.findall(block))) | header
         parts.append(_numbers(block, first, path, context).T)
-    field = _join_parts(
-        dict(zip(FIELDS, np.hstack(parts))), header.get("Preemption", "").lower(), context
-    )
+    field = dict(zip(FIELDS, np.hstack(parts)))
+    field = _join_parts(field, header.get("Preemption", "").lower(), context)
+    context.machine_procs = _machine_size(header, path, context) or context.machine_procs
 
-    size = header.get("MaxProcs", header.get("MaxNodes", ""))
-    if size.isdecimal() and int(size):
-        context.machine_procs = int(size)
-    origin = header.get("UnixStartTime", "")
     submit = _known(field["submit"])
-    if origin.isdecimal() and 2 * (submit > EARLIEST).sum() < len(
-        submit
-    ):  # some converters have added it already
+    origin = header.get("UnixStartTime", "")
+    # Some converters have added the origin already.
+    if origin.isdecimal() and 2 * (submit > EARLIEST).sum() < len(submit):
         submit += float(origin)
-    start = submit + _known(field["wait"])
     procs = np.where(field["procs"] > 0, field["procs"], _known(field["used_procs"]))
     if ((field["procs"] <= 0) & (procs > 0)).any():
         context.note(STAND_IN)
-    status = np.select([field["status"] == code for code in (1, 0, 5)], [0, 1, 2], 3)
-    return pd.DataFrame(
-        {
-            name: _as_text(field[name])
-            for name in ("job_id", "user", "group", "name", "queue", "partition")
-        }
-        | {name: _known(field[name]) for name in ("requested", "runtime", "used_procs", "used_cpu")}
-        | {
-            "submit": submit,
-            "start": start,
-            "procs": procs,
-            "allocated": field["used_procs"],
-            "memory": _known(field["memory"]) * procs / 1024,
-            "used_memory": _known(field["used_memory"]) * procs / 1024,
-            "status": pd.array(["completed", "failed", "cancelled", "unknown"], "str").take(status),
-            "utc_offset": _offsets(submit, header),
-        },
-        copy=False,
-    )
+    status = pd.Index(_STATUSES).get_indexer(field["status"])  # -1, for any other, is the last
+    columns = {name: _as_text(field[name]) for name in _TEXT}
+    for name in "requested", "runtime", "used_procs", "used_cpu":
+        columns[name] = _known(field[name])
+    columns |= {
+        "submit": submit,
+        "start": submit + _known(field["wait"]),
+        "procs": procs,
+        "allocated": field["used_procs"],
+        "memory": _known(field["memory"]) * procs / 1024,
+        "used_memory": _known(field["used_memory"]) * procs / 1024,
+        "status": pd.array([*_STATUSES.values(), "unknown"], "str").take(status),
+        "utc_offset": _offsets(submit, header),
+    }
+    return pd.DataFrame(columns, copy=False)
+
+
+def _machine_size(header: dict[str, str], path: Path, context: ReadContext) -> int | None:
+    size = header.get("MaxProcs", header.get("MaxNodes", ""))
+    if not size.isdecimal():
+        return None
+    if float(size) > LARGEST_MACHINE:
+        context.note(f"{path}: no machine has {size[:30]} processors, so the header is ignored")
+        return None
+    return int(float(size))
 
 
 def _numbers(block: str, first: int, path: Path, context: ReadContext) -> np.ndarray:
@@ -86,17 +90,15 @@ def _numbers(block: str, first: int, path: Path, context: ReadContext) -> np.nda
     lines = block.split("\n")
     widths = [len(row[0].partition(";")[0].split()) for row in islice(_ROW.finditer(block), 25)]
     width = mode(widths or [len(FIELDS)])  # some converters add columns of their own
-    for usual in (
-        ("i8", "f8") if widths else ()
-    ):  # whole numbers parse much faster, and most fields are whole
-        layout = [(name, "f8" if name == "used_cpu" else usual) for name in FIELDS]
-        layout += [(f"extra {at}", "U1") for at in range(len(FIELDS), width)]
-        with suppress(ValueError):
-            rows = structured_to_unstructured(
-                np.loadtxt(lines, layout, comments=";", ndmin=1)[FIELDS], float
-            )
-            if np.abs(rows).max() < 1e15:
-                return rows
+    extras = [(f"extra {at}", "U1") for at in range(len(FIELDS), width)]
+    if widths:
+        for usual_type in int, float:  # most fields are whole numbers, which parse much faster
+            types = [(name, float if name == "used_cpu" else usual_type) for name in FIELDS]
+            with suppress(ValueError):
+                records = np.loadtxt(lines, types + extras, comments=";", ndmin=1)
+                rows = structured_to_unstructured(records[FIELDS], float)
+                if np.abs(rows).max() < 1e15:
+                    return rows
     good = []
     for number, line in enumerate(lines, first):
         values = line.partition(";")[0].split()
@@ -116,7 +118,7 @@ def _numbers(block: str, first: int, path: Path, context: ReadContext) -> np.nda
 def _join_parts(
     field: dict[str, np.ndarray], preemption: str, context: ReadContext
 ) -> dict[str, np.ndarray]:
-    """Make one row of a preempted job. Statuses 2 to 4 mean "part" only where the header says so."""
+    """One row for each preempted job. Statuses 2 to 4 mean "part" only if the header says so."""
     if preemption not in ("double", "yes"):
         return field
     rows = pd.DataFrame(field)
@@ -124,11 +126,8 @@ def _join_parts(
         whole = rows[~rows["status"].isin([2, 3, 4])]
     else:
         rules = dict.fromkeys(FIELDS[1:], "first") | {"runtime": "sum", "status": "last"}
-        whole = (
-            rows.assign(runtime=rows["runtime"].clip(lower=0))
-            .groupby("job_id", as_index=False)
-            .agg(rules)
-        )
+        rows["runtime"] = rows["runtime"].clip(lower=0)
+        whole = rows.groupby("job_id", as_index=False).agg(rules)
         whole["status"] = whole["status"].replace({3: 1, 4: 0})
     context.drop("part of a preempted job", len(rows) - len(whole))
     return {name: whole[name].to_numpy() for name in FIELDS}

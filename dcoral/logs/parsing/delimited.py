@@ -24,22 +24,21 @@ class Header(NamedTuple):
     names: list[str]
 
 
-def find_header(head: str, count_known: Callable[[list[str]], int]) -> Header:
-    """Of a file's first lines, the one with the most known names. A title may stand above it."""
-    candidates = [
-        Header(
-            number, mark, next(csv.reader([line[:20_000]], delimiter=mark, skipinitialspace=True))
-        )
-        for number, line in enumerate(head.split("\n", 30)[:30], 1)
-        for mark in DELIMITERS
-        if mark in line
-    ]
-
-    def merit(header: Header) -> tuple[int, int]:
-        filled = sum(map(bool, header.names))
-        return count_known(header.names), min(filled, 4)  # a title fills fewer cells
-
-    return max(candidates, key=merit, default=Header(1, ",", [""]))
+def find_header(head: str, count_known: Callable[[list[str]], int], enough: int) -> Header:
+    """The first line with `enough` known names, or else the likeliest: a title may stand above."""
+    best = Header(1, ",", [""])
+    best_merit = 0, 0
+    for number, line in enumerate(head.split("\n", 30)[:30], 1):
+        for mark in filter(line.count, DELIMITERS):
+            cells = next(csv.reader([line[:20_000]], delimiter=mark, skipinitialspace=True))
+            header = Header(number, mark, [cell.strip() for cell in cells])
+            known = count_known(header.names)
+            if known >= enough:
+                return header
+            merit = known, min(sum(map(bool, cells)), 4)  # a title fills fewer cells
+            if merit > best_merit:
+                best, best_merit = header, merit
+    return best
 
 
 def rows(path: Path, header: Header) -> Iterator[tuple[int, list[str]]]:
@@ -73,9 +72,9 @@ def read_table(path: Path, numeric: str) -> pd.DataFrame:
     `job_id`. Columns whose names match the pattern `numeric` hold floats, NaN where a value is
     not a number; the others hold text. A file that has two readings raises `LogError`.
     """
-    header = find_header(text.head(path), lambda names: "jobid" in map(plain, names))
+    header = find_header(text.head(path), lambda names: "jobid" in map(plain, names), 1)
     names = [
-        "job_id" if plain(name) == "jobid" else name.strip().lower().replace(" ", "_")
+        "job_id" if plain(name) == "jobid" else name.lower().replace(" ", "_")
         for name in header.names
     ]
     positions = {name: at for at, name in enumerate(names) if name}
@@ -87,9 +86,10 @@ def read_table(path: Path, numeric: str) -> pd.DataFrame:
             raise LogError(
                 f"{path}, line {line}: {len(row)} fields where the header has {len(names)}"
             )
-    raw = RawRecords(text_table(numbered, positions, str(path)), ReadContext())
+    cells = text_table(numbered, positions, str(path))
+    raw = RawRecords(cells, ReadContext(), comma_decimals=header.delimiter != ",")
     table = raw.table[list(positions)].assign(job_id=job_ids(raw.text("job_id")))
     for name in positions:
         if re.fullmatch(numeric, name):
-            table[name] = numbers(raw, name, header.delimiter != ",", needed=False)
+            table[name] = numbers(raw, name, needed=False)
     return table.set_axis(raw.table["line"])

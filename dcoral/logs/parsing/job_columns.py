@@ -1,140 +1,116 @@
-"""The job table's columns, from raw records that have our column names. Serves CSV, Parquet and sacct alike."""
+"""The job table's columns, from raw records under our names. Serves CSV, Parquet and sacct."""
+
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from dcoral.logs.context import LogError, ReadContext
 from dcoral.logs.parsing import dates
-from dcoral.logs.parsing.numbers import SECONDS, bare_numbers, durations
+from dcoral.logs.parsing.numbers import SECONDS, bare_numbers, durations, job_ids
 from dcoral.logs.parsing.raw_records import RawRecords, first_known
 from dcoral.logs.parsing.resources import resources
 from dcoral.logs.parsing.states import statuses
 
-_TEXT = (
-    "job_id",
-    "raw_id",
-    "user",
-    "group",
-    "account",
-    "project",
-    "qos",
-    "cluster",
-    "queue",
-    "name",
-)
-_TIMES = ("submit", "start", "end")
-
-Units = dict[str, str | None]  # each column's unit or date format, where that is known
+_TEXT = "job_id raw_id user group account project qos cluster queue name".split()
+_MYSQL_NULL = r"\N"
 
 
-def parse_jobs(
-    raw: RawRecords, units: Units, comma_decimals: bool = False, sacct: bool = False
-) -> pd.DataFrame:
-    if (
-        raw.text("job_id").str.endswith(".0").all()
-    ):  # ids saved as decimals; they cannot all be steps
-        raw.table["job_id"] = raw.text("job_id").str.removesuffix(".0")
+def parse_jobs(raw: RawRecords, sacct: bool) -> pd.DataFrame:
+    """A row for each record that is not broken and, in a table from `sacct`, not a step."""
+    raw.table["job_id"] = job_ids(raw.text("job_id"))
     if sacct:
-        step = (
-            raw.text("job_id").str.contains(r"^[^\[]*\.").to_numpy()
-        )  # 7.batch, but not the range 7_[1,3,...]
+        # 7.batch is a step, and the range 7_[1,3,...] is not.
+        step = raw.text("job_id").str.contains(r"^[^\[]*\.").to_numpy()
         raw.context.drop("job step", (step & ~raw.broken).sum())
-        raw = RawRecords(raw.table[~(step | raw.broken)], raw.context, raw.place)
-    day_first = dates.day_comes_first(
-        raw, [name for name in _TIMES if "%" not in (units.get(name) or "")]
-    )
-    (submit, _), starts, ends = (
-        dates.times(raw, name, units.get(name), day_first, comma_decimals) for name in _TIMES
-    )
-    try:  # no job is lost to a column that only may be a time: in PBS, eligible_time is a duration
-        aside = RawRecords(raw.table, ReadContext(raw.context.timezone))
-        eligible = dates.times(aside, "eligible", units.get("eligible"), day_first, comma_decimals)
-    except LogError:
-        eligible = (submit * np.nan,) * 2
-    wait, requested, runtime = (
-        durations(raw, name, units.get(name), comma_decimals)
-        for name in ("wait", "requested", "runtime")
-    )
-    # In autumn's repeated hour, take the first reading unless it puts a job's events out of order.
+        raw = replace(raw, table=raw.table[~(step | raw.broken)])
+    columns = {name: raw.text(name).replace(_MYSQL_NULL, np.nan) for name in _TEXT}
+    columns |= {name: raw.text(name) for name in ("path", "line", "header_line")}
+    columns |= _times(raw) | resources(raw)
+    if sacct:
+        columns["array"] = raw.text("job_id").str.contains("_", regex=False).astype(float)
+    return raw.records(columns)
+
+
+def _times(raw: RawRecords) -> dict[str, np.ndarray]:
+    """The moments and durations of each job, and the status that goes with them."""
+    day_first = dates.day_comes_first(raw, ["submit", "start", "end"])
+    submit = dates.times(raw, "submit", day_first)
+    wait, requested, runtime = (durations(raw, name) for name in ("wait", "requested", "runtime"))
     start = first_known(
-        np.where(starts[0] < submit, starts[1], starts[0]),
-        submit + np.where(wait < 0, np.nan, wait),
+        dates.times(raw, "start", day_first, not_before=submit),
+        np.where(wait < 0, np.nan, submit + wait),
     )
-    end = np.where(ends[0] < start + np.nan_to_num(runtime) - 1, ends[1], ends[0])
-    _check_units(raw, units, requested, runtime, end - start)
+    end = dates.times(raw, "end", day_first, not_before=start + np.nan_to_num(runtime) - 1)
+    _check_units(raw, requested, runtime, end - start)
+    # No job is lost to a column that only may be a time: in PBS, eligible_time is a duration.
+    aside = replace(raw, context=ReadContext(raw.context.timezone))
+    try:
+        eligible = dates.times(aside, "eligible", day_first, not_before=submit)
+    except LogError:
+        eligible = submit * np.nan
 
-    status = statuses(raw.text("status"), units.get("status") == "slurmdbd")
-    if "end" in raw:  # with no state to say so, a job without an end is not over
-        waiting = (
-            np.isnan(end)
-            & ~np.isnan(submit)
-            & (status == "unknown")
-            & (np.isnan(runtime) | ~np.isnan(start))
-        )
-        status = np.where(waiting, np.where(np.isnan(start), "queued", "running"), status)
-    start = np.where(status == "queued", np.nan, start)  # sacct may show an expected start
-    runtime = first_known(
-        runtime, end - start - np.nan_to_num(raw.parse("suspended", needed=False))
-    )
+    status = statuses(raw.text("status"), raw.units.get("status") == "slurmdbd")
+    started = ~np.isnan(start)
+    if "end" in raw:
+        # With no state to say so, a job without an end is not over.
+        waiting = (status == "unknown") & np.isnan(end) & ~np.isnan(submit)
+        status[waiting & started] = "running"
+        status[waiting & ~started & np.isnan(runtime)] = "queued"
+    start[status == "queued"] = np.nan  # sacct may show an expected start
+    suspended = np.nan_to_num(raw.parse("suspended", needed=False))
+    runtime = first_known(runtime, end - start - suspended)
     if "start" in raw:
-        runtime = np.where(np.isnan(start) & ~(runtime > 0), np.nan, runtime)
-
-    return raw.records(
-        {name: raw.text(name) for name in _TEXT}
-        | {"line": raw.table["line"], "status": status, "requested": requested, "runtime": runtime}
-        | {"submit": submit, "start": start, "end": end}
-        | {"eligible": np.where(eligible[0] < submit, eligible[1], eligible[0])}
-        | {
-            "utc_offset": first_known(
-                raw.parse("utc_offset", needed=False), dates.offsets(raw, "submit")
-            )
-        }
-        | resources(raw, units.get("memory"), comma_decimals)
-        | (
-            {"array": raw.text("job_id").str.contains("_", regex=False).astype(float)}
-            if sacct
-            else {}
-        )
-    )
+        runtime[np.isnan(start) & (runtime <= 0)] = np.nan
+    offset = first_known(raw.parse("utc_offset", needed=False), dates.offsets(raw, "submit"))
+    return {
+        "status": status,
+        "requested": requested,
+        "runtime": runtime,
+        "submit": submit,
+        "start": start,
+        "end": end,
+        "eligible": eligible,
+        "utc_offset": offset,
+    }
 
 
 def _check_units(
-    raw: RawRecords, units: Units, requested: np.ndarray, runtime: np.ndarray, span: np.ndarray
+    raw: RawRecords, requested: np.ndarray, runtime: np.ndarray, span: np.ndarray
 ) -> None:
     """A bare number is taken as seconds only where its name or the other columns bear that out."""
 
-    def unclear(name: str, problem: str) -> LogError:
+    def refuse(name: str, problem: str) -> LogError:
         fix = f"give its unit, as in --columns {name}=COLUMN:minutes ({', '.join(SECONDS)})"
-        return raw.ambiguous(name, bare_numbers(raw, name), problem, fix)
+        return raw.ambiguous(name, bare_numbers(raw, name), f"{problem}; {fix}")
 
     def bare(name: str) -> bool:
         return 2 * bare_numbers(raw, name).sum() > raw.text(name).str.contains(r"\d").sum()
 
-    if bare("requested") and not units.get("requested"):
-        raise unclear("requested", "has no unit")
-    timed, ran = (span > 60) & (runtime > 0), (requested > 0) & (runtime > 0)
-    if bare("runtime") and not units.get("runtime") and ran.any():
+    if bare("requested") and "requested" not in raw.units:
+        raise refuse("requested", "has no unit")
+    ran = (requested > 0) & (runtime > 0)
+    if not ran.any():
+        return
+    if bare("runtime") and "runtime" not in raw.units:
+        timed = (span > 60) & ran
         if timed.any() and not 0.1 < np.median(runtime[timed] / span[timed]) < 10:
-            raise unclear("runtime", "does not match end - start as seconds")
-        # With no ends to go by, runtimes that would also fit their requests in a larger unit have two readings.
-        larger = max(
-            SECONDS[units.get("requested") or "seconds"], 3600 if (runtime % 1 > 0).any() else 1
-        )
-        if (
-            larger > 1
-            and np.isnan(span).all()
-            and np.mean(runtime[ran] * larger < 1.1 * requested[ran]) > 0.9
-        ):
-            raise unclear("runtime", "is far below the requests, so it may not be in seconds")
-    if (
-        bare("wait")
-        and not units.get("wait")
-        and "start" not in raw
-        and SECONDS[units.get("runtime") or "seconds"] > 1
-    ):
-        raise unclear("wait", "has no unit, and the runtime is not in seconds")
+            raise refuse("runtime", "does not match end - start as seconds")
+        if np.isnan(span).all() and _fits_another_unit(raw, requested[ran], runtime[ran]):
+            raise refuse("runtime", "may not be in seconds, and there are no ends to check it by")
+    long_unit = SECONDS[raw.units.get("runtime", "seconds")] > 1
+    if long_unit and bare("wait") and "wait" not in raw.units and "start" not in raw:
+        raise refuse("wait", "has no unit, and the runtime is not in seconds")
     assumed = bare("requested") and ":" not in raw.context.columns.get("requested", "")
-    if assumed and ran.sum() >= 5 and np.mean(runtime[ran] > 3 * requested[ran] + 300) > 0.25:
-        raise unclear(
-            "requested", "is far below the runtimes, so it may not be in the unit assumed"
-        )
+    far_over = runtime[ran] > 3 * requested[ran] + 300
+    if assumed and (long_unit or len(far_over) >= 5) and far_over.mean() > 0.25:
+        raise refuse("requested", "is far below the runtimes, so it may not be in the unit assumed")
+
+
+def _fits_another_unit(raw: RawRecords, requested: np.ndarray, runtime: np.ndarray) -> bool:
+    """Whether the table hints at minutes or hours, and most runtimes would fit as those."""
+    request_unit = raw.units.get("requested", "seconds")
+    if SECONDS[request_unit] == 1 and (runtime % 1 == 0).all():
+        return False
+    other_unit = "hours" if raw.units.get("requested") == "seconds" else "minutes"
+    return bool(np.mean(runtime * SECONDS[other_unit] < 1.1 * requested) > 0.6)

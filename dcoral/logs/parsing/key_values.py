@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,43 +14,47 @@ _BLANK = "\x1f"  # stands in for a blank that is part of a value
 _PAIR = re.compile(r"""[^\s=]+=(?:(["']).*?\1(?=\s+[\w.]+=|\s*$)|\S*(?:\s+[^\s=]+(?=\s|$))*)""")
 
 
-def split_pairs(
-    texts: Sequence[str], keys: Sequence[str]
-) -> dict[str, pd.api.extensions.ExtensionArray]:
-    """A column of text for each of `keys` that any record has."""
-    record, names, found = _tokens(texts)
+def split_pairs(texts: Sequence[str], keys: Sequence[str]) -> tuple[dict[str, Any], set[str]]:
+    """A column of text for each of `keys` that any record has, and the other keys that occur."""
+    record, names, values = _tokens(texts)
     # Blanks inside values are rare, so only those records are looked at one by one.
-    opened = pc.or_(
-        *(pc.and_not(pc.starts_with(found, quote), pc.ends_with(found, quote)) for quote in "\"'")
-    ).fill_null(True)
-    opened = pc.or_(opened, pc.equal(found, '"').fill_null(True))
-    if len(irregular := np.unique(record[opened.to_numpy(zero_copy_only=False)])):
+    irregular = np.unique(record[_is_partial(values)])
+    if len(irregular):
         texts = list(texts)
         for row in irregular:
-            texts[row] = " ".join(
-                pair[0].replace(" ", _BLANK) for pair in _PAIR.finditer(texts[row])
-            )
-        record, names, found = _tokens(texts)
+            pairs = _PAIR.finditer(texts[row])
+            texts[row] = " ".join(pair[0].replace(" ", _BLANK) for pair in pairs)
+        record, names, values = _tokens(texts)
 
-    key = pc.index_in(names, pa.array(keys)).fill_null(len(keys)).to_numpy()
-    position = np.full((len(keys) + 1, len(texts)), -1)
-    position[key, record] = np.arange(len(key))
+    names = names.dictionary_encode()
+    key = pc.index_in(names.dictionary, pa.array(keys)).fill_null(len(keys)).take(names.indices)
+    # For each key and record, which token holds the value. The last row takes all other keys.
+    token = np.full((len(keys) + 1, len(texts)), -1)
+    token[key.to_numpy(), record] = np.arange(len(key))
     columns = {}
-    for name, at in zip(keys, position):
-        if at.max(initial=-1) >= 0:
-            column = found.take(pa.array(at, mask=at < 0))
-            if pc.any(pc.or_(pc.starts_with(column, '"'), pc.starts_with(column, "'"))).as_py():
-                column = pc.replace_substring_regex(column, """^"(.*)"$|^'(.*)'$""", r"\1\2")
-            columns[name] = pd.array(
-                pc.replace_substring(column, _BLANK, " ") if len(irregular) else column, "str"
-            )
-    return columns
+    for name, at in zip(keys, token):
+        if (at >= 0).any():
+            column = pd.Series(values.take(pa.array(at, mask=at < 0)), dtype="str")
+            if column.str.startswith(('"', "'")).any():
+                column = column.str.replace("""^"(.*)"$|^'(.*)'$""", r"\1\2", regex=True)
+            columns[name] = column.str.replace(_BLANK, " ") if len(irregular) else column
+    return columns, set(names.dictionary.to_pylist()) - set(keys)
+
+
+def _is_partial(values: pa.Array) -> np.ndarray:
+    """Which tokens have no "=", or open a quote that they do not close."""
+    partial = pc.equal(values, '"')
+    for quote in "\"'":
+        opens = pc.and_not(pc.starts_with(values, quote), pc.ends_with(values, quote))
+        partial = pc.or_(partial, opens)
+    return partial.fill_null(True).to_numpy(zero_copy_only=False)
 
 
 def _tokens(texts: Sequence[str]) -> tuple[np.ndarray, pa.Array, pa.Array]:
-    """For each blank-separated token: its record, the text before its first "=", and the text after or null."""
+    """Each blank-separated token's record, text before its first "=", and text after or null."""
     tokens = pc.split_pattern(pa.array(texts, pa.large_string()), " ")
     halves = pc.split_pattern(tokens.values, "=", max_splits=1)
-    first, stop = halves.offsets.to_numpy()[:-1], halves.offsets.to_numpy()[1:]
-    after = halves.values.take(pa.array(first + 1, mask=stop == first + 1))
+    offsets = halves.offsets.to_numpy()
+    first = offsets[:-1]
+    after = halves.values.take(pa.array(first + 1, mask=np.diff(offsets) == 1))
     return pc.list_parent_indices(tokens).to_numpy(), halves.values.take(first), after

@@ -1,51 +1,56 @@
-"""Records still in text, and their conversion column by column, remembering where each came from."""
+"""Records still in text, and their conversion by column, remembering where each came from."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from itertools import islice
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from dcoral.logs.context import LogError, ReadContext
+from dcoral.logs.context import KEPT, LogError, ReadContext
 from dcoral.logs.parsing import scalars
 
 
+@dataclass
 class RawRecords:
-    """`table` has a row per record, with its `path` and `line`. A value that cannot be read breaks its record."""
+    """Columns of text. A value that cannot be read breaks its record."""
 
-    def __init__(self, table: pd.DataFrame, context: ReadContext, place: str = "line") -> None:
-        self.table, self.context, self.place = table, context, place
-        self.absent = pd.Series(index=table.index, dtype="str")
-        self.broken = np.zeros(len(table), bool)
+    table: pd.DataFrame  # a row for each record, with its `path` and `line`
+    context: ReadContext
+    units: dict[str, str] = field(default_factory=dict)  # or date formats, where they are known
+    comma_decimals: bool = False  # whether a point may stand between thousands
+    place: str = "line"  # what the numbers in `line` count
+
+    def __post_init__(self) -> None:
+        self.absent = pd.Series(index=self.table.index, dtype="str")
+        self.broken = np.zeros(len(self.table), bool)
 
     def __contains__(self, name: str) -> bool:
         return name in self.table
 
     def text(self, name: str) -> pd.Series:
-        return self.table[name] if name in self else self.absent
+        return self.table.get(name, self.absent)
 
-    def where(self, row: int) -> str:
-        return f"{self.table['path'].iloc[row]}, {self.place} {self.table['line'].iloc[row]}"
-
-    def ambiguous(
-        self, name: str, rows: pd.Series | np.ndarray, problem: str, fix: str
-    ) -> LogError:
-        row = int(np.argmax(rows))
+    def ambiguous(self, name: str, rows: pd.Series | np.ndarray, problem: str) -> LogError:
+        """The error for a column with two readings, which shows the first of `rows`."""
+        row = self.table.iloc[np.argmax(rows)]
         return LogError(
-            f"{self.where(row)}: {name} {str(self.table[name].iloc[row])!r} {problem}; {fix}"
+            f"{row['path']}, {self.place} {row['line']}: {name} {row[name]!r} {problem}"
         )
 
     def parse(
         self, name: str, parser: Callable[[str], float] = scalars.number, *, needed: bool = True
     ) -> np.ndarray:
-        """A column as floats. Each distinct value is parsed once; a bad one that is not `needed` is unknown."""
+        """A column as floats. A bad value is NaN, and breaks its record if it is `needed`."""
         if name not in self:
             return np.full(len(self.table), np.nan)
         if parser is scalars.number and (numbers := plain_numbers(self.table[name])) is not None:
             return numbers
+        # Each distinct value is parsed once. The code of a missing one, -1, finds a spare place.
         codes, distinct = pd.factorize(self.table[name])
-        parsed, bad = np.full(len(distinct) + 1, np.nan), np.zeros(len(distinct) + 1, bool)
+        parsed = np.full(len(distinct) + 1, np.nan)
+        bad = np.zeros(len(parsed), bool)
         for code, value in enumerate(distinct.tolist()):
             try:
                 parsed[code] = parser(value)
@@ -56,16 +61,18 @@ class RawRecords:
         return parsed[codes]
 
     def reject(self, rows: np.ndarray, name: str, cause: str | None = None) -> None:
-        for row in np.flatnonzero(rows & ~self.broken):
-            why = cause or f"{name} cannot be read: {str(self.table[name].iloc[row])[:40]!r}"
-            self.context.reject(
-                self.table["path"].iloc[row], self.table["line"].iloc[row], why, self.place
-            )
-        self.broken |= rows
+        """Mark `rows` as broken, for their value of `name` unless another cause is given."""
+        if rows.any():
+            faulty = self.table.reindex(columns=["path", "line", name])[rows & ~self.broken]
+            for path, line, value in faulty.itertuples(index=False):
+                why = cause or f"{name} cannot be read: {str(value)[:40]!r}"
+                self.context.reject(path, line, why, self.place)
+            self.broken |= rows
 
     def records(self, columns: dict[str, object]) -> pd.DataFrame:
-        """The converted columns, without the broken records."""
-        records = pd.DataFrame(columns, self.table.index, copy=False)
+        """The converted columns and the kept ones, without the broken records."""
+        kept = {name: self.table[name] for name in self.table if name.startswith(KEPT)}
+        records = pd.DataFrame(columns | kept, self.table.index, copy=False)
         return records[~self.broken] if self.broken.any() else records
 
 
@@ -78,17 +85,17 @@ def plain_numbers(column: pd.Series) -> np.ndarray | None:
     return None if np.isinf(numbers).any() else numbers
 
 
-def first_known(*columns: np.ndarray) -> np.ndarray:
-    known = columns[0]
-    for column in columns[1:]:
+def first_known(known: np.ndarray, *others: np.ndarray) -> np.ndarray:
+    """For each row, the first of these columns' values that is not NaN."""
+    for column in others:
         known = np.where(np.isnan(known), column, known)
     return known
 
 
 def text_table(
-    rows: Iterable[tuple[int, Sequence[str]]], positions: dict[str, int], path: str
+    rows: Iterable[tuple[int, Sequence[str]]], positions: Mapping[str, int], path: str
 ) -> pd.DataFrame:
-    """Numbered rows as compact columns of text. Python's own strings are held only a batch at a time."""
+    """Numbered rows as compact columns of text. Python's own strings are held a batch at a time."""
     parts: list[pd.DataFrame] = []
     rows = iter(rows)
     while (batch := list(islice(rows, 20_000))) or not parts:
@@ -96,7 +103,6 @@ def text_table(
             name: pd.array([row[at].strip() or None for _, row in batch], "str")
             for name, at in positions.items()
         }
-        parts.append(
-            pd.DataFrame(columns | {"line": np.array([line for line, _ in batch], np.int64)})
-        )
+        columns["line"] = np.array([line for line, _ in batch], np.int64)
+        parts.append(pd.DataFrame(columns))
     return pd.concat(parts, ignore_index=True).assign(path=path)

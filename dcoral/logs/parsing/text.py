@@ -28,7 +28,7 @@ codecs.register_error("dcoral.windows", _as_windows_text)
 def open_text(path: Path) -> Iterator[TextIO]:
     """Open a plain or compressed file of Unicode or Windows-1252 text."""
     try:
-        # Given a descriptor, xopen goes by the content: browsers unpack a download and keep its name.
+        # Given a descriptor, xopen goes by content: a browser may unpack a file and keep its name.
         with open(os.open(path, os.O_RDONLY), "rb") as file, xopen(file, "rb", threads=0) as stream:
             unpacked = io.BufferedReader(stream)  # type: ignore[type-var]
             yield io.TextIOWrapper(
@@ -52,19 +52,20 @@ def blocks(path: Path) -> Iterator[tuple[int, str]]:
 
     Every block ends in a newline, except one that holds only an unterminated last line.
     """
-    number, rest = 1, ""
+    number = 1
+    rest = ""
     with open_text(path) as file:
         while chunk := file.read(MAX_LINE):
-            first_end = chunk.find("\n")
-            if len(rest) + (first_end if first_end >= 0 else len(chunk)) > MAX_LINE:
+            text = rest + chunk
+            if len(text.partition("\n")[0]) > MAX_LINE:
                 raise LogError(
                     f"{path}, line {number}: longer than the limit of {MAX_LINE:,} characters"
                 )
-            text = rest + chunk
             cut = text.rfind("\n") + 1
             if cut:
                 yield number, text[:cut]
-            number, rest = number + text.count("\n"), text[cut:]
+            number += text.count("\n")
+            rest = text[cut:]
     if rest.strip("\x1a \t"):
         yield number, rest
 

@@ -18,11 +18,17 @@ MIRROR = (
 )
 LEUVEN = f"{GITHUB}/gjbex/vsc-tools-lib/c40b0e7a02ea422f989e89d83e965b5582039e5d/tests/test/data"
 INTREPID = f"{GITHUB}/huyen-nguyen/HPC-job-clustering/4b1ac14e2fc8a8754f1b2a9e8dd914036da25442"
-GRAHAM = f"{GITHUB}/mila-iqia/slurm-queue-time-pred/0885c6a9ce9657ec08564bbee79e7f8b33b87e61/data/data_on_submit_days/graham"
+GRAHAM = (
+    f"{GITHUB}/mila-iqia/slurm-queue-time-pred/0885c6a9ce9657ec08564bbee79e7f8b33b87e61"
+    "/data/data_on_submit_days/graham"
+)
 THETA = (
     f"{GITHUB}/dadyownes15/rl-hpc-scheduler/ee919fac47699aae67b45c817d6f60247aefaf9b/data/jobsets"
 )
-MASON = f"{GITHUB}/vanavreddy/HPC-Job-Data/9dc9866283d9ae3b838d55119af26d8241978ee0/IU/Mason-Oct-Dec-AcctFiles"
+MASON = (
+    f"{GITHUB}/vanavreddy/HPC-Job-Data/9dc9866283d9ae3b838d55119af26d8241978ee0"
+    "/IU/Mason-Oct-Dec-AcctFiles"
+)
 CHECKSUMS = dict(
     line.split() for line in Path(__file__).with_name("checksums.txt").read_text().splitlines()
 )
@@ -76,11 +82,8 @@ def fetch(name: str) -> Path:
     log = PUBLIC_LOGS[name]
     for file, checksum in CHECKSUMS.items():
         if file.split("/")[0] == log.path:
-            _fetch_file(
-                download_folder() / file,
-                checksum,
-                [f"{at}/{Path(file).name}" for at in log.sources],
-            )
+            addresses = [f"{source}/{Path(file).name}" for source in log.sources]
+            _fetch_file(download_folder() / file, checksum, addresses)
     return path_of(name)
 
 
@@ -99,15 +102,16 @@ def can_fetch(name: str) -> bool:
 
 def _fetch_file(path: Path, checksum: str, addresses: list[str]) -> None:
     if path.exists():
-        if (
-            hashlib.sha256(path.read_bytes()).hexdigest() != checksum
-        ):  # never overwrite what someone put there
+        # Never overwrite what someone put there.
+        if hashlib.sha256(path.read_bytes()).hexdigest() != checksum:
             raise LogError(
-                f"{path}: its SHA-256 should be {checksum}; remove it, or get it from {addresses[0]}"
+                f"{path}: its SHA-256 should be {checksum}; "
+                f"remove it, or get it from {addresses[0]}"
             )
         return
     failure = "DCORAL_OFFLINE forbids downloads"
-    for address in addresses if os.environ.get("DCORAL_OFFLINE", "0") in ("", "0") else ():
+    online = os.environ.get("DCORAL_OFFLINE", "") in ("", "0")
+    for address in addresses if online else ():
         try:
             downloader = _pooch().HTTPDownloader(progressbar=True, timeout=(3, 10))
             _pooch().retrieve(address, checksum, path.name, path.parent, downloader=downloader)
@@ -122,7 +126,7 @@ def _fetch_file(path: Path, checksum: str, addresses: list[str]) -> None:
 
 
 def _pooch() -> ModuleType:
-    """Imported late and quietly: it is slow to load, and in a notebook it asks for widgets that we do not need."""
+    """Imported late and quietly: it is slow to load, and in a notebook it asks for widgets."""
     with warnings.catch_warnings(action="ignore"):
         import pooch
 

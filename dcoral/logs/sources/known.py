@@ -15,28 +15,42 @@ from dcoral.logs.sources.download import PUBLIC_LOGS, fetch
 KNOWN_LOGS = (*PUBLIC_LOGS, *synthetic.SITES)
 TEST_ONLY_LOGS = ("Theta", "Mason")  # these never train a network or choose a setting
 TRAINING_LOGS = tuple(name for name in PUBLIC_LOGS if name not in TEST_ONLY_LOGS)
-TUNING_LOGS = (
-    "Curie",
-    "CM5",
-    "Ross",
-    "LPC",
-    "Intrepid",
-    "Graham",
-)  # the only ones on which a setting may be chosen
-_GRAHAM = "job_id=job_unique_id,user=account_id,memory=req_mem_total,queue=partition_id_x,requested=time_limit_sec"
+# The only logs on which a setting may be chosen.
+TUNING_LOGS = ("Curie", "CM5", "Ross", "LPC", "Intrepid", "Graham")
+_GRAHAM_COLUMNS = (
+    "job_id=job_unique_id,user=account_id,memory=req_mem_total,queue=partition_id_x,"
+    "requested=time_limit_sec"
+)
 
 
 def check_log(name: str | Path) -> None:
-    if not isinstance(name, str | Path) or not (
-        name in KNOWN_LOGS or Path(name).expanduser().exists()
-    ):
+    """Refuse a name that `load_log` could not read."""
+    is_path = isinstance(name, str | Path) and Path(name).expanduser().exists()
+    if not is_path and name not in KNOWN_LOGS:
         raise LogError(
             f"{str(name)!r} is neither a file, a folder, nor one of {', '.join(KNOWN_LOGS)}"
         )
 
 
 def load_log(name: str | Path, *, synthetic_jobs: int = 20_000, **options: Any) -> pd.DataFrame:
-    """`read_log` for a public log such as "KTH", a synthetic site such as "synthetic-A", or a path."""
+    """Read a log by its name, downloading it once if it is public.
+
+    Parameters
+    ----------
+    name : str or Path
+        A public log: "CTC", "KTH", "SDSC", "SDSC-SP2", "Curie", "CM5", "Ross", "LPC", "Leuven",
+        "Intrepid", "Graham", "Theta" or "Mason". Or an invented site: "synthetic-A",
+        "synthetic-B" or "synthetic-C". Or else a file or folder.
+    synthetic_jobs : int
+        How many jobs an invented site has.
+    **options
+        As for `read_log`.
+
+    Returns
+    -------
+    DataFrame
+        The job table, as from `read_log`.
+    """
     check_log(name)
     if name in synthetic.SITES:
         with tempfile.TemporaryDirectory() as folder:
@@ -44,7 +58,9 @@ def load_log(name: str | Path, *, synthetic_jobs: int = 20_000, **options: Any) 
             writers.write_swf(synthetic.generate(str(name), synthetic_jobs), path)
             return read_log(path, **options)
     if name == "Graham":
-        options["columns"] = column_names(_GRAHAM) | column_names(options.get("columns") or {})
+        options["columns"] = column_names(_GRAHAM_COLUMNS) | column_names(
+            options.get("columns") or {}
+        )
         options["timezone"] = options.get("timezone") or "America/Toronto"
     return read_log(fetch(str(name)) if name in PUBLIC_LOGS else name, **options)
 

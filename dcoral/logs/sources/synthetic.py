@@ -36,7 +36,8 @@ def generate(name: str, n_jobs: int = 20_000, seed: int = 0) -> pd.DataFrame:
     """A job table for one of `SITES`, spanning at least five weeks from 1 April 2019."""
     check_choice("the synthetic site", name, SITES)
     check_count("n_jobs", n_jobs)
-    site, rng = SITES[name], np.random.default_rng([seed, list(SITES).index(name)])
+    site = SITES[name]
+    rng = np.random.default_rng([seed, list(SITES).index(name)])
 
     # Each user has three habits: a program with its usual runtime, request and width.
     n_habits = 3 * site.users
@@ -46,7 +47,7 @@ def generate(name: str, n_jobs: int = 20_000, seed: int = 0) -> pd.DataFrame:
     width = 2 ** rng.integers(0, site.widest.bit_length(), n_habits)
     popularity = rng.lognormal(0, 1, n_habits)
 
-    # Jobs come in bursts of one habit, mostly in working hours, and a burst tends to fail together.
+    # Jobs come in bursts of one habit, mostly in working hours. A burst tends to fail together.
     burst = np.cumsum(rng.random(n_jobs) < 1 / site.burst)
     n_bursts = burst[-1] + 1
     habit = rng.choice(n_habits, n_bursts, p=popularity / popularity.sum())[burst]
@@ -85,15 +86,15 @@ def generate(name: str, n_jobs: int = 20_000, seed: int = 0) -> pd.DataFrame:
 
 
 def _first_come_first_served(jobs: pd.DataFrame, free: int) -> list[float]:
-    starts, now = [], 0.0
+    starts = []
+    now = 0.0
     running: list[tuple[float, int]] = []
-    for submit, runtime, procs in zip(
-        *(jobs[name].tolist() for name in ("submit", "runtime", "procs"))
-    ):
+    for submit, runtime, procs in jobs[["submit", "runtime", "procs"]].itertuples(index=False):
         now = max(now, submit)
         while free < procs:
             end, freed = heapq.heappop(running)
-            now, free = max(now, end), free + freed
+            now = max(now, end)
+            free += freed
         heapq.heappush(running, (now + runtime, procs))
         free -= procs
         starts.append(now)

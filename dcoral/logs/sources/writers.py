@@ -21,9 +21,10 @@ def write_swf(jobs: pd.DataFrame, path: str | Path) -> None:
         status=jobs["status"].map({"completed": 1, "cancelled": 5}).fillna(0),
     ).reindex(columns=FIELDS, fill_value=-1)
     with atomic(path) as scratch, open(scratch, "w") as file:
-        file.write(f"; Version: 2.2\n; Computer: synthetic\n; UnixStartTime: {origin}\n")
         file.write(
-            f"; TimeZoneString: {jobs.attrs['timezone']}\n; MaxProcs: {jobs.attrs['machine_procs']}\n"
+            f"; Version: 2.2\n; Computer: synthetic\n; UnixStartTime: {origin}\n"
+            f"; TimeZoneString: {jobs.attrs['timezone']}\n"
+            f"; MaxProcs: {jobs.attrs['machine_procs']}\n"
         )
         fields.astype(np.int64).to_csv(
             file, sep=" ", header=False, index=False, lineterminator="\n"
