@@ -3,10 +3,10 @@
 import json
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
-from typing import Any
 
-from dcoral.commands.replay import add_reservations
+from dcoral.commands.replay import add_priority, add_reservations, add_resource
 from dcoral.commands.shared import add_log, add_machine, check_outputs, read, say
+from dcoral.scheduler.priority import read_priority
 
 FEW_JOBS = 1000  # a report on so few is too quick to need progress
 
@@ -15,6 +15,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_log(parser)
     add_machine(parser)
     add_reservations(parser)
+    add_priority(parser, "both age and fair-share")
+    add_resource(parser)
     add = parser.add_argument
     add(
         "-o",
@@ -30,28 +32,28 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> None:
     if not (options.output or options.json):
         raise ValueError("give -o FILE.html for the page, or --json, or both")
-    check_outputs(options.logs, options.output)
+    check_outputs([*options.logs, options.priority], options.output)
+    priority = None if options.priority is None else read_priority(options.priority)
     jobs = read(options, unfinished=True)
 
     from dcoral.scheduler.fitting import silent
-    from dcoral.site.findings import examine
-    from dcoral.site.report import write_report
+    from dcoral.site import examine, write_report
 
-    settings: dict[str, Any] = {"queues": options.queue or (), "reservations": options.reservations}
     findings = examine(
-        jobs, options.procs, progress=say if len(jobs) > FEW_JOBS else silent, **settings
+        jobs,
+        options.procs,
+        queues=options.queue or (),
+        reservations=options.reservations,
+        priority=priority,
+        resource=options.resource,
+        progress=say if len(jobs) > FEW_JOBS else silent,
     )
     if options.output:
         first, *others = (Path(log).resolve().name for log in options.logs)
-        write_report(
-            findings,
-            options.output,
-            first + f" and {len(others)} more" * bool(others),
-            options.show_users,
-        )
+        title = f"{first} and {len(others)} more" if others else first
+        write_report(findings, options.output, title, options.show_users)
         say(f"wrote {options.output}")
-    print(
-        json.dumps(findings.as_dict())
-        if options.json
-        else "\n".join([findings.answer.headline, *findings.answer.details])
-    )
+    if options.json:
+        print(json.dumps(findings.as_dict()))
+    else:
+        print(findings.answer.headline, *findings.answer.details, sep="\n")

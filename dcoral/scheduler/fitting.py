@@ -1,4 +1,8 @@
-"""Making a replay as busy as the site was, by fitting the share of the machine that can be used."""
+"""Replays that can stand for a site: as busy as it was, and repeated so that chance averages out.
+
+A replay has no downtime, limits or partitions, so it waits less than the site did. One fitted
+number, the share of the machine that can be used, makes its mean wait right, but not each week's.
+"""
 
 import warnings
 from collections.abc import Callable
@@ -7,28 +11,30 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from dcoral.common.resampling import TINY
 from dcoral.common.units import MINUTE, WEEK
-from dcoral.scheduler.comparison import Policy, compare, schedules
-from dcoral.scheduler.machine import recorded_waits, utilisation
+from dcoral.logs.doubts import OVERFULL
+from dcoral.scheduler.comparison import JUDGED, RATIOS, Policy, compare, schedules
+from dcoral.scheduler.machine import held_procs, recorded_waits, unit, utilisation
+from dcoral.scheduler.priority import read_priority
 from dcoral.scheduler.replay import replay
 
-SHARES = (
-    0.25,
-    1.25,
-)  # the range searched; above 1, the real scheduler packs better than the replay's
-CLOSE, NEAR = (
-    1.25,
-    2,
-)  # factors between mean waits: one that needs no closer fit, and the most that counts as a fit
-MOST_TRIES = 8
+# The shares of the machine that are searched. Above 1, the real scheduler packs jobs better.
+LEAST_SHARE, MOST_SHARE = 0.25, 1.25
+NEAR = 2  # the largest factor between two mean waits that counts as a fit
+JITTER = 0.02  # the most by which a repeat changes the machine's size, or a runtime
+# Chance matters less in a long log, so it is repeated less: about this many jobs in all.
+REPEATED_JOBS = 200_000
+FEWEST_REPEATS, MOST_REPEATS = 3, 15
 
 
 class View(NamedTuple):
-    """Some policies, replayed on one size of machine. The first is the baseline."""
+    """Some policies, replayed repeatedly on one share of the machine. The first is the baseline."""
 
-    replayed: dict[str, pd.DataFrame]
-    table: pd.DataFrame  # `compare`'s
+    replayed: dict[str, pd.DataFrame]  # each job's wait and slowdown are means over the repeats
+    table: pd.DataFrame  # `compare`'s, with intervals that hold every repeat's ratio
     misfit: float
+    machine: int  # the whole of it
 
     @property
     def baseline(self) -> pd.DataFrame:
@@ -36,12 +42,7 @@ class View(NamedTuple):
 
     @property
     def usable(self) -> float:
-        return self.baseline.attrs["usable"]
-
-    @property
-    def machine(self) -> float:
-        """The whole machine's processors, to within the rounding of the share."""
-        return self.baseline.attrs["machine_procs"] / self.usable
+        return self.baseline.attrs["machine_procs"] / self.machine
 
 
 def silent(stage: str) -> None:
@@ -52,52 +53,102 @@ def views(
     jobs: pd.DataFrame,
     predictions: pd.DataFrame | None,
     procs: int,
-    policies: dict[str, Policy],
-    reservations: int | str = 1,
+    policies: dict[str, Policy] = JUDGED,
     progress: Callable[[str], None] = silent,
+    **settings: Any,
 ) -> list[View]:
-    """On the whole machine; and then, if that is far from the recorded waits and a share of it is near, on that."""
-    settings: dict[str, Any] = {"procs": procs, "held": True, "reservations": reservations}
-    first, *others = policies
-    progress("fitting a replay to the recorded waits")
-    whole, found = replay(jobs, **settings), []
+    """The view on the whole machine; then that on the fitted share, if it differs and fits.
+
+    `settings` are further arguments of `replay`. A job that is under 5% too wide is cut to fit, so
+    that a size which is a little off does not drop the largest jobs.
+    """
+    widths = held_procs(jobs)
+    widest = int(widths[widths <= OVERFULL * procs].max(initial=procs))
+    settings |= {"procs": widest, "held": True}
+    order = read_priority(settings.get("priority", "age")).name
+    progress(f"{order}: fitting a replay to the recorded waits")
+    whole = replay(jobs, usable=procs / widest, **settings)
+    found = []
     with warnings.catch_warnings(action="ignore"):  # the first replay has given them all
         fitted = fit_usable(jobs, whole, **settings)
-        for baseline in (
-            [whole, fitted]
-            if fitted is not whole and within(misfit(fitted, jobs), NEAR)
-            else [whole]
-        ):
-            replayed, usable = {first: baseline}, baseline.attrs["usable"]
-            for name in others:
-                progress(f"replaying on {usable:.0%} of the machine: {name}")
-                replayed |= schedules(
-                    jobs, predictions, policies={name: policies[name]}, usable=usable, **settings
-                )
-            found.append(View(replayed, compare(replayed, policies), misfit(baseline, jobs)))
+        differs = within(misfit(fitted, jobs), NEAR) and not fitted["wait"].equals(whole["wait"])
+        for schedule in [whole, fitted] if differs else [whole]:
+            progress(f"{order}: replaying on {schedule.attrs['machine_procs']:,} {unit(jobs)}")
+            usable = schedule.attrs["usable"]
+            replayed, table = _repeated(jobs, predictions, policies, usable, settings)
+            found.append(View(replayed, table, misfit(next(iter(replayed.values())), jobs), procs))
     return found
 
 
 def fit_usable(jobs: pd.DataFrame, whole: pd.DataFrame, **settings: Any) -> pd.DataFrame:
-    """By bisection, the replay whose mean wait is nearest the recorded one. `whole` is that of the whole machine."""
-    tried = [whole]
-    low, high = (SHARES[0], 1.0) if misfit(whole, jobs) < 1 else (1.0, SHARES[1])
-    low = max(
-        low, utilisation(jobs, whole.attrs["machine_procs"])
-    )  # on less, the waits would only be a backlog
-    while low < high and len(tried) <= MOST_TRIES and not within(misfit(tried[-1], jobs), CLOSE):
-        usable = round((low + high) / 2, 3)
-        tried.append(replay(jobs, usable=usable, **settings))
-        low, high = (low, usable) if misfit(tried[-1], jobs) < 1 else (usable, high)
-    return min(tried, key=lambda schedule: abs(np.log(misfit(schedule, jobs))))
+    """The replay whose mean wait is nearest the recorded one. `whole` is on the whole machine.
+
+    The size is found to within 1%, one binary digit at a time. So the sizes tried follow from the
+    log alone, and a small change in the stated size of the machine does not move the fit.
+    """
+    machine = whole.attrs["machine_procs"]
+    # On less than the utilisation, the waits would only be a backlog.
+    least = machine * max(LEAST_SHARE, utilisation(jobs, machine))
+    too_small = 0
+    digit = 2 ** int(np.log2(MOST_SHARE * machine))
+    tried = []
+    while digit >= max(1, too_small / 100):
+        size = too_small + digit
+        digit //= 2
+        if size < least:
+            too_small = size
+        elif size <= MOST_SHARE * machine:
+            tried.append(replay(jobs, usable=size / settings["procs"], **settings))
+            if misfit(tried[-1], jobs) > 1:
+                too_small = size
+    return min(tried, key=lambda schedule: abs(np.log(misfit(schedule, jobs))), default=whole)
+
+
+def _repeated(
+    jobs: pd.DataFrame,
+    predictions: pd.DataFrame | None,
+    policies: dict[str, Policy],
+    usable: float,
+    settings: dict[str, Any],
+) -> tuple[dict[str, pd.DataFrame], pd.DataFrame]:
+    """A view's schedules and table, from the log as it is and from slightly changed copies.
+
+    A replay is chaotic: one changed start changes all that follow.
+    """
+    repeats = np.clip(REPEATED_JOBS // len(jobs), FEWEST_REPEATS, MOST_REPEATS)
+    rng = np.random.default_rng(0)
+    replayed = schedules(jobs, predictions, policies=policies, usable=usable, **settings)
+    tables = [compare(replayed, policies)]
+    averaged = list(RATIOS.values())
+    for change in np.linspace(-JITTER, JITTER, repeats - 1):
+        runtime = jobs["runtime"] * rng.uniform(1 - JITTER, 1 + JITTER, len(jobs))
+        changed = jobs.assign(runtime=runtime.round().clip(lower=1))
+        share = usable * (1 + change)
+        again = schedules(changed, predictions, policies=policies, usable=share, **settings)
+        tables.append(compare(again, policies))
+        for name, schedule in replayed.items():
+            schedule[averaged] += again[name][averaged]
+    for schedule in replayed.values():
+        schedule[averaged] /= repeats
+    return replayed, _pooled(tables)
+
+
+def _pooled(tables: list[pd.DataFrame]) -> pd.DataFrame:
+    """The repeats' means. A ratio gets their median interval, widened to hold each of them."""
+    repeats = pd.concat(tables).groupby("policy", sort=False)
+    table = repeats.mean(numeric_only=True).assign(needs=repeats["needs"].first())
+    for ratio, measure in ("ratio", "bounded_slowdown"), ("wait_ratio", "mean_wait"):
+        low, high = f"{ratio}_low", f"{ratio}_high"
+        table[ratio] = (table[measure] + TINY) / (table[measure].iloc[0] + TINY)
+        table[low] = np.fmin(repeats[low].median(), repeats[ratio].min())
+        table[high] = np.fmax(repeats[high].median(), repeats[ratio].max())
+    return table
 
 
 def misfit(schedule: pd.DataFrame, jobs: pd.DataFrame) -> float:
-    """The replay's mean wait over the recorded one. A minute added to each makes two idle machines alike."""
-    return float(
-        (schedule["wait"].mean() + MINUTE)
-        / (recorded_waits(jobs).loc[schedule.index].mean() + MINUTE)
-    )
+    """The replay's mean wait over the recorded one, each plus a minute so that idle is alike."""
+    recorded = recorded_waits(jobs).loc[schedule.index].mean()
+    return float((schedule["wait"].mean() + MINUTE) / (recorded + MINUTE))
 
 
 def within(ratio: float, factor: float) -> bool:
@@ -108,12 +159,9 @@ def weekly_waits(jobs: pd.DataFrame, found: list[View]) -> pd.DataFrame:
     """Mean waits in seconds by week of submission: as recorded, and in each view's baseline."""
     rows = found[0].baseline.index
     columns = {"recorded": recorded_waits(jobs).loc[rows]}
-    columns |= {
-        f"replay, {view.usable:.0%} of the machine": view.baseline["wait"] for view in found
-    }
-    weeks = pd.DataFrame(columns).groupby(
-        pd.to_datetime(jobs["submit"].loc[rows] // WEEK * WEEK, unit="s")
-    )
-    return weeks.mean()[
-        weeks.size() >= min(20, weeks.size().median())
-    ]  # a handful of jobs is noise
+    for view in found:
+        columns[f"replay, {view.usable:.0%} of the machine"] = view.baseline["wait"]
+    week = pd.to_datetime(jobs["submit"].loc[rows] // WEEK * WEEK, unit="s")
+    weeks = pd.DataFrame(columns).groupby(week)
+    # A handful of jobs is noise.
+    return weeks.mean()[weeks.size() >= min(20, weeks.size().median())]

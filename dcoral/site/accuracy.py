@@ -1,65 +1,72 @@
-"""How well a site's errors can be predicted, by rules and by models trained on its own past."""
+"""How well a site's runtimes can be predicted. This is the report's only use of torch."""
+
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from dcoral.common.resampling import interval, mean_draws, sample_rows, time_blocks
+from dcoral.common.resampling import sample_rows
 from dcoral.features.paper import pbs_features
-from dcoral.features.rules import (
-    COMMONEST,
-    LAST_JOB_RULE,
-    REQUEST_RULE,
-    RULES,
-    VOTE_RULE,
-    rule_classes,
-)
+from dcoral.features.rules import COMMONEST, rule_classes
+from dcoral.history.calibration import score_soft_walltime
+from dcoral.history.network import HistoryNetwork
+from dcoral.history.predict import predict
 from dcoral.labels import label
-from dcoral.logs.clock import local_time
 from dcoral.logs.table import finished
+from dcoral.models.neural import DCORAL
+from dcoral.models.trees import XGB
+from dcoral.scoring.score import score
+from dcoral.site.tables import ADAPTED, NETWORK, TREES
+from dcoral.site.verdict import too_short
 
-NETWORK, TREES, ADAPTED = "history network", "XGB, own past", "DCORAL, own past"
-PLAIN_NAMES = {
-    COMMONEST: "the commonest band",
-    REQUEST_RULE: "the request alone",
-    LAST_JOB_RULE: "the user's last job",
-    VOTE_RULE: "a vote of recent jobs",
-    TREES: "trees, trained here",
-    ADAPTED: "network, trained here",
-    NETWORK: "the network",
+MOST_TRAINED_ON = 60_000
+COLUMNS = {
+    "accuracy": "accuracy",
+    "accuracy_ci_low": "low",
+    "accuracy_ci_high": "high",
+    "accuracy_lead": "lead",
+    "accuracy_low": "lead_low",
+    "accuracy_high": "lead_high",
 }
+
+
+class Models(NamedTuple):
+    predictions: pd.DataFrame  # of a network that never saw the site
+    accuracy: pd.DataFrame | None  # None if the log is too short
+    soft_scores: dict[str, float]
+    seen: list[str]  # the shipped network's training logs that this one overlaps
+
+
+def try_models(jobs: pd.DataFrame, steps: int, trees: int) -> Models:
+    """Predict a log's runtimes, and score the predictors."""
+    predictions = predict(jobs, HistoryNetwork.pretrained(unseen=jobs))
+    return Models(
+        predictions,
+        None if too_short(jobs[finished(jobs)]) else accuracies(jobs, predictions, steps, trees),
+        score_soft_walltime(jobs, predictions["soft_walltime"].to_numpy()),
+        HistoryNetwork.pretrained().has_seen(jobs),
+    )
 
 
 def accuracies(
     jobs: pd.DataFrame, predictions: pd.DataFrame, steps: int, trees: int
 ) -> pd.DataFrame | None:
-    """Accuracy on the later half of the log, and each predictor's lead over the best rule, with 95% intervals."""
-    done, y = np.flatnonzero(finished(jobs)), label(jobs)
-    later = done[len(done) // 2 :]
-    past = np.flatnonzero(jobs["end"] <= jobs["submit"].iloc[later[0]])
-    blocks = time_blocks(local_time(jobs)[later])
-    if len(past) == 0 or len(np.unique(blocks)) < 3:
+    """Each predictor's accuracy on the later half of the log, and its lead over the best rule."""
+    done = finished(jobs)
+    later = done & (done.cumsum() > done.sum() // 2)
+    past = np.flatnonzero(jobs["end"] <= jobs["submit"][later].min())
+    if len(past) == 0:
         return None
+    past = past[sample_rows(len(past), MOST_TRAINED_ON)]
+    X = pbs_features(jobs).to_numpy(np.float32)
+    y = label(jobs)
 
-    from dcoral.models.neural import DCORAL
-    from dcoral.models.trees import XGB
-
-    past, X = past[sample_rows(len(past), 60_000)], pbs_features(jobs).to_numpy(np.float32)
-    predicted = {COMMONEST: np.bincount(y[past]).argmax(), **rule_classes(jobs).iloc[later]}
+    classes = rule_classes(jobs)[later]
+    classes.insert(0, COMMONEST, np.bincount(y[past]).argmax())
+    best_rule = classes.eq(y[later], axis=0).mean().idxmax()
     for name, model in (TREES, XGB(n_estimators=trees)), (ADAPTED, DCORAL(steps=steps)):
-        predicted[name] = model.fit(X[past], y[past], X_target=X[later]).predict(X[later])
-    predicted[NETWORK] = predictions["predicted_class"].iloc[later]
-    right = {name: np.asarray(classes) == y[later] for name, classes in predicted.items()}
-    draws = {name: mean_draws(hits, blocks) for name, hits in right.items()}
-    best = max(RULES, key=lambda rule: right[rule].mean())
-    rows = {
-        name: (
-            hits.mean(),
-            *interval(draws[name]),
-            hits.mean() - right[best].mean(),
-            *interval(draws[name] - draws[best]),
-        )
-        for name, hits in right.items()
-    }
-    return pd.DataFrame.from_dict(
-        rows, "index", columns=["accuracy", "low", "high", "lead", "lead_low", "lead_high"]
-    )
+        classes[name] = model.fit(X[past], y[past], X_target=X[later]).predict(X[later])
+    classes[NETWORK] = predictions["predicted_class"]
+    given = {name: classes[name].rename("predicted_class") for name in classes}
+    scores = score(jobs[later], given, built_in=(), baseline=best_rule)
+    return scores[list(COLUMNS)].rename(columns=COLUMNS)

@@ -3,70 +3,100 @@
 import warnings
 from collections.abc import Callable
 
-import pandas as pd
-
 from dcoral.logs.doubts import OVERFULL
-from dcoral.scheduler import fitting
-from dcoral.scheduler.comparison import BY_RULE, JUDGED
-from dcoral.scheduler.fitting import View, silent
-from dcoral.scheduler.machine import peak_use, recorded_waits
-from dcoral.site.verdict import Verdict, judge
-from dcoral.site.wording import SHORT, instead
+from dcoral.scheduler.comparison import BY_RULE, JUDGED, compare, schedules
+from dcoral.scheduler.fitting import silent
+from dcoral.scheduler.machine import held_procs, peak_use, recorded_waits, unit
+from dcoral.scheduler.priority import FEWEST_POINTS
+from dcoral.site.verdict import Case, clearly_better
+from dcoral.site.wording import SHORT, slowdown_change
 from dcoral.workload.habits import percent
 
 SLURM_RESERVATIONS = 500  # its default bf_max_job_test
 MOST_JOBS = 50_000  # the latest, for the slow replay with that many
 
 
-def cautions(
-    found: Verdict,
-    jobs: pd.DataFrame,
-    views: list[View],
-    size_guessed: bool,
-    progress: Callable[[str], None] = silent,
-) -> list[str]:
-    """`jobs` are the finished ones."""
-    machine, closest = round(views[0].machine), views[-1]
-    said = [_size(jobs, machine, size_guessed)]
-    if found.name == "try":
-        said.append(_already_ahead(jobs, closest))
-        if "sacct" in jobs.attrs.get("format", "") and closest.baseline.attrs["reservations"] == 1:
+def cautions(case: Case, progress: Callable[[str], None] = silent) -> list[str]:
+    """A sentence or two for each reason to doubt the verdict."""
+    said = [_gpus(case), _size(case), _priority(case)]
+    if case.verdict.name == "try":
+        said.append(_already_ahead(case))
+        is_slurm = "sacct" in case.jobs.attrs.get("format", "")
+        if is_slurm and case.closest.baseline.attrs["reservations"] == 1:
             progress(f"replaying with {SLURM_RESERVATIONS} reservations")
-            said.append(_under_slurm(jobs.tail(MOST_JOBS), machine))
+            said.append(_under_slurm(case))
     return list(filter(None, said))
 
 
-def _size(jobs: pd.DataFrame, machine: int, guessed: bool) -> str | None:
-    if guessed:
-        return f"The machine's size is a guess: {machine:,} processors, the most seen in use. Give it with --procs."
-    if (peak := peak_use(jobs)) > OVERFULL * machine:
-        return f"The log has {peak:,} processors in use at once, though the machine is said to have {machine:,}."
+def _gpus(case: Case) -> str | None:
+    jobs = case.jobs
+    if "gpus" not in jobs or unit(jobs) == "GPUs":
+        return None
+    work = jobs["runtime"] * held_procs(jobs)
+    share = work[jobs["gpus"] > 0].sum() / work.sum()
+    if share <= 0.5:
+        return None
+    return (
+        f"Jobs with GPUs do {percent(share)} of the work here, and this replay counts processors. "
+        "Add --resource gpus, and give the number of GPUs as --procs."
+    )
+
+
+def _size(case: Case) -> str | None:
+    size = f"{case.closest.machine:,} {unit(case.jobs)}"
+    if case.size_guessed:
+        return f"The machine's size is a guess: {size}, the most seen in use. Give it with --procs."
+    peak = peak_use(case.jobs)
+    if peak > OVERFULL * case.closest.machine:
+        return f"The machine is said to have {size}, but the log has {peak:,} in use at once."
     return None
 
 
-def _already_ahead(jobs: pd.DataFrame, view: View) -> str | None:
-    """The replay starts from first come, first served, and the site may be past that."""
+def _priority(case: Case) -> str:
+    priority = case.priority
+    said = []
+    if priority.left_out:
+        said.append(f"The replay leaves out {', '.join(priority.left_out)}.")
+    if not priority.by_arrival and priority.worth(case.hours) < FEWEST_POINTS:
+        said.append(f"PriorityWeightAge={priority.age} is too small to carry a head start.")
+    return " ".join(said)
+
+
+def _already_ahead(case: Case) -> str | None:
+    """Whether short jobs wait, in the log, more as they do with head starts than without."""
+    view = case.closest
     short = view.baseline["runtime"] <= SHORT
     waits = (
-        recorded_waits(jobs).loc[short.index],
+        recorded_waits(case.jobs).loc[short.index],
         view.baseline["wait"],
         view.replayed[BY_RULE]["wait"],
     )
     recorded, before, after = (wait[short].mean() / max(wait.mean(), 1) for wait in waits)
     if after < before and recorded < (before + after) / 2:
         return (
-            f"Your site may have much of this gain already: in the log, jobs of up to 10 minutes wait "
-            f"{percent(recorded)} as long as the average job, against {percent(before)} in the plain replay."
+            "This site already favours short jobs, so expect less. In the log they wait "
+            f"{percent(recorded)} as long as the average job; in the replay, {percent(before)}."
         )
     return None
 
 
-def _under_slurm(jobs: pd.DataFrame, machine: int) -> str | None:
+def _under_slurm(case: Case) -> str | None:
+    view = case.closest
     with warnings.catch_warnings(action="ignore"):  # the first replay has given them all
-        strict = fitting.views(jobs, None, machine, JUDGED, SLURM_RESERVATIONS)
-    if judge(jobs, strict).name not in ("no-gain", "harm"):
+        replayed = schedules(
+            case.jobs.tail(MOST_JOBS),
+            None,
+            view.machine,
+            JUDGED,
+            held=True,
+            usable=view.usable,
+            priority=case.priority,
+            reservations=SLURM_RESERVATIONS,
+        )
+    strict = view._replace(table=compare(replayed, JUDGED))
+    if clearly_better(strict):
         return None
     return (
-        f"If the scheduler reserves for {SLURM_RESERVATIONS} waiting jobs, as Slurm may by default, there is no clear "
-        f"gain: the average job then waits {instead(*strict[-1].table['mean_wait'])}. Only a trial can settle that."
+        f"If the scheduler reserves for {SLURM_RESERVATIONS} waiting jobs, as Slurm may, there is "
+        f"no clear gain: the slowdown becomes {slowdown_change(strict)}."
     )

@@ -1,68 +1,93 @@
 """What a report measures on a site's log."""
 
+import json
+import warnings
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pandas as pd
 
-from dcoral.history.calibration import score_soft_walltime
-from dcoral.history.network import HistoryNetwork
-from dcoral.history.predict import predict
 from dcoral.logs.table import finished
-from dcoral.scheduler import comparison, waits
-from dcoral.scheduler.comparison import BY_RULE, BY_TRUTH
+from dcoral.scheduler import comparison, machine, waits
+from dcoral.scheduler.comparison import BY_NETWORK, BY_RULE, BY_TRUTH
 from dcoral.scheduler.fitting import View, silent, views
-from dcoral.scheduler.machine import machine_size, peak_use, recorded_waits, utilisation
+from dcoral.scheduler.priority import AGE, FAIR_SHARE, Priority, read_priority
 from dcoral.scheduler.replay import own_correction
-from dcoral.site.accuracy import accuracies
+from dcoral.site import tables
 from dcoral.site.cautions import cautions
-from dcoral.site.verdict import Verdict, judge, too_short
-from dcoral.site.wording import Answer, answer
+from dcoral.site.verdict import Case, judge
+from dcoral.site.wording import UNDER_ANY_ORDER, Answer, answer
+
+if TYPE_CHECKING:
+    from dcoral.site.accuracy import Models
 
 
 class Findings(NamedTuple):
-    jobs: pd.DataFrame  # the finished ones
-    n_unfinished: int
+    """The result of `examine`."""
+
+    case: Case
     answer: Answer
-    accuracy: pd.DataFrame | None  # None if the log is too short
-    soft_walltime: pd.Series
-    soft_scores: dict[str, float]
-    replayed: dict[str, pd.DataFrame]  # this and `policies` are those of the last view
-    policies: pd.DataFrame
-    seen: list[str]  # the shipped network's training logs that this one overlaps
-    size_guessed: bool  # whether the machine's size is only the peak use seen
-    verdict: Verdict
-    views: list[View]  # the whole machine, then any fitted share of it
-    queues: Sequence[str]
+    under_fair_share: Case | None  # unless a priority was given
+    models: "Models | None"  # None in the light install
+    n_unfinished: int
+
+    def __getattr__(self, name: str) -> Any:
+        """The parts of the case and of the models, such as `verdict`, `views` and `accuracy`."""
+        return getattr(self.case if name in Case._fields else self.models, name)
 
     @property
     def machine(self) -> int:
-        return self.views[0].baseline.attrs["machine_procs"]
+        return self.case.closest.machine
+
+    @property
+    def policies(self) -> pd.DataFrame:
+        return self.case.closest.table
+
+    def replays(self) -> pd.DataFrame:
+        """The figures behind the verdict as text, by order of the queue and usable share."""
+        cases = filter(None, [self.case, self.under_fair_share])
+        return pd.concat(
+            {
+                (case.priority.name, f"{view.usable:.0%} usable"): tables.policies(view.table)
+                for case in cases
+                for view in case.views
+            }
+        )
 
     def as_dict(self) -> dict[str, Any]:
         """What `dcoral report --json` prints. Times are in seconds, and it names no user."""
-        recorded, last = recorded_waits(self.jobs), self.views[-1]
-        return {
-            "verdict": self.verdict.name,
-            "cause": self.verdict.cause,
-            "reason": f"{self.answer.headline} {self.answer.points.get('Why') or self.answer.points['Gain']}",
+        jobs = self.case.jobs
+        view = self.case.closest
+        recorded = machine.recorded_waits(jobs)
+        bands = waits.who_pays(view.replayed[BY_RULE], view.baseline)
+        result = {
+            "verdict": self.case.verdict.name,
+            "cause": self.case.verdict.cause,
+            "priority": self.case.priority.name,
+            "resource": view.baseline.attrs["resource"],
+            "reason": self.answer.reason,
             "details": self.answer.details,
             "next_command": self.answer.command or None,
-            "jobs": len(self.jobs),
-            "queues": list(self.queues),
-            "machine_procs": self.machine,
-            "utilisation": utilisation(self.jobs, self.machine),
+            "jobs": len(jobs),
+            "queues": list(self.case.queues),
+            "machine_procs": view.machine,
+            "utilisation": machine.utilisation(jobs, view.machine),
             "recorded_mean_wait": recorded.mean(),
             "recorded_median_wait": recorded.median(),
-            "head_start_hours": self.replayed[BY_RULE].attrs["head_start_hours"],
-            "views": [
-                {"usable": view.usable, "policies": view.table.to_dict("index")}
-                for view in self.views
-            ],
-            "who_pays": waits.who_pays(last.replayed[BY_RULE], last.baseline)
-            .reset_index()
-            .to_dict("records"),
+            "head_start_hours": self.case.hours,
+            "views": list(map(_view_as_dict, self.case.views)),
+            "who_pays": bands.reset_index().to_dict("records"),
         }
+        if other := self.under_fair_share:
+            result["verdict_under_fair_share"] = other.verdict.name
+            result["views_under_fair_share"] = list(map(_view_as_dict, other.views))
+        return result
+
+
+def _view_as_dict(view: View) -> dict[str, Any]:
+    # One day of jobs has no intervals, and pandas writes their NaN as null.
+    return {"usable": view.usable, "policies": json.loads(view.table.to_json(orient="index"))}
 
 
 def examine(
@@ -73,44 +98,77 @@ def examine(
     *,
     queues: Sequence[str] = (),
     reservations: int | str = 1,
+    priority: str | Path | Priority | None = None,
+    resource: str = "procs",
     progress: Callable[[str], None] = silent,
 ) -> Findings:
-    """Replay the log with head starts, and score its predictors.
+    """Judge whether head starts would shorten a site's waits, and score predictors on its log.
 
-    `jobs` may include unfinished jobs. `steps` and `trees` are DCORAL's and XGB's training. `queues` names those
-    that the jobs were selected from, if any, and `progress` is told of each stage.
+    Parameters
+    ----------
+    jobs : DataFrame
+        As `dcoral.read_log` returns them. They may include unfinished jobs.
+    procs, reservations, resource
+        As in `dcoral.replay`.
+    steps, trees : int
+        How long DCORAL and XGB train. The verdict does not depend on them.
+    queues : sequence of str
+        The queues that the jobs were selected from, if any.
+    priority : "age", "fair-share", or the path of a Slurm configuration
+        What orders the queue. By default the verdict is for age, and fair share is judged too.
+    progress : callable
+        Is told the name of each stage.
+
+    Returns
+    -------
+    Findings
+        For `write_report`. ``verdict.name`` is "try", "no-gain", "harm" or "cannot-tell", and
+        ``answer`` says it in words: a ``headline``, ``points`` by heading, and the next
+        ``command``. ``replays()`` gives the figures as a table, and ``as_dict()`` as JSON would.
     """
-    done = finished(jobs)
-    if not done.any():
+    order = read_priority(AGE if priority is None else priority)
+    measured = machine.measured_in(jobs, resource)
+    done = measured[finished(measured)]
+    if done.empty:
         raise ValueError("the log has no finished job to report on")
-    guessed = procs is None and bool(
-        queues or not jobs.attrs.get("machine_procs")
-    )  # a header speaks for all queues
-    machine = peak_use(jobs) if guessed and queues else machine_size(jobs, procs, held=True)
-    progress(f"predicting the runtimes of {len(jobs):,} jobs")
-    predictions = predict(jobs, HistoryNetwork.pretrained(unseen=jobs))
-    found = views(jobs, predictions, machine, _policies(jobs), reservations, progress)
-    verdict, soft = judge(jobs, found), predictions["soft_walltime"]
-    doubts = cautions(verdict, jobs[done], found, guessed, progress)
-    progress("comparing predictors")
-    return Findings(
-        jobs[done],
-        int((~done).sum()),
-        answer(verdict, jobs[done], found, queues, doubts),
-        None if too_short(jobs[done]) else accuracies(jobs, predictions, steps, trees),
-        soft[done],
-        score_soft_walltime(jobs, soft.to_numpy()),
-        found[-1].replayed,
-        found[-1].table,
-        HistoryNetwork.pretrained().has_seen(jobs),
-        guessed,
-        verdict,
-        found,
-        queues,
-    )
+    size = procs
+    if procs is None and queues:  # a header speaks for all queues together
+        size = machine.peak_use(measured)
+    size = machine.machine_size(measured, size, held=True)
+    guessed = procs is None and bool(queues or not measured.attrs.get("machine_procs"))
+
+    try:
+        from dcoral.site.accuracy import try_models
+
+        progress(f"predicting the runtimes of {len(jobs):,} jobs")
+        models = try_models(jobs, steps, trees)
+    except ModuleNotFoundError:  # the light install
+        models = None
+
+    def case(order: Priority, policies: dict[str, comparison.Policy]) -> Case:
+        predictions = models.predictions if models else None
+        settings = {"reservations": reservations, "priority": order}
+        found = views(measured, predictions, size, policies, progress, **settings)
+        return Case(done, found, judge(done, found), order, queues, guessed)
+
+    main = case(order, _policies(jobs, models is not None))
+    other = None
+    if priority is None and main.verdict.cause in UNDER_ANY_ORDER:
+        other = main._replace(priority=FAIR_SHARE, views=[])
+    elif priority is None:
+        with warnings.catch_warnings(action="ignore"):  # the first replay has given them all
+            other = case(FAIR_SHARE, comparison.JUDGED)
+    words = answer(main, other, cautions(main, progress))
+    return Findings(main, words, other, models, len(measured) - len(done))
 
 
-def _policies(jobs: pd.DataFrame) -> dict[str, comparison.Policy]:
-    soft, policies = comparison.soft_name(own_correction(jobs)), dict(comparison.HEAD_STARTS)
-    foresight = policies.pop(BY_TRUTH)
-    return policies | {soft: comparison.POLICIES[soft], BY_TRUTH: foresight}
+def _policies(jobs: pd.DataFrame, with_network: bool) -> dict[str, comparison.Policy]:
+    """Every head start and soft walltimes, as far as the install allows; hindsight comes last."""
+    policies = dict(comparison.HEAD_STARTS)
+    hindsight = policies.pop(BY_TRUTH)
+    if with_network:
+        soft = comparison.soft_name(own_correction(jobs))
+        policies[soft] = comparison.POLICIES[soft]
+    else:
+        del policies[BY_NETWORK]
+    return policies | {BY_TRUTH: hindsight}

@@ -9,11 +9,12 @@ from matplotlib.ticker import PercentFormatter
 from dcoral.common.style import BLUE, GREY, ORANGE, date_ticks, error_bars, panels
 from dcoral.features.rules import RULES
 from dcoral.logs.table import aligned, capped_runtime
-from dcoral.site.accuracy import PLAIN_NAMES
+from dcoral.site.tables import PLAIN_NAMES
 from dcoral.workload import habits
 
 
 def accuracy_bars(accuracy: pd.DataFrame, width: float = 10) -> Figure:
+    """Each predictor's accuracy, with its interval."""
     figure, (ax,) = panels(width=width, height=2.7)
     colours = [GREY if name in RULES else BLUE for name in accuracy.index]
     spread = error_bars(accuracy["accuracy"], accuracy["low"], accuracy["high"])
@@ -31,6 +32,7 @@ def accuracy_bars(accuracy: pd.DataFrame, width: float = 10) -> Figure:
 def coverage_over_time(
     jobs: pd.DataFrame, soft: pd.Series, coverage: float = 0.9, width: float = 10
 ) -> Figure:
+    """The share of each week's jobs that ended within their soft walltime."""
     figure, (ax,) = panels(width=width, height=2.7)
     covered = pd.Series(capped_runtime(jobs) <= np.asarray(aligned(soft, jobs, "soft")))
     weekly = covered.groupby(habits.weeks(jobs)).mean()

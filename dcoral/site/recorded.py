@@ -4,14 +4,15 @@ import pandas as pd
 
 from dcoral.common.units import say_time
 from dcoral.logs.selection import queue_names
-from dcoral.scheduler.machine import recorded_waits, utilisation
+from dcoral.scheduler.machine import recorded_waits, unit, utilisation
 from dcoral.workload.habits import percent
 
 
 def summary(jobs: pd.DataFrame, machine: int) -> dict[str, str]:
+    """Text for a table of how busy the machine was, and how long its jobs waited."""
     waits = recorded_waits(jobs)
     return {
-        f"share of the {machine:,} processors in use": percent(utilisation(jobs, machine)),
+        f"share of the {machine:,} {unit(jobs)} in use": percent(utilisation(jobs, machine)),
         "median wait": say_time(waits.median()),
         "average wait": say_time(waits.mean()),
         "one job in a hundred waits over": say_time(waits.quantile(0.99)),
@@ -20,6 +21,7 @@ def summary(jobs: pd.DataFrame, machine: int) -> dict[str, str]:
 
 
 def by_queue(jobs: pd.DataFrame) -> pd.DataFrame:
-    """Jobs, and their median, mean and total wait in seconds; the queue with the most waiting first."""
+    """Each queue's jobs, and their median, mean and total wait in seconds; most waiting first."""
     table = recorded_waits(jobs).groupby(queue_names(jobs)).agg(["size", "median", "mean", "sum"])
-    return table.rename(columns={"size": "jobs"}).sort_values("sum", ascending=False, kind="stable")
+    table = table.rename(columns={"size": "jobs"})
+    return table.sort_values("sum", ascending=False, kind="stable")

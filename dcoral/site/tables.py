@@ -3,10 +3,20 @@
 import pandas as pd
 
 from dcoral.common.units import say_time
-from dcoral.features.rules import RULES
+from dcoral.features.rules import COMMONEST, LAST_JOB_RULE, REQUEST_RULE, RULES, VOTE_RULE
 from dcoral.scheduler import comparison
-from dcoral.site.accuracy import NETWORK, PLAIN_NAMES
+from dcoral.scheduler.waits import BAND_TITLES
 
+NETWORK, TREES, ADAPTED = "history network", "XGB, own past", "DCORAL, own past"
+PLAIN_NAMES = {
+    COMMONEST: "the commonest band",
+    REQUEST_RULE: "the request alone",
+    LAST_JOB_RULE: "the user's last job",
+    VOTE_RULE: "a vote of recent jobs",
+    TREES: "trees, trained here",
+    ADAPTED: "network, trained here",
+    NETWORK: "the network",
+}
 PLAIN_POLICIES = {
     comparison.NO_HEAD_START: "no change",
     comparison.BY_REQUEST: "head start, by request",
@@ -14,7 +24,8 @@ PLAIN_POLICIES = {
     comparison.BY_NETWORK: "head start, by network",
     comparison.BY_TRUTH: "head start, by hindsight",
 }
-MOST_QUEUES, MOST_USERS = 10, 3
+MOST_QUEUES = 10
+RANKS = ["worst hit", "second", "third"]
 
 
 def plain_policy(name: str) -> str:
@@ -22,10 +33,8 @@ def plain_policy(name: str) -> str:
 
 
 def policies(table: pd.DataFrame) -> pd.DataFrame:
-    ratios = [
-        f"{row.ratio:.2f} ({row.ratio_low:.2f} to {row.ratio_high:.2f})"
-        for row in table.itertuples()
-    ]
+    """Each policy's waits, and its slowdown over the first one's."""
+    ratios = comparison.with_interval(table, "ratio")
     columns = {
         "average wait": table["mean_wait"].map(say_time),
         "longest wait": table["max_wait"].map(say_time),
@@ -37,43 +46,47 @@ def policies(table: pd.DataFrame) -> pd.DataFrame:
 def queues(table: pd.DataFrame) -> pd.DataFrame:
     shown = table[:MOST_QUEUES]
     columns = {
+        "jobs": shown["jobs"].map("{:,}".format),
         "median wait": shown["median"].map(say_time),
         "average wait": shown["mean"].map(say_time),
     }
-    title = (
-        "queue"
-        if len(table) <= MOST_QUEUES
-        else f"queue (the {MOST_QUEUES} of {len(table):,} with most waiting)"
-    )
-    return pd.DataFrame({"jobs": shown["jobs"].map("{:,}".format), **columns}).rename_axis(title)
+    title = "queue"
+    if len(table) > MOST_QUEUES:
+        title += f" (the {MOST_QUEUES} of {len(table):,} with most waiting)"
+    return pd.DataFrame(columns).rename_axis(title)
 
 
 def who_pays(bands: pd.DataFrame, recorded: pd.Series) -> list[pd.DataFrame]:
-    text, titles = _before_and_after(bands), {"length": "runtime", "width": "share of the machine"}
-    text.insert(1, "recorded", recorded.map(say_time))
-    return [text.loc[by].rename_axis(title) for by, title in titles.items()]
+    """A table of mean waits by runtime, and one by width."""
+    text = _before_and_after(bands)
+    text.insert(1, "in the log", recorded.map(say_time))
+    return [text.loc[by].rename_axis(title) for by, title in BAND_TITLES.items()]
 
 
 def worst_hit(users: pd.DataFrame, show_names: bool) -> pd.DataFrame:
-    losers = _before_and_after(users[users["after"] > users["before"]][:MOST_USERS])
-    names = losers.index if show_names else ["worst hit", "second", "third"][: len(losers)]
+    losers = _before_and_after(users.query("after > before").head(len(RANKS)))
+    names = losers.index if show_names else RANKS[: len(losers)]
     return losers.set_axis(names).rename_axis("user")
 
 
 def _before_and_after(table: pd.DataFrame) -> pd.DataFrame:
-    before, after = table["before"].map(say_time), table["after"].map(say_time)
-    columns = {"in the replay": before, "with head starts": after.mask(after == before, "the same")}
-    return pd.DataFrame({"jobs": table["jobs"].map("{:,}".format), **columns})
+    columns = {
+        "jobs": table["jobs"].map("{:,}".format),
+        "replay, no change": table["before"].map(say_time),
+        "replay, head starts": table["after"].map(say_time),
+    }
+    return pd.DataFrame(columns)
 
 
 def about_accuracy(accuracy: pd.DataFrame | None) -> str:
     if accuracy is None:
         return "The log spans too few days to compare predictors."
-    best, network = accuracy.loc[list(RULES), "accuracy"].idxmax(), accuracy.loc[NETWORK]
+    best = accuracy.loc[list(RULES), "accuracy"].idxmax()
+    network = accuracy.loc[NETWORK]
     scores = (
         f"the network puts {network['accuracy']:.1%} of jobs in the right band, "
         f"and the best rule ({PLAIN_NAMES[best]}) {accuracy.loc[best, 'accuracy']:.1%}"
     )
     if network["lead_low"] > 0:
         return f"The network predicts better than any simple rule: {scores}."
-    return f"A simple rule predicts as well as the network here: {scores}."
+    return f"The network is not clearly better than a simple rule: {scores}."

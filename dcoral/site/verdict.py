@@ -1,5 +1,6 @@
-"""What may honestly be concluded from the replays of a site's log. docs/scheduling.md states the rule."""
+"""What may be concluded from the replays of a site's log. docs/scheduling.md states the rule."""
 
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -7,9 +8,10 @@ import pandas as pd
 
 from dcoral.common.units import DAY, MINUTE
 from dcoral.logs.table import finished
-from dcoral.scheduler.comparison import BY_RULE
+from dcoral.scheduler.comparison import BY_RULE, RATIOS
 from dcoral.scheduler.fitting import NEAR, View, within
 from dcoral.scheduler.machine import held_procs, recorded_waits
+from dcoral.scheduler.priority import AGE, Priority
 
 FEWEST_JOBS, FEWEST_DAYS = 500, 7
 IDLE_WAIT = 3 * MINUTE  # a mean wait below which there is no queue to shorten
@@ -24,9 +26,31 @@ class Verdict(NamedTuple):
     ]
 
 
+class Case(NamedTuple):
+    """A log's replays under one order of the queue, and the verdict on them."""
+
+    jobs: pd.DataFrame  # the finished ones
+    views: list[View]  # the whole machine, then any fitted share of it
+    verdict: Verdict
+    priority: Priority = AGE
+    queues: Sequence[str] = ()  # those that the jobs were selected from
+    size_guessed: bool = False  # whether the machine's size is only the peak use seen
+
+    @property
+    def closest(self) -> View:
+        """The view that is most like the site."""
+        return self.views[-1]
+
+    @property
+    def hours(self) -> float:
+        """The longest head start."""
+        return self.closest.replayed[BY_RULE].attrs["head_start_hours"]
+
+
 def judge(jobs: pd.DataFrame, views: list[View]) -> Verdict:
-    """Whether to try head starts by the rule. The last view is the one that is most like the site."""
-    jobs, closest = jobs[finished(jobs)], views[-1]
+    """Whether to try head starts by the rule. The last view is the most like the site."""
+    jobs = jobs[finished(jobs)]
+    closest = views[-1]
     if too_short(jobs):
         return Verdict("cannot-tell", "too-short")
     if lacks_waits(jobs, views[0]):
@@ -35,24 +59,24 @@ def judge(jobs: pd.DataFrame, views: list[View]) -> Verdict:
         return Verdict("no-gain", "no-queue")
     if not within(closest.misfit, NEAR) or share_left_out(jobs, closest) > MOST_LEFT_OUT:
         return Verdict("cannot-tell", "no-fit")
-    any_worse = any(map(clearly_worse, views))
-    if clearly_worse(closest) or (any_worse and closest.table.loc[BY_RULE, "ratio"] > 1):
+    if clearly_rises(closest, "ratio"):
         return Verdict("harm", "worse")
-    if clearly_better(closest) and not any_worse:
+    any_cost = any(clearly_rises(view, ratio) for view in views for ratio in RATIOS)
+    if clearly_better(closest) and not any_cost:
         return Verdict("try", "gain")
     return Verdict("no-gain", "unclear")
 
 
 def clearly_better(view: View) -> bool:
+    """Whether head starts cut the slowdown materially, with its whole interval below 1."""
     rule = view.table.loc[BY_RULE]
     return has_queue(view) and rule["ratio"] < 1 / MATERIAL and rule["ratio_high"] < 1
 
 
-def clearly_worse(view: View) -> bool:
+def clearly_rises(view: View, ratio: str) -> bool:
+    """Whether head starts raise one of `RATIOS` materially, with its whole interval above 1."""
     rule = view.table.loc[BY_RULE]
-    return has_queue(view) and any(
-        rule[name] > MATERIAL and rule[f"{name}_low"] > 1 for name in ("ratio", "wait_ratio")
-    )
+    return has_queue(view) and rule[ratio] > MATERIAL and rule[f"{ratio}_low"] > 1
 
 
 def has_queue(view: View) -> bool:
@@ -60,7 +84,10 @@ def has_queue(view: View) -> bool:
 
 
 def days_covered(jobs: pd.DataFrame) -> int:
-    """A few daily files hold jobs that were submitted long before, and a few days' submissions end long after."""
+    """The days with a submission or those with an end, whichever are fewer.
+
+    A few days' files hold jobs that were submitted long before, or that end long after.
+    """
     times = (jobs[name].dropna().to_numpy() for name in ("submit", "end"))
     return min(len(np.unique((seconds - seconds.min()) // DAY)) for seconds in times)
 
@@ -70,7 +97,7 @@ def too_short(jobs: pd.DataFrame) -> bool:
 
 
 def lacks_waits(jobs: pd.DataFrame, whole: View) -> bool:
-    """Whether the reader made up most starts, or every job starts at once though the machine could not allow it."""
+    """Whether most starts are unknown, or all jobs start at once though they could not all fit."""
     at_once = (jobs["start"] == jobs["submit"]).to_numpy()
     if jobs.attrs.get("unknown_waits", 0) > len(jobs) / 2:
         return bool(at_once.mean() > 0.5)
@@ -78,5 +105,6 @@ def lacks_waits(jobs: pd.DataFrame, whole: View) -> bool:
 
 
 def share_left_out(jobs: pd.DataFrame, view: View) -> float:
+    """The share of the work that is in jobs too wide for the machine."""
     work = jobs["runtime"] * held_procs(jobs)
     return float(1 - work.loc[view.baseline.index].sum() / work.sum())
