@@ -1,1 +1,1 @@
-"""A module per command, with `add_arguments` and `run`. Heavy imports are local, so each loads only what it uses."""
+"""A module per command, with `add_arguments` and `run`. Each loads only what it uses."""

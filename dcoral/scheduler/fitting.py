@@ -25,7 +25,7 @@ NEAR = 2  # the largest factor between two mean waits that counts as a fit
 JITTER = 0.02  # the most by which a repeat changes the machine's size, or a runtime
 # Chance matters less in a long log, so it is repeated less: about this many jobs in all.
 REPEATED_JOBS = 200_000
-FEWEST_REPEATS, MOST_REPEATS = 3, 15
+FEWEST_REPEATS, MOST_REPEATS = 2, 15
 
 
 class View(NamedTuple):
@@ -72,10 +72,12 @@ def views(
     with warnings.catch_warnings(action="ignore"):  # the first replay has given them all
         fitted = fit_usable(jobs, whole, **settings)
         differs = within(misfit(fitted, jobs), NEAR) and not fitted["wait"].equals(whole["wait"])
-        for schedule in [whole, fitted] if differs else [whole]:
+        # Only the closest view is shown in full.
+        wanted = [(whole, JUDGED), (fitted, policies)] if differs else [(whole, policies)]
+        for schedule, shown in wanted:
             progress(f"{order}: replaying on {schedule.attrs['machine_procs']:,} {unit(jobs)}")
             usable = schedule.attrs["usable"]
-            replayed, table = _repeated(jobs, predictions, policies, usable, settings)
+            replayed, table = _repeated(jobs, predictions, shown, usable, settings)
             found.append(View(replayed, table, misfit(next(iter(replayed.values())), jobs), procs))
     return found
 
@@ -83,7 +85,7 @@ def views(
 def fit_usable(jobs: pd.DataFrame, whole: pd.DataFrame, **settings: Any) -> pd.DataFrame:
     """The replay whose mean wait is nearest the recorded one. `whole` is on the whole machine.
 
-    The size is found to within 1%, one binary digit at a time. So the sizes tried follow from the
+    The size is found to within 2%, one binary digit at a time. So the sizes tried follow from the
     log alone, and a small change in the stated size of the machine does not move the fit.
     """
     machine = whole.attrs["machine_procs"]
@@ -92,7 +94,7 @@ def fit_usable(jobs: pd.DataFrame, whole: pd.DataFrame, **settings: Any) -> pd.D
     too_small = 0
     digit = 2 ** int(np.log2(MOST_SHARE * machine))
     tried = []
-    while digit >= max(1, too_small / 100):
+    while digit >= max(1, too_small * JITTER):
         size = too_small + digit
         digit //= 2
         if size < least:
@@ -120,7 +122,7 @@ def _repeated(
     replayed = schedules(jobs, predictions, policies=policies, usable=usable, **settings)
     tables = [compare(replayed, policies)]
     averaged = list(RATIOS.values())
-    for change in np.linspace(-JITTER, JITTER, repeats - 1):
+    for change in np.linspace(JITTER, -JITTER, repeats - 1):
         runtime = jobs["runtime"] * rng.uniform(1 - JITTER, 1 + JITTER, len(jobs))
         changed = jobs.assign(runtime=runtime.round().clip(lower=1))
         share = usable * (1 + change)

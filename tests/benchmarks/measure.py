@@ -1,4 +1,4 @@
-"""What the benchmarks share: timing beside a peer, and an exit status that says whether every limit was met."""
+"""What the benchmarks share: timing beside a peer, and an exit status for the limits."""
 
 import os
 import subprocess
@@ -62,7 +62,7 @@ def process(*arguments):
 
 
 def main(*groups, on_request=()):
-    """Run the groups named on the command line, or else all but those `on_request`. Exits with 1 after a miss."""
+    """Run the groups that are named, or else all but those `on_request`. A miss exits with 1."""
     known = {group.__name__: group for group in (*groups, *on_request)}
     if unknown := set(sys.argv[1:]) - set(known):
         sys.exit(f"no group is called {', '.join(unknown)}; choose from {', '.join(known)}")

@@ -1,4 +1,4 @@
-"""Speed and memory, each beside its peer in the same run: `make benchmark`, or name the groups to run."""
+"""Speed and memory, each beside its peer in the same run. Name groups to run only those."""
 
 import sys
 import tempfile
@@ -144,7 +144,7 @@ for work in dcoral.paper_features, dcoral.predict, dcoral.replay:
 
 
 def scale():
-    """The large log is the small one ten times over, end to end, so that the machine is as busy in both."""
+    """The large log is the small one ten times over, so that the machine is as busy in both."""
     small = synthetic.generate("synthetic-A", 250_000)
     period = small["end"].max() - small["submit"].min()
     times = ["submit", "start", "end"]

@@ -1,4 +1,4 @@
-"""The cost of one run of `dcoral steer` at a large site. Slurm's commands are stand-ins, so this is our share alone."""
+"""The cost of one run of `dcoral steer` at a large site. Slurm's commands are stand-ins."""
 
 import os
 import sys
@@ -13,7 +13,8 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 import canned_slurm
 
 FINISHED, QUEUED, USERS = 200_000, 20_000, 500
-RUN = "import sys; from dcoral.cli import main; assert not main(sys.argv[1:]); print('torch' in sys.modules)"
+RUN = """import sys; from dcoral.cli import main
+assert not main(sys.argv[1:]); print('torch' in sys.modules)"""
 
 
 def one_run(what, folder, **jobs):

@@ -13,7 +13,7 @@ FILE, GOOD = download.PUBLIC_LOGS["KTH"].path, b"the log"
 
 @pytest.fixture
 def served(tmp_path, monkeypatch):
-    """A loopback server that stands for both sources. Yields the archive's file, the mirror's, and ours."""
+    """A loopback server for both sources. Yields the archive's file, the mirror's, and ours."""
     archive, mirror = tmp_path / "archive" / FILE, tmp_path / "mirror" / FILE
     for path in archive, mirror:
         path.parent.mkdir(parents=True)

@@ -96,3 +96,11 @@ def test_exports_on_two_clocks_are_noticed(tmp_path):
         dcoral.LogWarning, match="20 rows have the id and user of another.*--timezone"
     ):
         dcoral.read_log(tmp_path)
+
+
+@pytest.mark.parametrize("status", ["completed", "failed", "timeout", "unknown"])
+def test_runs_that_follow_each_other_under_one_id_are_all_jobs(status):
+    submit = JOBS["submit"][0] + 101 * np.arange(6)
+    runs = {"submit": submit, "start": submit, "end": submit + 100, "status": status}
+    table = pd.DataFrame(runs).assign(job_id=7, user="u", requested=3600, procs=4)
+    assert len(dcoral.read_log(table)) == 6

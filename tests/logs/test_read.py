@@ -110,7 +110,7 @@ ROW = b"1 10 5 100 4 -1 -1 2 600 -1 1 7 -1 -1 3 -1 -1 -1\n"
         (ROW + b"1 2 x\n" * 5, "most records are broken.*line 2"),
         (b"Dear all,\nthe log is attached.\n", "not in a known format"),
         (
-            b'"JOB_FINISH" "10.1" 1714984260 7 2001 33554450 8 1714982400 0 0 1714982460 "ann" "q"\n',
+            b'"JOB_FINISH" "10.1" 1714984260 7 2001 33554450 8 1714982400 0 0 1714982460 "ann"\n',
             "LSF.*CSV",
         ),
         (b"Job <7>, User <ann>, Project <x>, Status <DONE>, Queue <q>, Command <a, b>\n", "LSF"),

@@ -1,4 +1,4 @@
-"""Small invented inputs, each modelled on a public bug report, a public data set or a scheduler's source."""
+"""Small invented inputs, each modelled on a public bug report, data set or scheduler's source."""
 
 import json
 from pathlib import Path
@@ -7,13 +7,23 @@ import pytest
 
 import dcoral
 
-FOLDER = Path(__file__).with_name("reports")
-CASES = json.loads((FOLDER / "expected.json").read_text())
+CASES = {
+    file: case | {"path": listing.with_name(file)}
+    for listing in Path(__file__).parent.glob("reports*/expected.json")
+    for file, case in json.loads(listing.read_text()).items()
+}
 REFUSALS = {
     "11-jobcomp.log": "job completion.*CSV.*sacct",
     "12-qstat.json": "qstat.*accounting files",
     "22-qhist.csv": "runtime '0.5'.*give its unit",
     "24-scontrol.txt": r"scontrol show job[\s\S]*sacct -a -X -P",
+    "37-older-xdmod-order.log": r"no header[\s\S]*sacct -a -X -P",
+    "38-wide-no-header.txt": r"no header[\s\S]*sacct -a -X -P",
+    "39-records.json": "JSON.*CSV or Parquet",
+    "40-partitioned": "subfolders .* are not searched",
+    "41-month.tar.gz": "tar archive.*Unpack",
+    "45-slurm2sql.sqlite3": "SQLite.*CSV",
+    "53-one-unit-given.csv": "line 2: runtime '90.5'.*give its unit",
 }
 
 
@@ -30,7 +40,7 @@ def core(jobs):
 @pytest.mark.parametrize("file", sorted(CASES.keys() - REFUSALS.keys()))
 def test_read(file):
     case = CASES[file]
-    jobs = dcoral.read_log(FOLDER / file, **case["options"])
+    jobs = dcoral.read_log(CASES[file]["path"], **case["options"])
     assert core(jobs) == case["jobs"]
     assert {name: jobs[name].tolist() for name in case.get("extra", {})} == case.get("extra", {})
 
@@ -39,11 +49,11 @@ def test_read(file):
 def test_refused(file):
     assert CASES[file]["acceptable"]
     with pytest.raises(dcoral.LogError, match=REFUSALS[file]):
-        dcoral.read_log(FOLDER / file, **CASES[file]["options"])
+        dcoral.read_log(CASES[file]["path"], **CASES[file]["options"])
 
 
 def test_the_unit_that_was_asked_for_settles_it():
     jobs = dcoral.read_log(
-        FOLDER / "22-qhist.csv", columns="requested=Walltime:hours, runtime=Elapsed:hours"
+        CASES["22-qhist.csv"]["path"], columns="requested=Walltime:hours, runtime=Elapsed:hours"
     )
     assert core(jobs) == CASES["22-qhist.csv"]["jobs"]

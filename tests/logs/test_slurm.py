@@ -302,4 +302,4 @@ def test_a_job_that_is_requeued_as_it_times_out_is_one_job(read_text):
 
 def test_older_spellings_of_gpus(read_text):
     text = export({"ReqGRES": "gpu"}, {"ReqGRES": "PER_NODE:gpu:4"}, order=(*JOB, "ReqGRES"))
-    assert read_text(text)["gpus"].tolist() == [1, 4]
+    assert read_text(text)["gpus"].tolist() == [2, 8]  # for each of two nodes

@@ -4,7 +4,8 @@ from dcoral import LogWarning
 
 
 def row(job=1, submit=10, wait=5, run=100, allocated=4, procs=2, request=600, status=1):
-    return f"{job} {submit} {wait} {run} {allocated} 1.5 -1 {procs} {request} 2048 {status} 7 -1 -1 3 -1 -1 -1\n"
+    times = f"{job} {submit} {wait} {run}"
+    return f"{times} {allocated} 1.5 -1 {procs} {request} 2048 {status} 7 -1 -1 3 -1 -1 -1\n"
 
 
 def test_fields_by_hand(read_text):

@@ -101,10 +101,13 @@ def test_typed_columns(tmp_path):
     assert values(dcoral.read_log(frame)) == values(dcoral.read_log(tmp_path / "jobs")) == EXPECTED
 
 
-def test_like_rows_are_jobs_unless_another_file_repeats_them(tmp_path):
+def test_like_rows_are_one_job_under_an_id_and_two_without(tmp_path, read_text):
+    doubled = read_text(CLEAN).iloc[[0, 1, 1]]
+    assert len(dcoral.read_log(doubled)) == 2
     for name in "ab":
-        (tmp_path / name).write_text(CLEAN + CLEAN.splitlines(keepends=True)[-1])
-    assert len(dcoral.read_log(tmp_path / "a")) == len(dcoral.read_log(tmp_path)) == 3
+        doubled.drop(columns="job_id").to_csv(tmp_path / name, index=False)
+    assert len(dcoral.read_log(tmp_path / "a")) == 3
+    assert len(dcoral.read_log([tmp_path / "a", tmp_path / "b"])) == 3
 
 
 @pytest.mark.parametrize(

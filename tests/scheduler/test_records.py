@@ -1,4 +1,4 @@
-"""The committed studies agree with the code's defaults, and with what the docs conclude from them."""
+"""The committed studies agree with the code's defaults, and with the docs' conclusions."""
 
 import pandas as pd
 import pytest

@@ -16,8 +16,8 @@ from dcoral.logs.sources import synthetic
 from dcoral.scheduler import waits
 from dcoral.scheduler.choices import BACKFILLS, CORRECTIONS
 from dcoral.scheduler.comparison import class_runtime
-from dcoral.scheduler.replay import ModelPolicy
 from dcoral.scheduler.plan import raised
+from dcoral.scheduler.replay import ModelPolicy
 from dcoral.study.scheduling import PUBLISHED
 
 

@@ -1,5 +1,6 @@
 import json
 import re
+import sys
 
 import pandas as pd
 import pytest
@@ -10,8 +11,8 @@ from dcoral.features.rules import RULES
 from dcoral.logs.sources import writers
 from dcoral.scheduler.machine import utilisation
 from dcoral.site import findings, recorded, tables
-from dcoral.site.accuracy import NETWORK
 from dcoral.site.report import write_report
+from dcoral.site.tables import NETWORK
 from dcoral.workload import habits
 
 HOSTILE = "<script>alert(1)</script> $\\frac$ {{7*7}}"
@@ -40,7 +41,7 @@ def test_the_page_is_self_contained_and_log_text_stays_text(site, tmp_path):
     first_screen = hidden[hidden.index('id="answer"') : hidden.index("</section>")]
     assert all(
         part in first_screen
-        for part in ("Try head starts", "Gain", "Risk", "Who loses", "steer", "fair share")
+        for part in (found.answer.headline, "Risk", "Who loses", "Next", "fair share")
     )
     assert not re.search(
         "class of error|last two|XGB|DCORAL|of today", re.sub('data:[^"]+', "", hidden)
@@ -99,9 +100,56 @@ def test_a_small_share_is_not_rounded_to_none():
 
 
 @pytest.mark.parametrize(
-    ("lead_low", "words"), [(0.01, "better than any simple rule"), (-0.01, "rule predicts as well")]
+    ("lead_low", "words"), [(0.01, "better than any simple rule"), (-0.01, "not clearly better")]
 )
 def test_it_says_when_a_rule_is_as_good(lead_low, words):
     assert words in tables.about_accuracy(
         pd.DataFrame({"accuracy": 0.5, "lead_low": lead_low}, [*RULES, NETWORK])
     )
+
+
+@pytest.fixture
+def busy(site):
+    start = dcoral.replay(site, procs=100)["start"]
+    return dcoral.read_log(site.assign(start=start, end=start + site["runtime"]))
+
+
+@pytest.fixture
+def light(monkeypatch):
+    """As in the administrator's install, the models cannot be imported."""
+    monkeypatch.setitem(sys.modules, "dcoral.site.accuracy", None)
+
+
+def test_without_the_models_the_verdict_is_the_same(busy, tmp_path, request):
+    full = findings.examine(busy, 100, steps=3, trees=3, priority="age")
+    request.getfixturevalue("light")
+    found = findings.examine(busy, 100, priority="age")
+    assert found.answer == full.answer and found.models is None
+    write_report(found, tmp_path / "page", "log")
+    assert "network" not in re.sub('data:[^"]+', "", (tmp_path / "page").read_text())
+
+
+def test_both_orders_are_judged_unless_a_priority_is_given(busy, light, tmp_path):
+    both = findings.examine(busy, 100).as_dict()
+    given = findings.examine(busy, 100, priority="fair-share").as_dict()
+    assert (both["priority"], given["priority"]) == ("age", "fair-share")
+    assert both["verdict_under_fair_share"] == given["verdict"]
+    assert "verdict_under_fair_share" not in given
+    assert re.match(r"[^.]*by age[^.]*fair share", both["reason"])
+
+    (tmp_path / "conf").write_text("PriorityWeightAge=100000\nPriorityWeightQOS=7\n")
+    own = findings.examine(busy, 100, priority=tmp_path / "conf").answer
+    assert own.headline.startswith("With the priority in conf")
+    assert "leaves out PriorityWeightQOS=7" in own.points["Caution"]
+
+
+@pytest.mark.filterwarnings("ignore::dcoral.LogWarning")
+def test_a_gpu_queue_is_pointed_to_its_resource_and_replayed_in_it(busy, light, tmp_path):
+    jobs = busy.assign(gpus=busy["procs"], procs=1, allocated=1)
+    by_procs = findings.examine(jobs, 1000, priority="age")
+    assert "--resource gpus" in by_procs.answer.points["Caution"]
+    by_gpus = findings.examine(jobs, 100, priority="age", resource="gpus")
+    plain = findings.examine(busy, 100, priority="age")
+    pd.testing.assert_frame_equal(by_gpus.policies, plain.policies)
+    write_report(by_gpus, tmp_path / "page", "log")
+    assert "100 GPUs" in (tmp_path / "page").read_text()

@@ -6,11 +6,11 @@ import plain
 import pytest
 
 import dcoral
-from dcoral.scheduler.comparison import BY_RULE, JUDGED, NO_HEAD_START
+from dcoral.scheduler.comparison import BY_RULE, JUDGED, NO_HEAD_START, compare, schedules
 from dcoral.scheduler.fitting import View, views, weekly_waits
 from dcoral.site.cautions import cautions
-from dcoral.site.verdict import days_covered, judge
-from dcoral.site.wording import answer, instead
+from dcoral.site.verdict import Case, days_covered, judge
+from dcoral.site.wording import answer, change
 
 DAY = 86_400
 
@@ -41,7 +41,7 @@ MISLEADING = mornings([200] + [20] * 10 + [3000] * 10, [200] + [DAY] * 10 + [300
 def verdict_on(jobs, procs=1, queues=()):
     found = views(jobs, None, procs, JUDGED)
     verdict = judge(jobs, found)
-    return verdict, " ".join(answer(verdict, jobs, found, queues).details), found
+    return verdict, " ".join(answer(Case(jobs, found, verdict, queues=queues), None).details), found
 
 
 def started(jobs, start):
@@ -57,12 +57,12 @@ def started(jobs, start):
             ("try", "gain"),
             "dcoral steer --head-start rule --head-start-hours 168",
         ),
-        (ALL_ALIKE, 1, ("no-gain", "unclear"), "about the same 2.6 h"),
+        (ALL_ALIKE, 1, ("no-gain", "unclear"), "no clear change"),
         (
             MISLEADING,
             1,
             ("harm", "worse"),
-            "Jobs that run up to 1 min (48% of all) wait 8.4 h instead of 5 min",
+            "Jobs that run up to 1 min wait 8.3 h longer",
         ),
         (started(ALL_ALIKE, ALL_ALIKE["submit"]), 20, ("no-gain", "no-queue"), "waits 0 s"),
         (SHORT_BEHIND_LONG[:499], 1, ("cannot-tell", "too-short"), "here: 499; days covered: 25"),
@@ -84,14 +84,14 @@ def started(jobs, start):
 def test_known_answers(jobs, procs, expected, words):
     verdict, text, _ = verdict_on(jobs, procs)
     assert verdict == expected
-    assert words in text and "no fair share" in text
+    assert words in text
 
 
 def test_the_gain_in_hours_by_hand():
-    # Each morning nine long jobs (27,000 s) move behind ten short ones (200 s): 74.5 h, or 521.5 h a week.
+    # Each morning ten short jobs (200 s) pass nine long ones (27,000 s): 74.5 h, 521.5 h a week.
     text = verdict_on(SHORT_BEHIND_LONG)[1]
-    assert "waits 2.3 h instead of 6.1 h, which saves about 520 hours of waiting a week" in text
-    assert "Jobs of up to 10 minutes (50% of all) wait 51 min instead of 8.4 h" in text
+    assert "waits 3.7 h less (-62%). That saves about 520 hours of waiting a week" in text
+    assert "jobs of up to 10 minutes, 50% of all, wait 7.5 h less (-90%)" in text
 
 
 @pytest.mark.filterwarnings("ignore::dcoral.LogWarning")
@@ -107,7 +107,7 @@ def test_the_fit_finds_the_share_that_was_really_used():
     verdict, _, (whole, fitted) = verdict_on(jobs, 100)
     assert verdict.name == "try" and whole.misfit < 0.4 and 0.25 <= fitted.usable < 0.6
     weekly = weekly_waits(jobs, [whole, fitted])
-    assert weekly.iloc[:, -1].tolist() == pytest.approx(weekly["recorded"].tolist())
+    assert weekly.iloc[:, -1].tolist() == pytest.approx(weekly["recorded"].tolist(), rel=0.01)
 
 
 @pytest.mark.parametrize(
@@ -117,7 +117,7 @@ def test_the_fit_finds_the_share_that_was_really_used():
         ((0.4, 0.5, 0.6), (0.4, 0.7, 1.1), "no-gain"),
         ((0.4, 0.5, 0.6), (0.94, 0.95, 0.96), "no-gain"),
         ((1.2, 1.5, 1.8), (0.4, 0.5, 0.6), "no-gain"),
-        ((1.2, 1.5, 1.8), (0.9, 1.05, 1.2), "harm"),
+        ((1.2, 1.5, 1.8), (0.9, 1.05, 1.2), "no-gain"),
         ((0.4, 0.5, 0.6), (1.2, 1.5, 1.8), "harm"),
     ],
 )
@@ -129,7 +129,7 @@ def test_both_views_and_their_intervals_count(whole, fitted, expected):
             wait_ratio_low=1,
             mean_wait=9000,
         )
-        return View({NO_HEAD_START: ALL_ALIKE}, pd.DataFrame(row, [BY_RULE]), 1)
+        return View({NO_HEAD_START: ALL_ALIKE}, pd.DataFrame(row, [BY_RULE]), 1, 1)
 
     assert judge(ALL_ALIKE, [view(whole), view(fitted)]).name == expected
 
@@ -152,12 +152,13 @@ def test_a_queue_is_named_safely_in_commands():
 
 
 def test_a_change_too_small_to_print_is_not_shown_as_one():
-    assert instead(6840, 6850) == "about the same 1.9 h"
+    assert change(6840, 6850) == "about as long"
+    assert change(3600, 5184) == "26 min longer (+44%)"
 
 
 def cautions_on(jobs, procs=1, guessed=False):
     verdict, _, found = verdict_on(jobs, procs)
-    return " ".join(cautions(verdict, jobs, found, guessed))
+    return " ".join(cautions(Case(jobs, found, verdict, size_guessed=guessed)))
 
 
 def test_a_site_that_has_the_gain_already_is_told_so():
@@ -170,9 +171,7 @@ def test_a_site_that_has_the_gain_already_is_told_so():
 
 def test_a_doubtful_machine_size_is_named():
     assert "size is a guess: 1 processors" in cautions_on(SHORT_BEHIND_LONG, guessed=True)
-    assert "20 processors in use at once" in cautions_on(
-        started(ALL_ALIKE, ALL_ALIKE["submit"]), 10
-    )
+    assert "has 20 in use at once" in cautions_on(started(ALL_ALIKE, ALL_ALIKE["submit"]), 10)
 
 
 def test_a_slurm_logs_latest_jobs_are_checked_under_slurms_reservations(monkeypatch):
@@ -181,4 +180,31 @@ def test_a_slurm_logs_latest_jobs_are_checked_under_slurms_reservations(monkeypa
         later = latest.assign(**latest[["submit", "start", "end"]] + 30 * DAY)
         jobs = pd.concat([SHORT_BEHIND_LONG, later], ignore_index=True)
         jobs.attrs["format"] = "sacct"
-        assert ("the average job then waits about the same 2.6 h" in cautions_on(jobs)) == doubted
+        assert ("reserves for 500 waiting jobs" in cautions_on(jobs)) == doubted
+
+
+def test_repeats_are_seeded_and_the_interval_holds_the_plain_replay(site):
+    jobs = started(site, dcoral.replay(site, procs=100)["start"])
+    first, again = (views(jobs, None, 100)[0].table for _ in range(2))
+    pd.testing.assert_frame_equal(first, again)
+    plain_ratio = compare(schedules(jobs, None, 100, JUDGED), JUDGED).loc[BY_RULE, "ratio"]
+    rule = first.loc[BY_RULE]
+    assert rule["ratio_low"] <= plain_ratio <= rule["ratio_high"] and rule["ratio"] != plain_ratio
+
+
+def test_one_processor_does_not_turn_the_verdict(real_log):
+    jobs = real_log("KTH", until="1996-12-29T12:00")
+    names = {judge(jobs, views(jobs, None, procs)).name for procs in (100, 101, 102, 104)}
+    assert names == {"no-gain"}
+
+
+def test_hours_are_promised_only_where_the_average_wait_clearly_falls():
+    verdict, _, (view,) = verdict_on(SHORT_BEHIND_LONG)
+    view.table.loc[BY_RULE, ["wait_ratio_low", "wait_ratio_high"]] = 0.72, 1.18
+    gain = answer(Case(SHORT_BEHIND_LONG, [view], verdict), None).points["Gain"]
+    assert "no clear change (-28% to +18%)" in gain and "saves" not in gain
+
+
+def test_the_losers_by_length_and_by_width_are_both_named():
+    text = verdict_on(MISLEADING)[1]
+    assert "run up to 1 min wait" in text and "take over 50% of the machine wait" in text

@@ -78,7 +78,8 @@ def _fitted(row: list[str], layout: Layout, path: Path, number: int) -> list[str
     padded = not "".join(row[width:]).strip() and not any(layout.names[len(row) :])
     if len(row) > width and {"jobid", "submit"} <= {*layout.columns}:
         # sacct quotes nothing, whatever its delimiter.
-        if fitted := (padded and layout.fit(row[:width])) or layout.fit(row):
+        fitted = (padded and layout.fit(row[:width])) or layout.fit(row)
+        if fitted:
             return fitted
     if padded:
         return row

@@ -25,7 +25,7 @@ def read(paths: Sequence[Path], context: ReadContext) -> pd.DataFrame:
         for _, raw in sections(rows(path, context), path, context, ADVICE):
             if "end" not in raw and "status" not in raw:
                 raise LogError(
-                    f"{path}: with neither End nor State, running jobs would look finished. {ADVICE}"
+                    f"{path}: with no End or State, running jobs would look finished. {ADVICE}"
                 )
             parts.append(_jobs(raw))
     return one_per_job(parts, context)

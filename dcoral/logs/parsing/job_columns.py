@@ -28,6 +28,7 @@ def parse_jobs(raw: RawRecords, sacct: bool) -> pd.DataFrame:
     columns |= {name: raw.text(name) for name in ("path", "line", "header_line")}
     columns |= _times(raw) | resources(raw)
     if sacct:
+        columns["from_sacct"] = True
         columns["array"] = raw.text("job_id").str.contains("_", regex=False).astype(float)
     return raw.records(columns)
 

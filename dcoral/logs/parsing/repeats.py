@@ -1,9 +1,8 @@
 """One record for each job, where exports overlap or a job ran in several attempts or parts.
 
-Records with the same cluster, id and submit time are one job, unless the log has no ids or shows
-different finished runs under one (as array tasks may), in which case only another export can
-repeat a row. A record that is unfinished, or was requeued, preempted or lost its node, gives way
-to the next with its id and user within six months; any other run is a job, never an attempt.
+Records with the same cluster, id and submit time are one job, unless there are no ids or different
+finished runs share that id; then only another export can repeat a row. A run that was cut short
+gives way to the next with its id and user, and a completed run is never an attempt.
 """
 
 import numpy as np
@@ -36,9 +35,8 @@ def one_per_job(parts: list[pd.DataFrame], context: ReadContext) -> pd.DataFrame
 
 def _keys(jobs: pd.DataFrame, part: np.ndarray) -> pd.DataFrame:
     """What tells records apart, with each one's `id`, `export` and `progress`."""
-    keys = jobs.reindex(
-        columns="cluster job_id raw_id user submit start requested runtime procs status".split()
-    )
+    names = "cluster job_id raw_id user submit start requested runtime procs status from_sacct"
+    keys = jobs.reindex(columns=names.split())
     keys[["submit", "start", "runtime"]] //= 1
     if keys["cluster"].hasnans:
         keys["cluster"] = ""
@@ -48,26 +46,27 @@ def _keys(jobs: pd.DataFrame, part: np.ndarray) -> pd.DataFrame:
         keys["id"] = keys["job_id"].mask(keys["job_id"].str.endswith("+"), keys["raw_id"])
     keys["export"] = keys.groupby([part, jobs.get("header_line", part)], dropna=False).ngroup()
     keys["progress"] = keys["status"].map({"queued": _QUEUED, "running": _RUNNING}).fillna(_OVER)
+    keys["names_one_job"] = keys["id"].notna() & ~keys["id"].isin(_shared_ids(keys))
     return keys
 
 
 def _stale(keys: pd.DataFrame) -> pd.Series:
     """Which records repeat another, or were written before it."""
-    named = keys["id"].notna() & (not _ids_are_shared(keys))
+    named = keys["names_one_job"]
     by_progress = keys[named].sort_values(["progress", "start"], na_position="first")
     stale = pd.concat([by_progress.duplicated(_SUBMISSION, keep="last"), _copied(keys[~named])])
     # A pending range such as 7_[3-9] is out of date once 7_3 has a record.
-    pending = keys["job_id"][keys["progress"] == _QUEUED]
+    pending = keys["job_id"][keys["progress"] == _QUEUED].dropna()
     first_task = pending.str.replace(r"^(\d+_)\[(\d+).*", r"\1\2", regex=True)
     stale[pending.index[(first_task != pending) & first_task.isin(keys["job_id"])]] = True
     return stale.sort_index()
 
 
-def _ids_are_shared(keys: pd.DataFrame) -> bool:
-    """Whether any id and submit time has finished runs that differ by more than rounding."""
+def _shared_ids(keys: pd.DataFrame) -> pd.Series:
+    """The ids under which different finished runs were submitted at once, as array tasks are."""
     attempts = [*UNFINISHED, "interrupted", "resizing", "withdrawn"]
     runs = keys[~keys["status"].isin(attempts)].groupby(_SUBMISSION)[["start", "runtime"]]
-    return (runs.max() - runs.min() > 1).any(axis=None)
+    return (runs.max() - runs.min()).query("start > 1 or runtime > 1").reset_index()["id"]
 
 
 def _copied(keys: pd.DataFrame) -> pd.Series:
@@ -89,7 +88,9 @@ def _last_attempts(jobs: pd.DataFrame, keys: pd.DataFrame, context: ReadContext)
 
     Slurm writes a new record, with a new submit time, when it resizes or requeues a job.
     """
-    several = keys[keys.duplicated(_USERS_ID, keep=False)].dropna(subset=_USERS_ID)
+    several = keys[keys.duplicated(_USERS_ID, keep=False) & keys["names_one_job"]].dropna(
+        subset=_USERS_ID
+    )
     several = several.sort_values([*_USERS_ID, "submit"])
     if several.empty:
         return jobs
@@ -102,7 +103,10 @@ def _last_attempts(jobs: pd.DataFrame, keys: pd.DataFrame, context: ReadContext)
     jobs.update(attempts[records["status"][~resumed] == "resizing"])
     # Ids come round again, but not within months for the same user.
     until_next = attempts["submit"].groupby(job).shift(-1) - attempts["submit"]
-    cut_short = attempts["status"].isin(["interrupted", *UNFINISHED])
+    cut_short = attempts["status"] == "interrupted"
+    # Slurm's ids are unique, so there any of these with a later record was requeued too.
+    from_sacct = keys["from_sacct"].notna()[attempts.index]
+    cut_short |= from_sacct & attempts["status"].isin(["failed", "timeout", *UNFINISHED])
     requeued = cut_short & until_next.between(1, 180 * DAY)
     context.drop("later part of a resized job", resumed.sum())
     context.drop("requeued attempt", requeued.sum())

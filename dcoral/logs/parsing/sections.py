@@ -19,7 +19,8 @@ def sections(
 
     Each record's `header_line` tells which export it came from.
     """
-    for header, section in groupby(rows, key=lambda row: row[0]):
+    for header, group in groupby(rows, key=lambda row: row[0]):
+        section = iter(group)
         _, first_line, _ = next(section)
         positions, units = headers.require(header, f"{path}, line {first_line}", context, advice)
         table = text_table(((line, fields) for _, line, fields in section), positions, str(path))

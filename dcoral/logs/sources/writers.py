@@ -36,9 +36,11 @@ def write_pbs(jobs: pd.DataFrame, folder: str | Path, at: float = np.inf) -> Non
     events = []
     for job in jobs.itertuples():
         queued = (
-            f'user={job.user} group={job.group} account="lab {job.group}" jobname={job.name} queue={job.queue} '
+            f'user={job.user} group={job.group} account="lab {job.group}" '
+            f"jobname={job.name} queue={job.queue} "
             f"ctime={job.submit:.0f} qtime={job.submit:.0f} Resource_List.ncpus={job.procs} "
-            f"Resource_List.select=1:ncpus={job.procs} Resource_List.walltime={_clock(job.requested)}"
+            f"Resource_List.select=1:ncpus={job.procs} "
+            f"Resource_List.walltime={_clock(job.requested)}"
         )
         started = f"{queued} start={job.start:.0f}"
         if "eligible" in jobs:
@@ -47,7 +49,8 @@ def write_pbs(jobs: pd.DataFrame, folder: str | Path, at: float = np.inf) -> Non
         if "allocated" in jobs:
             started += f" exec_host=node1/0*{job.allocated:.0f}"
         status = {"completed": 0, "timeout": -29}.get(job.status, 1)
-        ended = f"{started} end={job.end:.0f} Exit_status={status} resources_used.walltime={_clock(job.runtime)}"
+        ended = f"{started} end={job.end:.0f} Exit_status={status}"
+        ended += f" resources_used.walltime={_clock(job.runtime)}"
         for when, kind, body in (
             (job.submit, "Q", queued),
             (job.start, "S", started),
