@@ -12,12 +12,12 @@ from unittest import mock
 
 import nbformat
 import pandas as pd
+import writers
 from papermill.cli import _resolve_type
 from papermill.parameterize import parameterize_notebook
 
 from dcoral import cli
 from dcoral.common.files import PROJECT
-from dcoral.logs.sources import writers
 
 BLOCK = re.compile(r"(<!-- not run: [^>]+ -->\n)?```(sh|python)\n(.*?)```", re.DOTALL)
 SMOKE = {"quick": "smoke", "CTC": "synthetic-A", "KTH": "synthetic-B", "10_000": "400"}

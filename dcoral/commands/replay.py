@@ -112,7 +112,8 @@ def run(options: Namespace) -> None:
     priority = read_priority("age" if options.priority is None else options.priority)
     jobs = read(options, unfinished=True)
     names = "estimate backfill correction procs guard reservations held usable resource".split()
-    settings = {name: getattr(options, name) for name in names} | {"priority": priority}
+    settings = {name: getattr(options, name) for name in names}
+    settings["priority"] = priority
     if {options.estimate, options.head_start} & {"model", "soft-walltime"}:
         from dcoral.history.network import HistoryNetwork
         from dcoral.history.predict import predict

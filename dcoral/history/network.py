@@ -415,8 +415,8 @@ class HistoryNetwork:
             **{f"p{index}": chances for index, chances in enumerate(classes.T)},
             "p_limit": at_limit,
             **dict(zip(names, runtimes.T)),
+            "predicted_runtime": runtimes[:, names.index("q50")].copy(),
         }
-        table["predicted_runtime"] = table["q50"].copy()
         return pd.DataFrame(table, copy=False)
 
     def _examples(

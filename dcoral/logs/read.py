@@ -4,6 +4,7 @@ import os
 import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -19,7 +20,7 @@ from dcoral.logs.selection import as_names, selection
 from dcoral.logs.table import COLUMNS, OPTIONAL_COLUMNS
 from dcoral.logs.usable import usable_jobs
 
-Source = str | os.PathLike | Sequence[str | os.PathLike] | pd.DataFrame
+Source: TypeAlias = str | os.PathLike | Sequence[str | os.PathLike] | pd.DataFrame
 
 
 def read_log(
@@ -153,8 +154,8 @@ def _records(source: Source, context: ReadContext) -> tuple[str, str, pd.DataFra
     paths = [Path(one).expanduser() for one in given]
     name = ", ".join(map(str, paths[:3])) + (", ..." if len(paths) > 3 else "")
     files = files_by_format(paths, context)
-    parts = [FORMATS[kind].read(files[kind], context) for kind in files]
-    return name, ", ".join(files), one_per_job(parts, context) if len(parts) > 1 else parts[0]
+    parts = [part for kind in files for part in FORMATS[kind].read(files[kind], context)]
+    return name, ", ".join(files), one_per_job(parts, context)
 
 
 def _check_damage(name: str, n_records: int, context: ReadContext) -> None:

@@ -106,29 +106,10 @@ def before_and_after(bands: pd.DataFrame) -> Figure:
 def policy_frontier(ranked: pd.DataFrame) -> Figure:
     """Each candidate's mean slowdown against its longest wait. The first is ringed. As released."""
     figure, (ax,) = panels(width=8, height=3.8)
-    points = ranked.reset_index()
-    points["head protected after"] = [
-        f"{h:g} h" if np.isfinite(h) else "never" for h in points["patience_hours"]
-    ]
-    ordered = points.sort_values(["patience_hours", "quantile"])
-    sns.scatterplot(
-        ordered,
-        x="max_wait_ratio",
-        y="ratio",
-        hue="head protected after",
-        style="quantile",
-        s=55,
-        ax=ax,
-    )
-    ax.plot(*points.loc[0, ["max_wait_ratio", "ratio"]], "o", ms=16, mfc="none", color="black")
+    sns.scatterplot(ranked.reset_index(), x="max_wait_ratio", y="ratio", hue="quantile", ax=ax)
+    ax.plot(*ranked[["max_wait_ratio", "ratio"]].iloc[0], "o", ms=16, mfc="none", color="black")
     ax.axvline(2, color=GREY, ls="--")
     ax.set(xscale="log", xlabel="longest wait / EASY's, at worst", ylabel="mean slowdown / EASY's")
-    ticks = [
-        tick for tick in (1, 1.5, 2, 3, 5, 10, 20) if tick <= 1.2 * points["max_wait_ratio"].max()
-    ]
-    ax.set_xticks(ticks, map(str, ticks))
-    ax.set_xticks([], minor=True)
-    sns.move_legend(ax, "upper left", bbox_to_anchor=(1, 1), frameon=False)
     return figure
 
 

@@ -1,6 +1,6 @@
 """What a reader's own estimates do to the queue, beside the built-in ones, on any logs."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
@@ -23,7 +23,7 @@ from dcoral.scoring.several_logs import (
 
 BOTH = {"history network": "model", "true runtime": "actual"}
 # For each use, the built-in methods as `replay` names them. The first is the usual baseline.
-BUILT_IN = {
+BUILT_IN: dict[str, Mapping[str, str | None]] = {
     "head_start": {"no head start": None, "request": "request", "rule": "rule"} | BOTH,
     "estimate": {"request": "request", "last two": "last-two"} | BOTH,
 }
@@ -72,7 +72,7 @@ def replay_ratios(
     baseline = baseline or next(iter(BUILT_IN[use]))
     check_names(estimates, BUILT_IN[use], baseline)
     settings.setdefault("guard", False)  # or `replay` would guard the network alone
-    work = partial(_ratios, use=use, baseline=baseline, **settings)
+    work: Callable = partial(_ratios, use=use, baseline=baseline, **settings)
     if isinstance(jobs, pd.DataFrame):
         return interval_table(work(jobs, estimates, procs=procs))
     return with_mean(over_logs(work, jobs, estimates, procs=procs), interval_table, gmean)

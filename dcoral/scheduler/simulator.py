@@ -36,8 +36,8 @@ from dcoral.scheduler.waiting import ESTIMATE, NEVER, NONE, compiled_step, empty
 @partial(compiled, nogil=True)
 def _run(sim: Simulation) -> None:
     state, jobs = sim.state, sim.jobs
-    link(sim.next_sibling, jobs.siblings)
-    link(sim.next_of_association, jobs.association)
+    link(sim.next_sibling, jobs["siblings"])
+    link(sim.next_of_association, jobs["association"])
     endings = [(NEVER, NONE)]  # a heap of (time, job)
     while (state.n_arrived < len(jobs) or state.n_waiting) and not state.stop:
         arrival = jobs[state.n_arrived].arrival if state.n_arrived < len(jobs) else NEVER

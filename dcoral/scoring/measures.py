@@ -50,7 +50,7 @@ def per_job(predicted: pd.DataFrame, jobs: pd.DataFrame, edges: np.ndarray) -> d
     requested = jobs["requested"].to_numpy(float)
     runtime = capped_runtime(jobs)
     classes = {}
-    values = {}
+    values: dict = {}
     if SECONDS in predicted:
         seconds = predicted[SECONDS].to_numpy(float)
         values |= errors_in_seconds(runtime, np.minimum(seconds, requested))

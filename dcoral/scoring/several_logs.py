@@ -26,7 +26,7 @@ def over_logs(work: Callable, logs: Mapping, methods: Mapping, **options: Any) -
     """`work(jobs, methods, **options)` by log. Whatever differs between logs is a dict by log."""
     if not (isinstance(logs, Mapping) and logs and MEAN not in logs):
         raise ValueError(f'give a job table, or several as {{"KTH": jobs, ...}}, none named {MEAN}')
-    results = {}
+    results: dict = {}
     for log, jobs in logs.items():
         print(f"{log}: log {len(results) + 1} of {len(logs)}", file=sys.stderr)
         results[log] = work(jobs, _for_log(methods, log), **_for_log(options, log))

@@ -22,6 +22,8 @@ from .engine.verdicts import gains as gains
 from .engine.verdicts import gains_table as gains_table
 from .engine.verdicts import lead_over_rules as lead_over_rules
 from .engine.verdicts import paper_claims as paper_claims
+from .head_starts import fair_share_table as fair_share_table
+from .head_starts import head_start_table as head_start_table
 from .literal import agreement_with_published as agreement_with_published
 from .model_plots import alignment_effects as alignment_effects
 from .model_plots import feature_distances as feature_distances
@@ -36,9 +38,12 @@ from .paper import table1 as table1
 from .paper import table2 as table2
 from .reference import check as check
 from .reference import is_standard as is_standard
+from .scheduling import across_logs as across_logs
 from .sentences import describe_alignments as describe_alignments
 from .sentences import describe_best as describe_best
 from .sentences import describe_difference as describe_difference
 from .sentences import describe_gain as describe_gain
 from .sentences import describe_sites as describe_sites
 from .sentences import listed as listed
+from .transfer import history_length as history_length
+from .transfer import transfer_tracks as transfer_tracks

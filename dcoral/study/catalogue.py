@@ -36,7 +36,7 @@ STUDIES: dict[str, Callable[[Experiment], pd.DataFrame]] = {
     "sweep": adaptation.weight_sweep,
     "width": adaptation.full_width,
     "shares": adaptation.equal_class_shares,
-    "transfer": transfer.transfer,
+    "transfer": transfer.transfer_tracks,
     "days": transfer.history_length,
     # These are summaries and not runs, so each is a CSV file of its own.
     "votes": votes.votes,

@@ -16,14 +16,13 @@ from dcoral.scheduler.comparison import (
     BY_RULE,
     BY_TRUTH,
     HEAD_STARTS,
-    JUDGED,
     NO_HEAD_START,
     compare,
     schedules,
 )
 from dcoral.scheduler.fitting import fit_usable, views, weekly_waits
 from dcoral.scheduler.head_starts import RAMP, default_hours
-from dcoral.scheduler.machine import machine_size, recorded_waits
+from dcoral.scheduler.machine import machine_size
 from dcoral.scheduler.priority import AGE, FAIR_SHARE
 from dcoral.scheduler.replay import replay
 from dcoral.site.verdict import judge
@@ -108,29 +107,17 @@ def ramp_search(experiment: Experiment) -> pd.DataFrame:
 
 
 def verdicts(experiment: Experiment) -> pd.DataFrame:
-    """The report's verdict on every log that can be replayed, with a row for each of its views."""
-    logs, rows = [log for log in PUBLIC_LOGS if log != SAMPLED], []
+    """The report's verdict on every log that can be replayed, by age and under fair share."""
+    logs = [log for log in PUBLIC_LOGS if log != SAMPLED]
+    rows = []
     for name in logs if experiment.have(*logs) else experiment.targets:
         jobs = experiment.log(name)
-        found = views(jobs, None, machine_size(jobs, held=True), JUDGED)
-        verdict, weekly = judge(jobs, found), weekly_waits(jobs, found).corr("spearman")["recorded"]
-        for view, correlation in zip(found, weekly.iloc[1:]):
-            rows.append(
-                {
-                    "log": name,
-                    "verdict": verdict.name,
-                    "cause": verdict.cause,
-                    "hours": default_hours(jobs),
-                }
-                | {
-                    "recorded_wait": recorded_waits(jobs[finished(jobs)]).mean(),
-                    "usable": view.usable,
-                }
-                | {"replayed_wait": view.baseline["wait"].mean(), "weekly_correlation": correlation}
-                | view.table.loc[BY_RULE]
-                .filter(regex="^(ratio|wait_ratio|max_wait_ratio)")
-                .to_dict()
-            )
+        for priority in AGE, FAIR_SHARE:
+            found = views(jobs, None, machine_size(jobs, held=True), priority=priority)
+            weekly = weekly_waits(jobs, found).corr("spearman")["recorded"]
+            row = {"log": name, "priority": priority.name, "verdict": judge(jobs, found).name}
+            row |= {"usable": found[-1].usable, "weekly_correlation": weekly.iloc[-1]}
+            rows.append(row | found[-1].table.loc[BY_RULE].filter(like="ratio").to_dict())
     return pd.DataFrame(rows)
 
 
@@ -182,33 +169,6 @@ def fair_share_table(table: pd.DataFrame, reservations: int | str = 1) -> pd.Dat
 
 def _with_reservations(table: pd.DataFrame, reservations: int | str) -> pd.DataFrame:
     return table[table["reservations"].astype(str) == str(reservations)]
-
-
-def verdict_summary(table: pd.DataFrame) -> pd.DataFrame:
-    """The `verdicts` study as text."""
-    whole, closest = (
-        table.drop_duplicates("log", keep=keep).set_index("log") for keep in ("first", "last")
-    )
-
-    def slowdown(view: pd.DataFrame) -> list[str]:
-        return [
-            f"{row.ratio:.2f} ({row.ratio_low:.2f} to {row.ratio_high:.2f})"
-            for row in view.itertuples()
-        ]
-
-    waits = zip(whole["recorded_wait"], whole["replayed_wait"], closest["replayed_wait"])
-    columns = {
-        "verdict": whole["verdict"],
-        "H (h)": whole["hours"].map("{:g}".format),
-        "usable": closest["usable"].map("{:.0%}".format),
-        "mean wait (h): log, whole, fitted": [
-            ", ".join(f"{wait / HOUR:.1f}" for wait in three) for three in waits
-        ],
-        "slowdown, whole": slowdown(whole),
-        "slowdown, fitted": slowdown(closest),
-        "weeks agree": closest["weekly_correlation"].map("{:.1f}".format),
-    }
-    return pd.DataFrame(columns)
 
 
 summary = head_start_table  # as released

@@ -87,7 +87,9 @@ def literal_features(jobs: pd.DataFrame) -> pd.DataFrame:
         status=jobs["status"].map(SWF_STATUS),
     ).reindex(columns=FIELDS)
     numbers = fields.apply(pd.to_numeric, errors="coerce").fillna(-1)
-    return numbers.join(paper_features(jobs).loc[:, "last_runtime":"day_cos"])
+    features = paper_features(jobs)
+    history = features.columns.slice_indexer("last_runtime", "day_cos")
+    return numbers.join(features.iloc[:, history])
 
 
 def agreement_with_published(runs: pd.DataFrame) -> pd.DataFrame:

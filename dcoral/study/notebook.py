@@ -73,8 +73,8 @@ def _experiment(notebook: dict[str, Any]) -> Experiment:
     if "targets" in own and not own["targets"] and "log" in own:  # notebook 08's name for it
         settings["targets"] = own["log"]
     experiment = Experiment(**settings)
-    if own.get("log") is not None:
-        experiment.name(own["log"])
+    if log := own.get("log"):
+        experiment.name(log)
     for name in experiment.logs.named_by:  # so that a bad log fails before any work is done
         experiment.log(name)
     return experiment

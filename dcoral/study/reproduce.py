@@ -18,6 +18,7 @@ from dcoral.study.notebook import TRANSIENT
 from dcoral.study.reference import QUICK, RENEW
 
 NOTEBOOKS = sorted((PROJECT / "notebooks").glob("[0-9]*.ipynb"))
+CELL_METADATA = ("tags", "jupyter")  # the second folds the cells that exist for CI
 FIGURES = PROJECT / "figures"
 LOGS = {"smoke": (), "quick": ("CTC", "KTH", "SDSC", "SDSC-SP2", "Leuven"), "paper": PUBLIC_LOGS}
 
@@ -103,7 +104,7 @@ def _for_publishing(notebook: Any) -> str:
     """Return a notebook's text without what differs from run to run: times, paths and progress."""
     notebook.metadata = {name: notebook.metadata[name] for name in ("kernelspec", "language_info")}
     for cell in notebook.cells:
-        cell.metadata = {"tags": cell.metadata.tags} if cell.metadata.get("tags") else {}
+        cell.metadata = {key: cell.metadata[key] for key in CELL_METADATA if cell.metadata.get(key)}
         if cell.cell_type == "code":
             cell.outputs = [one for one in cell.outputs if TRANSIENT not in one.get("metadata", {})]
             for output in cell.outputs:

@@ -31,7 +31,7 @@ MOST_SEEDS = 3
 DAYS_OF_HISTORY = (0, 1, 3, 7, 14, 30, 90)
 
 
-def transfer(experiment: Experiment) -> pd.DataFrame:
+def transfer_tracks(experiment: Experiment) -> pd.DataFrame:
     """Score the history network on each target, beside the rules and XGB on equal terms.
 
     ================== ===========================================================================
@@ -182,3 +182,6 @@ def score_test_days(log: Domain, network: HistoryNetwork, n_days: int) -> list[d
             scores = score(y, classes.to_numpy(), blocks)
             records.append({"target": log.name, "method": method, "variant": str(length), **scores})
     return records
+
+
+transfer = transfer_tracks  # as released

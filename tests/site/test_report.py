@@ -4,11 +4,11 @@ import sys
 
 import pandas as pd
 import pytest
+import writers
 
 import dcoral
 from dcoral.cli import main
 from dcoral.features.rules import RULES
-from dcoral.logs.sources import writers
 from dcoral.scheduler.machine import utilisation
 from dcoral.site import findings, recorded, tables
 from dcoral.site.report import write_report

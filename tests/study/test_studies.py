@@ -3,11 +3,11 @@ import gzip
 import numpy as np
 import pandas as pd
 import pytest
+import writers
 
 import dcoral
 from dcoral.features.rules import RULES
 from dcoral.labels import largest_class
-from dcoral.logs.sources import writers
 from dcoral.scheduler.replay import ModelPolicy
 from dcoral.study import adaptation, boosted, paper, scheduling, votes
 from dcoral.study.catalogue import STUDIES, run_studies

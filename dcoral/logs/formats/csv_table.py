@@ -8,7 +8,6 @@ import pandas as pd
 from dcoral.logs.context import ReadContext
 from dcoral.logs.parsing import delimited, headers, text
 from dcoral.logs.parsing.job_columns import parse_jobs
-from dcoral.logs.parsing.repeats import one_per_job
 from dcoral.logs.parsing.sacct_fields import Layout
 from dcoral.logs.parsing.sections import Row, sections
 
@@ -29,14 +28,14 @@ def might_be(head: str) -> bool:
     )
 
 
-def read(paths: Sequence[Path], context: ReadContext) -> pd.DataFrame:
+def read(paths: Sequence[Path], context: ReadContext) -> list[pd.DataFrame]:
     parts = []
     for path in paths:
         header = _find_header(text.head(path), context)
         for names, raw in sections(_rows(path, header, context), path, context):
             raw.comma_decimals = header.delimiter != ","
             parts.append(parse_jobs(raw, headers.is_sacct(names)))
-    return one_per_job(parts, context)
+    return parts
 
 
 def _count_known(names: Sequence[str], context: ReadContext) -> int:

@@ -11,7 +11,8 @@ from dcoral.logs.formats import csv_table, parquet, pbs, sacct_json, sacct_text,
 from dcoral.logs.parsing import text
 from dcoral.logs.parsing.sacct_lines import ADVICE
 
-# A format is anything with `recognises(head)` and `read(paths, context)`. The first match wins.
+# A format is anything with `recognises(head)`, and a `read(paths, context)` that returns tables of
+# records. The first match wins.
 FORMATS: dict[str, Any] = {
     "Parquet": parquet,
     "sacct JSON": sacct_json,

@@ -11,14 +11,13 @@ from dcoral.logs.context import KEPT, LogError, ReadContext
 from dcoral.logs.parsing import headers
 from dcoral.logs.parsing.job_columns import parse_jobs
 from dcoral.logs.parsing.raw_records import RawRecords
-from dcoral.logs.parsing.repeats import one_per_job
 
 
 def recognises(head: str) -> bool:
     return head.startswith("PAR1")
 
 
-def read(paths: Sequence[Path], context: ReadContext) -> pd.DataFrame:
+def read(paths: Sequence[Path], context: ReadContext) -> list[pd.DataFrame]:
     parts = []
     for path in paths:
         try:
@@ -26,7 +25,7 @@ def read(paths: Sequence[Path], context: ReadContext) -> pd.DataFrame:
         except (pa.ArrowException, OSError, ValueError, KeyError, TypeError) as error:
             raise LogError(f"{path}: the Parquet file is truncated or damaged ({error})") from None
         parts.append(from_frame(frame, str(path), context))
-    return one_per_job(parts, context)
+    return parts
 
 
 def from_frame(frame: pd.DataFrame, name: str, context: ReadContext) -> pd.DataFrame:

@@ -43,7 +43,7 @@ def recognises(head: str) -> bool:
     return bool(re.search(rf"(?m)^([^;\n]*[-:\0])?{STAMP.pattern}", head))
 
 
-def read(paths: Sequence[Path], context: ReadContext) -> pd.DataFrame:
+def read(paths: Sequence[Path], context: ReadContext) -> list[pd.DataFrame]:
     clock: Clock = []
     in_order = sorted(paths, key=_first_stamp) if len(paths) > 1 else paths
     parts = [_parse_records(batch, context) for batch in batches(in_order, context, clock)]
@@ -67,7 +67,8 @@ def read(paths: Sequence[Path], context: ReadContext) -> pd.DataFrame:
         last_reading = np.searchsorted(times, jobs["submit"], side="right") - 1
         jobs["utc_offset"] = offsets[last_reading.clip(0)]
     # Jobs submitted in one second are put in the order of their numbers, not of their ends.
-    return jobs.iloc[np.lexsort((jobs["job_id"].argsort().argsort(), jobs["job_id"].str.len()))]
+    by_number = np.lexsort((jobs["job_id"].argsort().argsort(), jobs["job_id"].str.len()))
+    return [jobs.iloc[by_number]]
 
 
 def _first_stamp(path: Path) -> tuple[str, ...]:

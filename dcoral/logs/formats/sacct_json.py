@@ -12,7 +12,6 @@ from dcoral.logs.context import KEPT, LogError, ReadContext
 from dcoral.logs.parsing import text
 from dcoral.logs.parsing.job_columns import parse_jobs
 from dcoral.logs.parsing.raw_records import RawRecords, text_table
-from dcoral.logs.parsing.repeats import one_per_job
 
 MAX_JOB = 64 * text.MAX_LINE  # characters; a job lists all of its steps
 _MESSAGE = re.compile(r"\n(?!null|true|false)[A-Za-z].*")  # a warning, saved with the output
@@ -30,7 +29,7 @@ def recognises(head: str) -> bool:
     return bool(re.match(r'(?s)\s*\{.*"jobs"\s*:\s*\[', _MESSAGE.sub("", "\n" + head)))
 
 
-def read(paths: Sequence[Path], context: ReadContext) -> pd.DataFrame:
+def read(paths: Sequence[Path], context: ReadContext) -> list[pd.DataFrame]:
     names = _COLUMNS + [KEPT + key for key in context.keep]
     positions = {name: at for at, name in enumerate(names)}
     parts = []
@@ -40,7 +39,7 @@ def read(paths: Sequence[Path], context: ReadContext) -> pd.DataFrame:
         table = table.drop(columns=[KEPT + key for key in context.keep if key not in keys])
         context.skip_columns(keys - _READ)
         parts.append(parse_jobs(RawRecords(table, context, _UNITS, place="job"), sacct=True))
-    return one_per_job(parts, context)
+    return parts
 
 
 def _rows(path: Path, keys: set[str], context: ReadContext) -> Iterator[tuple[int, list[str]]]:

@@ -9,7 +9,6 @@ import pandas as pd
 from dcoral.logs.context import LogError, ReadContext
 from dcoral.logs.parsing.job_columns import parse_jobs
 from dcoral.logs.parsing.raw_records import RawRecords
-from dcoral.logs.parsing.repeats import one_per_job
 from dcoral.logs.parsing.sacct_lines import ADVICE, recognises, rows
 from dcoral.logs.parsing.sections import sections
 
@@ -19,7 +18,7 @@ __all__ = ["read", "recognises"]
 _CUT_DURATION = r"^((?:\d+-)?\d\d:\d\d)(?::\d?)?\+$"
 
 
-def read(paths: Sequence[Path], context: ReadContext) -> pd.DataFrame:
+def read(paths: Sequence[Path], context: ReadContext) -> list[pd.DataFrame]:
     parts = []
     for path in paths:
         for _, raw in sections(rows(path, context), path, context, ADVICE):
@@ -28,7 +27,7 @@ def read(paths: Sequence[Path], context: ReadContext) -> pd.DataFrame:
                     f"{path}: with no End or State, running jobs would look finished. {ADVICE}"
                 )
             parts.append(_jobs(raw))
-    return one_per_job(parts, context)
+    return parts
 
 
 def _jobs(raw: RawRecords) -> pd.DataFrame:

@@ -16,7 +16,6 @@ from dcoral.logs.clock import EARLIEST, utc_offsets
 from dcoral.logs.context import STAND_IN, LogError, ReadContext
 from dcoral.logs.occupancy import LARGEST_MACHINE
 from dcoral.logs.parsing import text
-from dcoral.logs.parsing.repeats import one_per_job
 
 FIELDS = (
     "job_id submit wait runtime used_procs used_cpu used_memory procs requested memory "
@@ -34,9 +33,8 @@ def recognises(head: str) -> bool:
     )
 
 
-def read(paths: Sequence[Path], context: ReadContext) -> pd.DataFrame:
-    files = [_read_file(path, context) for path in paths]
-    return one_per_job(files, context) if len(files) > 1 else files[0]
+def read(paths: Sequence[Path], context: ReadContext) -> list[pd.DataFrame]:
+    return [_read_file(path, context) for path in paths]
 
 
 def _read_file(path: Path, context: ReadContext) -> pd.DataFrame:
