@@ -35,6 +35,7 @@ def write_logs(jobs):
     """The files that the docs speak of, in the current folder."""
     writers.write_sacct(jobs, "jobs.txt", at=jobs["submit"][1300])
     writers.write_pbs(jobs, "accounting")
+    Path("config.txt").write_text("PriorityWeightAge = 100000\nPriorityWeightFairShare = 100000\n")
     sent = pd.to_datetime(jobs["submit"], unit="s").dt.strftime("%d/%m/%Y %H:%M:%S")
     jobs[["runtime", "procs"]].assign(
         login=jobs["user"], limit=jobs["requested"] / 60, sent=sent

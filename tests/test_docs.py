@@ -28,7 +28,10 @@ def test_no_snippet_reaches_a_scheduler(monkeypatch):
 
 
 def test_the_export_command_is_the_one_that_errors_give():
-    assert EXPORT in (PROJECT / "docs" / "log-formats.md").read_text()
+    assert all(
+        EXPORT in (PROJECT / "docs" / f"{page}.md").read_text()
+        for page in ("log-formats", "your-site")
+    )
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -43,9 +46,8 @@ def test_every_table_of_results_is_generated(name):
 
 
 def test_a_stale_table_is_rewritten():
-    marker = "<!-- records: means(published(1)).to_frame()[:1] -->\n"
-    fresh = "|  | mean |\n|---|---|\n| RF | 0.407 |\n"
-    assert refreshed(f"{marker}| RF | 0.999 |\n\nText.\n") == f"{marker}{fresh}\nText.\n"
+    page = refreshed("<!-- records: paper.headline -->\n| CNN | 0.999 |\n\nText.\n")
+    assert "0.999" not in page and page.endswith("| 0.390 |\n\nText.\n")
 
 
 @pytest.mark.parametrize(

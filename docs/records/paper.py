@@ -1,0 +1,158 @@
+"""The pages' figures on the paper's methods, from the committed records."""
+
+from functools import cache
+
+import pandas as pd
+
+from dcoral import study
+from dcoral.study import literal, search
+
+runs = cache(study.load_results)
+
+
+def _means(records: pd.DataFrame) -> pd.Series:
+    return study.table(records).loc["mean"]
+
+
+def _reading(name: str) -> pd.DataFrame:
+    return runs("literal")[runs("literal")["variant"] == name]
+
+
+def _points(records: pd.DataFrame, method: str, other: str) -> str:
+    ours, theirs = (records[records["method"] == name] for name in (method, other))
+    return study.format_gain(**study.gain(ours, theirs))
+
+
+def headline() -> pd.DataFrame:
+    names = {
+        "vote rule": "a vote of the user's last jobs, untrained",
+        "XGB": "boosted trees (XGB), the paper's best here",
+        "CNN": "the paper's network",
+        "DCORAL": "that network with CORAL",
+    }
+    assert _means(runs("table1"))[list(literal.SETTINGS)].idxmax() == "XGB"
+    table = pd.DataFrame({"ours": _means(runs("table1")), "published": _means(study.published(1))})
+    return table.loc[list(names)].rename(names).rename_axis("mean accuracy at another site")
+
+
+def table_1() -> pd.DataFrame:
+    table = study.table(runs("table1")).T
+    return table.assign(published=_means(study.published(1))).rename_axis("method")
+
+
+def claims() -> pd.DataFrame:
+    return study.paper_claims(runs("table1"), 1).rename_axis("claim")
+
+
+def bound() -> str:
+    both = search.beside_bound(runs("table1"), runs("bound"))
+    return (
+        f"With each pair's best CORAL weight, from 1 to 1,000, DCORAL leads the CNN by "
+        f"{_points(both, search.BOUND, 'CNN')} and the vote rule by "
+        f"{_points(both, search.BOUND, 'vote rule')}. That choice takes the target's labels, so it "
+        "is an upper bound. Both sides have the same three seeds."
+    )
+
+
+def own_labels() -> str:
+    means = study.domain_gap_table(runs("table1"), runs("gap"))["mean"].str.split().str[0]
+    return (
+        f"On each target's second half, XGB scores {means['XGB']}. Trained on that target's own "
+        f"first half it scores {means['XGB, own first half']}, and the vote rule scores "
+        f"{means['vote rule']}."
+    )
+
+
+def unstated_choices() -> pd.DataFrame:
+    table = study.table(runs("ablation"), rows="variant")
+    choices = ["headline", "no scaling", "plain z-score", "raw ids, absolute times"]
+    return table.loc[choices, ["XGB", "CNN", "DCORAL"]].rename_axis("choice")
+
+
+def literal_reading() -> pd.DataFrame:
+    theirs = literal.mean_cells(study.published(1))
+    arithmetic = literal.mean_cells(_reading("literal"))[literal.ARITHMETIC]
+    trained = study.agreement_with_published(_reading("literal"))
+    columns = {
+        "our Table 1": study.agreement_with_published(runs("table1"))["correlation"],
+        "arithmetic": theirs.corrwith(arithmetic),
+        "trained": trained["correlation"],
+        "distance, arithmetic": theirs.sub(arithmetic, axis=0).abs().mean(),
+        "distance, trained": trained["distance"],
+    }
+    return pd.DataFrame(columns).map("{:.2f}".format).rename_axis("published row")
+
+
+def other_readings() -> pd.DataFrame:
+    names = {
+        "literal": "z-score by log, with the leak",
+        "no leak": "z-score by log, no leak",
+        "source's z-score": "the source's z-score, with the leak",
+        "source's z-score, no leak": "the source's z-score, no leak",
+    }
+    rows = {}
+    for reading, name in names.items():
+        accuracy = _reading(reading).groupby("method")["accuracy"].mean()
+        agreement = study.agreement_with_published(_reading(reading))["correlation"]
+        rows[name] = {f"{one}'s accuracy": accuracy[one] for one in ("RF", "FF")}
+        rows[name] |= {f"{one}'s correlation": agreement[one] for one in ("RF", "FF")}
+    return pd.DataFrame(rows).T.map("{:.2f}".format).rename_axis("reading")
+
+
+def other_scalings() -> str:
+    theirs = literal.mean_cells(study.published(1))["Bi-LSTM"]
+    found = [
+        f"{theirs.corr(literal.mean_cells(_reading(name))[literal.ARITHMETIC]):.2f} with {name}"
+        for name in literal.SCALINGS
+        if name != literal.LITERAL
+    ]
+    guess = _means(runs("table1"))["commonest class"]
+    return (
+        "Other scalings by log fit less well. The arithmetic's correlation with the Bi-LSTM's row "
+        f"is {study.listed(found)}. Under the literal reading, CORAL gains "
+        f"{_points(_reading('literal'), 'DCORAL', 'CNN')}. The published gain is measured from a "
+        f"CNN at {_means(study.published(1))['CNN']}, below the {guess} of always guessing the "
+        "source's commonest class."
+    )
+
+
+def controls() -> pd.DataFrame:
+    gains = study.gains(runs("controls"), "method", "CNN", within="variant")
+    table = study.gains_table(gains, "variant", "method").add_suffix("'s gain")
+    table.insert(0, "CNN", study.table(runs("controls"), rows="variant")["CNN"])
+    return table.rename_axis("made shift")
+
+
+def table_2() -> pd.DataFrame:
+    months = dict(list(runs("table2").groupby("dataset", sort=False)))
+    table = pd.DataFrame({name: _means(part) for name, part in months.items()})
+    table.loc["CORAL's gain"] = [_points(part, "DCORAL", "CNN") for part in months.values()]
+    return table.assign(**{"published (NCAR)": _means(study.published(2))}).rename_axis("method")
+
+
+def alignments() -> pd.DataFrame:
+    redrawn = study.gains(runs("shares"), "variant", "none").assign(method="FF, equal shares")
+    gains = pd.concat([study.gains(runs("adaptation"), "variant", "none"), redrawn])
+    return study.gains_table(gains, "variant", "method").rename_axis("alignment")
+
+
+def full_width() -> str:
+    full = runs("width").query("method == 'DCORAL'")["accuracy"].item()
+    usual = runs("sweep").query("variant == '1' and source == 'CTC' and target == 'KTH'")
+    return (
+        f"From CTC to KTH, with one seed, DCORAL scores {full:.3f} at AlexNet's full width, and "
+        f"{usual['accuracy'].item():.3f} at our quarter of it."
+    )
+
+
+def winners() -> pd.DataFrame:
+    settings = {}
+    for name, candidate in search.WINNERS.items():
+        drawn = search.draw(name, candidate)
+        settings[name] = ", ".join(f"{key}={value}" for key, value in drawn.items()) or "defaults"
+    return pd.Series(settings).to_frame("Table 1's settings").rename_axis("method")
+
+
+def cpu_hours() -> str:
+    hours = study.load_summary("runs")["seconds"].sum() / 3600
+    return f"By their records, the `paper` profile's fits take {hours:.0f} hours of CPU time."
