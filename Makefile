@@ -62,7 +62,7 @@ lint: $(READY)
 docs: $(READY)
 	$(BIN)/python -m sphinx --quiet --fail-on-warning --fresh-env --conf-dir docs --doctree-dir output/doctrees . output/docs
 
-# Those named *_long.py take half an hour, and are run by hand.
+# Those named *_long.py take up to half an hour, and are run by hand.
 BENCHMARKS := $(filter-out %/measure.py %_long.py,$(wildcard tests/benchmarks/*.py))
 
 benchmark: $(READY)

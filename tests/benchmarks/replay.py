@@ -7,7 +7,7 @@ import time
 
 import numpy as np
 import pandas as pd
-from measure import main, say, within
+from measure import main, race, say, within
 
 import dcoral
 
@@ -17,6 +17,7 @@ POLICIES = {
     "head starts": {"head_start": "rule"},
     "500 reservations": {"head_start": "rule", "reservations": 500},
     "all reservations": {"head_start": "rule", "reservations": "all"},
+    "fair share": {"head_start": "rule", "priority": "fair-share"},
 }
 
 
@@ -65,6 +66,12 @@ def backlog():
             say(f"{workload.__name__}, {name}: 10 x the jobs", times, at_most=15)
 
 
+def fair_share():
+    jobs = dcoral.load_log("SDSC")
+    times = race(lambda: dcoral.replay(jobs, priority="fair-share"), lambda: dcoral.replay(jobs), 3)
+    say("SDSC under fair share / by age", times, at_most=20)
+
+
 LONG_REPLAY = """
 import signal, dcoral
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background jobs ignore it
@@ -88,4 +95,4 @@ def interrupt():
 
 
 if __name__ == "__main__":
-    main(backlog, interrupt)
+    main(backlog, fair_share, interrupt)

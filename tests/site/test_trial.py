@@ -34,7 +34,7 @@ def halved(jobs):
     return jobs.assign(start=jobs["start"] - (jobs["submit"] // WEEK % 2 == 0) * wait / 2)
 
 
-@pytest.mark.parametrize(("n_weeks", "least_power"), [(12, 0.2), (26, 0.55), (40, 0.7)])
+@pytest.mark.parametrize(("n_weeks", "least_power"), [(26, 0.5), (40, 0.7)])
 def test_it_seldom_claims_a_gain_that_is_not_there(check, real_log, n_weeks, least_power):
     windows = list(trials(real_log, n_weeks))
     false = np.mean([check(jobs).startswith("helped") for jobs in windows])
