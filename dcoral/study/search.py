@@ -46,9 +46,9 @@ SPACES: dict[str, dict[str, Any]] = {
 }
 DEFAULTS = "defaults"
 # The candidates that `ranking` puts first in the committed search. A test holds the two together.
-WINNERS = {"RF": "2", "XGB": "0", "FF": "5", "Bi-LSTM": "1", "CNN": "15"}
+WINNERS = {"RF": "10", "XGB": "0", "FF": "5", "Bi-LSTM": "8", "CNN": "5"}
 
-BOUND_WEIGHTS = (1.0, 10.0, 100.0, 1000.0)
+BOUND_WEIGHTS = (1.0, 30.0, 1000.0)
 BOUND = "DCORAL (upper bound)"
 
 
