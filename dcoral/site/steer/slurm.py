@@ -76,9 +76,13 @@ def ask(*command: str, out: TextIO | int = PIPE) -> str:
     """What a command prints. Raises SlurmError, with its last words, if it fails."""
     done = _run(*command, out=out)
     if done.returncode:
-        last_words = "; ".join(_complaints(done)[-3:])
-        raise SlurmError(f"{command[0]} failed: {last_words[:400]}")
+        raise _failure(done)
     return done.stdout
+
+
+def _failure(done: subprocess.CompletedProcess[str]) -> SlurmError:
+    last_words = "; ".join(_complaints(done)[-3:])
+    return SlurmError(f"{done.args[0]} failed: {last_words[:400]}")
 
 
 def _run(
@@ -116,7 +120,11 @@ def settings() -> dict[str, str]:
             "SLURM_CLUSTERS is set, which would mix one cluster's queue with another's history; "
             "unset it, and run this on the cluster to be steered"
         )
-    return dict(re.findall(r"^(\w+) *= *(.*?) *$", ask("scontrol", "show", "config"), re.MULTILINE))
+    done = _run("scontrol", "show", "config")
+    # The status is that of a final ping, which fails under a rate limit though the settings came.
+    if done.returncode and "PriorityType" not in done.stdout:
+        raise _failure(done)
+    return dict(re.findall(r"^(\w+) *= *(.*?) *$", done.stdout, re.MULTILINE))
 
 
 def in_federation() -> bool:
