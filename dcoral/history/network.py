@@ -6,7 +6,7 @@ import math
 import warnings
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -108,7 +108,7 @@ class HistoryNetwork:
     # scikit-learn's base class would give these two, and add a second to every command.
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """The settings, by name."""
-        return asdict(self)
+        return {field.name: getattr(self, field.name) for field in fields(self)}
 
     def set_params(self, **settings: Any) -> Self:
         """Change settings and keep the weights. Returns the network."""
