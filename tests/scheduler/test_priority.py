@@ -212,6 +212,7 @@ def test_an_absurd_machine_is_refused(site):
         dcoral.replay(site, procs=10**30)
 
 
+@pytest.mark.filterwarnings("always")
 def test_the_command(config, site, tmp_path, capsys):
     jobs = site[:30].assign(gpus=2, submit=site["submit"].iloc[0])
     jobs.to_csv(tmp_path / "jobs.csv", index=False)

@@ -41,6 +41,10 @@ def log(site):
 @pytest.mark.parametrize("form", FORMS)
 def test_every_form_means_the_same_on_a_filtered_table(log, use, form):
     jobs = log[log.index % 3 > 0]
+    if use is by_grid and len(FORMS[form](jobs, log)) > len(jobs):
+        with pytest.raises(ValueError, match="one row for each"):  # they may be another log's
+            use(jobs, FORMS[form](jobs, log))
+        return
     assert use(jobs, FORMS[form](jobs, log)) == use(jobs, jobs["runtime"].to_numpy())
     assert use(jobs, FORMS[form](jobs, log)) != use(jobs, jobs["runtime"].to_numpy()[::-1])
 
@@ -50,5 +54,7 @@ def test_what_has_two_readings_is_refused(log, use):
     reordered = log.set_axis(log.index[::-1])
     with pytest.raises(ValueError, match="by position or by index"):
         use(reordered, pd.Series(log["runtime"].to_numpy()))
-    with pytest.raises(ValueError, match="could hold ids"):
+    with pytest.raises(
+        ValueError, match="one row for each" if use is by_grid else "could hold ids"
+    ):
         use(log[100:200], log["runtime"][150:300])

@@ -225,7 +225,7 @@ def test_published_figures_stand_only_beside_the_papers_logs(tmp_path):
     "misalign",
     [
         lambda values: values[:-1],
-        lambda values: values.set_axis(values.index + 1),
+        lambda values: values.set_axis(values.index + 2),
         lambda values: values.set_axis([0, *values.index[:-1]]),
         lambda values: pd.concat([values, values], ignore_index=True),
     ],
