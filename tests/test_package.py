@@ -114,7 +114,7 @@ def test_compiled_code_reads_only_its_own_folder():
     with_numba = [
         file
         for file in SOURCES
-        if any(name.startswith("numba") for _, name in imports(file, SOURCES[file]))
+        if re.search(r"import numba|from numba import", SOURCES[file])  # not its uncached helpers
     ]
     assert with_numba == ["common/compiled.py"]
 
