@@ -64,7 +64,7 @@ def check_names(cells: Sequence[str], shared: Sequence[str]) -> list[str]:
             f"unknown parameter {', '.join(unknown)}; this notebook's are {', '.join(own)}"
         )
     # A reader may add names of their own, so a near miss is refused only in a parameter's place.
-    known = [*shared, "log", "procs", "show_users"]
+    known = [*shared, "log", "procs", "show_users", "priority", "resource"]
     for name in own:
         if name not in known and (meant := difflib.get_close_matches(name, known, n=1, cutoff=0.8)):
             problem = f"unknown parameter {name}; did you mean {meant[0]}?"
