@@ -30,7 +30,7 @@ OUTCOMES = {
 CONDITIONS = {"age": "If your queue goes by age", "fair-share": "Under fair share"}
 FAIR_SHARE = (
     "Many Slurm sites go by fair share. To replay your own order, save the output of "
-    "`scontrol show config` and add --priority FILE."
+    '"scontrol show config" and add --priority FILE.'
 )
 SHORT = 10 * MINUTE
 BANDS = {"length": "Jobs that run {}", "width": "Jobs that take {} of the machine"}
@@ -60,7 +60,7 @@ def answer(case: Case, under_fair_share: Case | None, cautions: Sequence[str] = 
     else:
         points = {
             "Gain" if case.verdict.name == "try" else "Effect": _effect(case),
-            "Why": _doubt(case),
+            "Why": _why(case),
             "Risk": _risk(case),
             "Who loses": _losers(case),
         }
@@ -118,14 +118,14 @@ def _effect(case: Case) -> str:
     return text
 
 
-def _doubt(case: Case) -> str:
-    """Why the verdict is not to try."""
-    if case.verdict.name == "try":
-        return ""
+def _why(case: Case) -> str:
+    """The verdict's measure, and what speaks against it."""
     text = (
-        "The slowdown, which weighs a wait against the job's own length, becomes "
+        "The verdict goes by slowdown, which weighs a wait against the job's length. It becomes "
         f"{slowdown_change(case.closest)}."
     )
+    if case.verdict.name == "try":
+        return text
     rule = case.closest.table.loc[BY_RULE]
     if clearly_better(case.closest):
         text += " But the slowdown or the average wait clearly rises in one of the replays."
