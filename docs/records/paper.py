@@ -47,10 +47,10 @@ def claims() -> pd.DataFrame:
 def bound() -> str:
     both = search.beside_bound(runs("table1"), runs("bound"))
     return (
-        f"With each pair's best CORAL weight of 1, 30 and 1,000, DCORAL leads the CNN by "
-        f"{_points(both, search.BOUND, 'CNN')} and the vote rule by "
-        f"{_points(both, search.BOUND, 'vote rule')}. That choice takes the target's labels, so it "
-        "is an upper bound. Both sides have the same three seeds."
+        f"With each pair's best CORAL weight of 1, 30 and 1,000, DCORAL is "
+        f"{_points(both, search.BOUND, 'CNN')} against the CNN, and "
+        f"{_points(both, search.BOUND, 'vote rule')} against the vote rule. That choice takes the "
+        "target's labels, so it is an upper bound. Both sides have the same three seeds."
     )
 
 

@@ -74,7 +74,12 @@ def test_its_model_file_gives_the_numbers_that_it_gave(tmp_path):
 def test_its_records_give_the_table_that_they_gave():
     runs = load_results("table1", RELEASE / "records")
     assert tables.table(runs).to_csv() == (RELEASE / "table1.csv").read_text()
-    assert len(verdicts.verdicts(runs, 1)) == 4
+    # These are not the paper's logs, so the claim about the published lead no longer applies.
+    assert verdicts.verdicts(runs, 1)["verdict"].to_dict() == {
+        "DCORAL beats CNN on every pair": "undecided",
+        "DCORAL varies least across pairs": "undecided",
+        "Bi-LSTM is the best backbone": "does not hold",
+    }
     transfer = load_results("transfer", RELEASE / "records").query("variant != 'coral'")
     assert set(verdicts.lead_over_rules(transfer)["method"]) >= {"history", "history-pretrained"}
 

@@ -177,7 +177,7 @@ class Claim(NamedTuple):
 
 
 PUBLISHED_GAIN = Claim(
-    "DCORAL's lead over CNN is as large as published", "its mean lead", _lead("DCORAL", "CNN"), True
+    "DCORAL beats CNN by the published mean", "its mean lead", _lead("DCORAL", "CNN"), True
 )
 CLAIMS = {
     1: [
