@@ -24,8 +24,8 @@ from dcoral.scoring.several_logs import (
 BOTH = {"history network": "model", "true runtime": "actual"}
 # For each use, the built-in methods as `replay` names them. The first is the usual baseline.
 BUILT_IN: dict[str, Mapping[str, str | None]] = {
-    "head_start": {"no head start": None, "request": "request", "rule": "rule"} | BOTH,
-    "estimate": {"request": "request", "last two": "last-two"} | BOTH,
+    "head_start": {"no head start": None, "request": "request", "rule": "rule", **BOTH},
+    "estimate": {"request": "request", "last two": "last-two", **BOTH},
 }
 
 

@@ -115,9 +115,17 @@ def verdicts(experiment: Experiment) -> pd.DataFrame:
         for priority in AGE, FAIR_SHARE:
             found = views(jobs, None, machine_size(jobs, held=True), priority=priority)
             weekly = weekly_waits(jobs, found).corr("spearman")["recorded"]
-            row = {"log": name, "priority": priority.name, "verdict": judge(jobs, found).name}
-            row |= {"usable": found[-1].usable, "weekly_correlation": weekly.iloc[-1]}
-            rows.append(row | found[-1].table.loc[BY_RULE].filter(like="ratio").to_dict())
+            fitted = found[-1]
+            rows.append(
+                {
+                    "log": name,
+                    "priority": priority.name,
+                    "verdict": judge(jobs, found).name,
+                    "usable": fitted.usable,
+                    "weekly_correlation": weekly.iloc[-1],
+                    **fitted.table.loc[BY_RULE].filter(like="ratio"),
+                }
+            )
     return pd.DataFrame(rows)
 
 
