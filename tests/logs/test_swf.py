@@ -61,7 +61,7 @@ def test_preempted_parts(read_text, preemption, runtimes):
 
 def test_broken_lines_are_named(read_text):
     with pytest.warns(LogWarning, match=r"line 3: a field is not a number.*line 6: 4 fields"):
-        jobs = read_text("; header\n" + row() + row(run="x") + row() * 2 + "9 1 1 1")
+        jobs = read_text("; header\n" + row() + row(run="x") + row(3) + row(4) + "9 1 1 1")
     assert len(jobs) == 3 and jobs.attrs["dropped"] == {"broken record": 2}
 
 
@@ -71,9 +71,11 @@ def test_times_may_have_decimals(read_text):
 
 @pytest.mark.parametrize("extra", [" 0.975", "\tgpu 7 x", " ; a remark"])
 def test_extra_columns_are_ignored_but_two_lines_run_together_are_not(read_text, extra):
-    line = row().replace("\n", extra + "\n")
-    assert read_text(line * 2).equals(read_text(row() * 2))
-    assert read_text(line * 2 + row().strip() + " " + line).attrs["dropped"] == {"broken record": 1}
+    clean = row(1) + row(2)
+    lines = clean.replace("\n", extra + "\n")
+    assert read_text(lines).equals(read_text(clean))
+    together = row(3).strip() + " " + row(4).replace("\n", extra + "\n")
+    assert read_text(lines + together).attrs["dropped"] == {"broken record": 1}
 
 
 @pytest.mark.parametrize("submit", [-500, 0, 10**7])
