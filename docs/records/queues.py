@@ -9,7 +9,10 @@ from dcoral.study import scheduling
 
 def headline() -> pd.DataFrame:
     table = study.fair_share_table(study.load_summary("fair-share"))
-    titles = {"order alone": "no head starts, over age", "slowdown": "head starts, over none"}
+    titles = {
+        "order alone": "slowdown, against a queue by age",
+        "slowdown": "head starts multiply that by",
+    }
     return table[list(titles)].rename(columns=titles).rename_axis("the queue goes by")
 
 
