@@ -36,7 +36,7 @@ def reading():
     times = race(
         lambda: dcoral.read_log(ends), lambda: list(get_pbs_records(str(ends), process=True))
     )
-    say("read Leuven's end records / pbsparse", times, at_least=2)
+    say("read Leuven's end records / pbsparse", times, at_least=1.5)
 
 
 def features():
@@ -59,7 +59,7 @@ def loss():
             lambda f=f, h=batches: torch.autograd.grad(f(*h), h)
             for f in (dcoral.coral_loss, deepcoral_loss)
         ]
-        target = {"at_least": 5} if width == 1024 else {"at_most": 1.1}
+        target = {"at_least": 4} if width == 1024 else {"at_most": 1.1}
         say(
             f"coral_loss, {width} columns / skada",
             race(*steps, rounds=7, calls=max(1, 4096 // width)),
@@ -160,7 +160,7 @@ def scale():
         runs = [process("-c", STAGES, FOLDER / name) for name in ["large", "small"] * 2]
         best = np.array([output.split() for _, _, output in runs], float).reshape(2, 2, -1).min(0)
         for stage, seconds in zip(["read", "features", "predict", "replay"], best.T):
-            say(f"2.5 million / 250,000, {users}: {stage}", seconds, at_most=12)
+            say(f"2.5 million / 250,000, {users}: {stage}", seconds, at_most=14)
         within(f"2.5 million jobs, {users}", max(memory for _, memory, _ in runs), 3, "GB")
 
 

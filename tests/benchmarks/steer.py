@@ -25,9 +25,8 @@ def one_run(what, folder, **jobs):
     )
     after = os.times()
     *_, summary, torch = printed.splitlines()
-    assert f"{QUEUED:,} updates sent" in summary and f"from {FINISHED:,} finished" in summary, (
-        summary
-    )
+    assert f"500 updates sent; {QUEUED - 500:,} left" in summary, summary
+    assert f"from {FINISHED:,} finished" in summary, summary
     seconds = (
         after.children_user + after.children_system - before.children_user - before.children_system
     )
@@ -53,9 +52,8 @@ def steer():
             minutes[FINISHED:],
         )
     )
-    with (
-        tempfile.TemporaryDirectory() as folder
-    ):  # the stand-ins forget, so each run updates every job
+    # The stand-ins forget, so each run finds every job in need of an update.
+    with tempfile.TemporaryDirectory() as folder:
         one_run("first run", Path(folder), finished=finished, queued=queued)
         one_run("later run", Path(folder), finished=finished[-100:], queued=queued)
 
