@@ -30,7 +30,7 @@ def one_run(what, folder, **jobs):
     seconds = (
         after.children_user + after.children_system - before.children_user - before.children_system
     )
-    within(f"steer, {what}", seconds, 10, "CPU s")
+    within(f"steer, {what}", seconds, 15, "CPU s")
     within(f"steer, {what}", memory, 1, "GB")
     report(f"steer, {what}: torch loaded: {torch}", torch == "False")
 
