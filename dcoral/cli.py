@@ -3,6 +3,7 @@
 import argparse
 import atexit
 import gc
+import io
 import os
 import re
 import sys
@@ -29,8 +30,8 @@ class _SafeStream:
     # Tabs and newlines pass, as does the carriage return with which a progress bar begins.
     CONTROL = re.compile(r"(?!\A\r)[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
-    def __init__(self, stream: TextIO) -> None:
-        self.stream = stream
+    def __init__(self, stream: TextIO | None) -> None:
+        self.stream = stream or io.StringIO()  # None if the shell closed it
 
     def write(self, text: str) -> int:
         try:

@@ -32,6 +32,11 @@ def checked_edges(edges: ArrayLike) -> np.ndarray:
     return ends[ends > 0]
 
 
+def edges_as_text(edges: ArrayLike) -> str:
+    """The edges for one cell of a table, as in "900 3600 s"."""
+    return " ".join(f"{edge:.10g}" for edge in checked_edges(edges)) + " s"
+
+
 def class_names(edges: ArrayLike = EDGES) -> tuple[str, ...]:
     """The names of the classes that `edges` make, in the form of `CLASSES`."""
     ends = [

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from dcoral.common.files import atomic
 from dcoral.history.calibration import check_coverage, soft_walltime
 from dcoral.history.network import CHANCES, HistoryNetwork
+from dcoral.labels import EDGES, edges_as_text
 
 
 def predict(
@@ -41,6 +42,7 @@ def predict(
     pandas.DataFrame
         Indexed as `jobs`: `job_id`, `user`, `requested`, the columns of `HistoryNetwork.forecast`,
         and `soft_walltime`, an upper estimate of the runtime in seconds, at most the request.
+        With other edges than the paper's, a column `edges` lists them, for `score` to check.
 
     Notes
     -----
@@ -53,6 +55,9 @@ def predict(
     make_forecast = model.forecast_online if online else model.forecast
     forecast = make_forecast(jobs, edges=edges)
     forecast["soft_walltime"] = soft_walltime(jobs, forecast, coverage)
+    used = edges_as_text(model.edges if edges is None else edges)
+    if used != edges_as_text(EDGES):
+        forecast["edges"] = used
     return pd.concat([jobs[["job_id", "user", "requested"]], forecast], axis=1)
 
 
@@ -62,7 +67,7 @@ def write_predictions(
     """Write what `predict` returned as CSV, without its quantiles, and then the columns `more`."""
     chances = [*predictions.filter(regex=CHANCES), "p_limit"]
     runtimes = ["predicted_runtime", "soft_walltime", "likeliest_runtime"]
-    names = ["job_id", "user", "requested", "predicted_class", *chances, *runtimes, *more]
+    names = ["job_id", "user", "requested", "predicted_class", *chances, *runtimes, "edges", *more]
     table = predictions.filter(names).round(dict.fromkeys(chances, 6))
     for name in table.select_dtypes(exclude="number"):
         table[name] = _as_text(table[name].astype("str"))

@@ -116,6 +116,11 @@ def row_labels(
     doubt = f"{what}: its index could hold ids. If so, name it job_id; if not,"
     if as_ids > as_rows:
         raise ValueError(f"{doubt} use .reindex(jobs.index)")
+    if as_rows < len(index) and index.isin(range(len(jobs))).all():
+        raise ValueError(
+            f"{what}: its index could hold positions. If so, give an array with a value for "
+            "each job; if not, use .reindex(jobs.index)"
+        )
     if as_ids == as_rows and not ids.equals(jobs.index.astype("str")):
         warnings.warn(f"{doubt} it is rightly read as the job table's", LogWarning, 3)
     return index, jobs.index

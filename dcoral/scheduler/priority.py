@@ -158,6 +158,8 @@ def _settings_in(path: Path) -> dict[str, str]:
             f"{path}: is not a Slurm configuration; give a slurm.conf, "
             "or the output of `scontrol show config`"
         )
+    if text.startswith("Configuration data as of") and "PriorityType" not in config:
+        raise ValueError(f"{path}: is cut short; save the whole output of `scontrol show config`")
     return config
 
 

@@ -10,7 +10,7 @@ import pandas as pd
 from sklearn.base import is_classifier, is_regressor
 
 from dcoral.common.checks import check_choice
-from dcoral.labels import EDGES, class_names
+from dcoral.labels import EDGES, class_names, edges_as_text
 from dcoral.logs import LogWarning
 from dcoral.logs.parsing.delimited import read_table
 from dcoral.logs.table import aligned, finished, row_labels
@@ -39,7 +39,7 @@ def opened(name: str, predictor: Any, edges: np.ndarray) -> Any:
     if not isinstance(predictor, str | Path):
         return predictor
     table = read_table(Path(predictor).expanduser(), numeric=rf"{SECONDS}|{QUANTILE}")
-    if CLASS in table and not np.array_equal(edges, EDGES):
+    if CLASS in table and "edges" not in table and not np.array_equal(edges, EDGES):
         message = f"{name}: its classes are taken to have these edges, and not the paper's"
         warnings.warn(message, LogWarning, 4)
     # `dcoral predict` puts an apostrophe before an id that a spreadsheet would run as a formula.
@@ -94,13 +94,8 @@ def _matched(
     columns = [*given.filter([SECONDS, CLASS]), *quantile_levels(given)]
     if not columns:
         raise ValueError(f"{name} has no column {SECONDS}, {CLASS}, or quantile such as q90")
-    n_given = len(given.filter(regex=r"^p\d+$").columns)  # as `predict` gives, one for each class
-    n_classes = len(class_names(edges))
-    if CLASS in given and "p0" in given and n_given != n_classes:
-        raise ValueError(
-            f"{name} has {n_given} classes, and these edges make {n_classes}; predict with the "
-            f"same edges, or drop {CLASS} so that the classes follow from the seconds"
-        )
+    if CLASS in given:
+        _check_edges(name, given, edges)
     theirs, ours = row_labels(given, jobs, name)
     table = given[columns].set_axis(theirs)
     repeated = theirs[:0]
@@ -117,6 +112,21 @@ def _matched(
         "jobs with no prediction": jobs["job_id"][lacking & ~ours.isin(theirs)],
         "empty or impossible values": jobs["job_id"][lacking & ours.isin(theirs)],
     }
+
+
+def _check_edges(name: str, given: pd.DataFrame, edges: np.ndarray) -> None:
+    """Refuse classes that `predict` made with other edges."""
+    remedy = (
+        f"predict with the same edges, or drop {CLASS} so that the classes follow from the seconds"
+    )
+    n_given = len(given.filter(regex=r"^p\d+$").columns)  # a chance for each class
+    n_classes = len(class_names(edges))
+    if "p0" in given and n_given != n_classes:
+        raise ValueError(
+            f"{name} has {n_given} classes, and these edges make {n_classes}; {remedy}"
+        )
+    if "edges" in given and (given["edges"] != edges_as_text(edges)).any():
+        raise ValueError(f"{name} was made with other edges than {edges_as_text(edges)}; {remedy}")
 
 
 def _possible(values: pd.Series, edges: np.ndarray) -> pd.Series:

@@ -32,7 +32,7 @@ METRICS = {
 OF_CLASSES = ("accuracy", "macro_f1")  # each is measured again as NAME_own and NAME_from_seconds
 SECONDS = "predicted_runtime"
 CLASS = "predicted_class"
-QUANTILE = r"^q[\d.]+$"
+QUANTILE = r"^[qQ]_?[\d.]+$"  # near misses too, which are refused and so not ignored
 
 
 def quantile_levels(predicted: pd.DataFrame) -> dict[str, float]:

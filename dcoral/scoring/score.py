@@ -171,6 +171,8 @@ def _score_log(
     """One log's estimates, its predictions, and the counts for `attrs`."""
     check_history(jobs)
     chosen = _chosen(jobs, rows)
+    if not chosen.any():
+        raise ValueError("nothing to score: there is no finished job among these rows")
     X = None
     if features is not None:
         X = feature_table(features, jobs)

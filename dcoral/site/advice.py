@@ -5,7 +5,7 @@ import shlex
 from dcoral.common.units import say_time
 from dcoral.logs.doubts import OVERFULL
 from dcoral.logs.selection import queue_names
-from dcoral.scheduler.machine import peak_use, recorded_waits, unit, utilisation
+from dcoral.scheduler.machine import held_procs, peak_use, recorded_waits, unit, utilisation
 from dcoral.scheduler.priority import AGE
 from dcoral.site import recorded
 from dcoral.site.verdict import (
@@ -14,6 +14,7 @@ from dcoral.site.verdict import (
     MOST_LEFT_OUT,
     Case,
     days_covered,
+    makes_up_a_queue,
     share_left_out,
 )
 from dcoral.workload.habits import percent
@@ -33,13 +34,17 @@ def why_not(case: Case) -> str:
     left_out = share_left_out(jobs, view)
     if left_out > MOST_LEFT_OUT:
         return f"Jobs with {percent(left_out)} of the work are wider than the machine."
+    elsewhere = f" Jobs wait for something other than {unit(jobs)}, such as limits or a partition."
+    if makes_up_a_queue(jobs, view):
+        share = percent(view.usable)
+        return f"A replay has the site's waits only on {share} of the machine.{elsewhere}"
     why = (
         f"No replay matches the site. The average wait is {say_time(recorded_waits(jobs).mean())} "
         f"in the log, and {say_time(view.baseline['wait'].mean())} in a replay on "
         f"{view.baseline.attrs['machine_procs']:,} {unit(jobs)}."
     )
     if utilisation(jobs, view.machine) < 0.5 and view.misfit < 1:
-        why += f" Jobs wait for something other than {unit(jobs)}, such as limits or a partition."
+        why += elsewhere
     return why
 
 
@@ -47,17 +52,22 @@ def next_step(case: Case) -> tuple[str, str]:
     """What to do, and the command for it, which may be empty."""
     cause = case.verdict.cause
     again = _report(case) + _queues(case)
-    if cause == "gain":
-        return _how_to_try(case)
     if cause == "no-queue":
         return "Nothing to switch on. Run this again if a queue builds up.", ""
     if cause == "too-short":
         return "Export more jobs. A few months are best:", again
     if cause == "no-recorded-waits":
         return "Export the log again with both submit and start times:", again
+    if uncounted_gpu_share(case) > 0.5:
+        return "Replay the GPUs, with their number for N:", f"{again} --resource gpus --procs N"
+    if cause == "gain":
+        return _how_to_try(case)
     if cause != "no-fit":
         return _one_queue(case) or ("Nothing to switch on.", "")
     view = case.closest
+    if makes_up_a_queue(case.jobs, view):
+        advice = "If these jobs have only a part of the machine, give the size of that part:"
+        return _one_queue(case) or (advice, f"{again} --procs N")
     peak = peak_use(case.jobs)
     plausible = 0.5 * view.machine < peak < OVERFULL * view.machine
     if share_left_out(case.jobs, view) > MOST_LEFT_OUT or not plausible:
@@ -65,6 +75,15 @@ def next_step(case: Case) -> tuple[str, str]:
         return advice, f"{again} --procs {peak}"
     advice = "If the log lacks some of the machine's jobs, export them all, and give its size:"
     return _one_queue(case) or (advice, f"{again} --procs N")
+
+
+def uncounted_gpu_share(case: Case) -> float:
+    """The share of the work that holds GPUs, if the replay counts processors; or else 0."""
+    jobs = case.jobs
+    if "gpus" not in jobs or unit(jobs) == "GPUs":
+        return 0
+    work = jobs["runtime"] * held_procs(jobs)
+    return work[jobs["gpus"] > 0].sum() / work.sum()
 
 
 def _how_to_try(case: Case) -> tuple[str, str]:

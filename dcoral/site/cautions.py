@@ -6,13 +6,15 @@ from collections.abc import Callable
 from dcoral.logs.doubts import OVERFULL
 from dcoral.scheduler.comparison import BY_RULE, JUDGED, compare, schedules
 from dcoral.scheduler.fitting import silent
-from dcoral.scheduler.machine import held_procs, peak_use, recorded_waits, unit
-from dcoral.scheduler.priority import FEWEST_POINTS
-from dcoral.site.verdict import Case, clearly_better
+from dcoral.scheduler.machine import peak_use, recorded_waits, unit
+from dcoral.scheduler.priority import AGE, FEWEST_POINTS
+from dcoral.site.advice import uncounted_gpu_share
+from dcoral.site.verdict import Case, clearly_better, days_covered
 from dcoral.site.wording import SHORT, slowdown_change
 from dcoral.workload.habits import percent
 
 SLURM_RESERVATIONS = 500  # its default bf_max_job_test
+FEW_DAYS = 28  # with less, one burst of jobs can decide an interval
 MOST_JOBS = 50_000  # the latest, for the slow replay with that many
 
 
@@ -21,6 +23,8 @@ def cautions(case: Case, progress: Callable[[str], None] = silent) -> list[str]:
     said = [_gpus(case), _size(case), _priority(case)]
     if case.verdict.name == "try":
         said.append(_already_ahead(case))
+        if (days := days_covered(case.jobs)) < FEW_DAYS:
+            said.append(f"The log has only {days} days, so the gain is less sure than it looks.")
         is_slurm = "sacct" in case.jobs.attrs.get("format", "")
         if is_slurm and case.closest.baseline.attrs["reservations"] == 1:
             progress(f"replaying with {SLURM_RESERVATIONS} reservations")
@@ -29,11 +33,7 @@ def cautions(case: Case, progress: Callable[[str], None] = silent) -> list[str]:
 
 
 def _gpus(case: Case) -> str | None:
-    jobs = case.jobs
-    if "gpus" not in jobs or unit(jobs) == "GPUs":
-        return None
-    work = jobs["runtime"] * held_procs(jobs)
-    share = work[jobs["gpus"] > 0].sum() / work.sum()
+    share = uncounted_gpu_share(case)
     if share <= 0.5:
         return None
     return (
@@ -57,6 +57,11 @@ def _priority(case: Case) -> str:
     said = []
     if priority.left_out:
         said.append(f"The replay leaves out {', '.join(priority.left_out)}.")
+    if priority.by_arrival and priority != AGE:
+        said.append(
+            f"In {priority.name} no weight is in force, so jobs go by arrival. To carry head "
+            "starts, Slurm first needs PriorityType=priority/multifactor and a PriorityWeightAge."
+        )
     if not priority.by_arrival and priority.worth(case.hours) < FEWEST_POINTS:
         said.append(f"PriorityWeightAge={priority.age} is too small to carry a head start.")
     return " ".join(said)

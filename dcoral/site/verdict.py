@@ -10,7 +10,7 @@ from dcoral.common.units import DAY, MINUTE
 from dcoral.logs.table import finished
 from dcoral.scheduler.comparison import BY_RULE, RATIOS
 from dcoral.scheduler.fitting import NEAR, View, within
-from dcoral.scheduler.machine import held_procs, recorded_waits
+from dcoral.scheduler.machine import held_procs, peak_use, recorded_waits
 from dcoral.scheduler.priority import AGE, Priority
 
 FEWEST_JOBS, FEWEST_DAYS = 500, 7
@@ -59,6 +59,8 @@ def judge(jobs: pd.DataFrame, views: list[View]) -> Verdict:
         return Verdict("no-gain", "no-queue")
     if not within(closest.misfit, NEAR) or share_left_out(jobs, closest) > MOST_LEFT_OUT:
         return Verdict("cannot-tell", "no-fit")
+    if makes_up_a_queue(jobs, closest):
+        return Verdict("cannot-tell", "no-fit")
     if clearly_rises(closest, "ratio"):
         return Verdict("harm", "worse")
     any_cost = any(clearly_rises(view, ratio) for view in views for ratio in RATIOS)
@@ -81,6 +83,11 @@ def clearly_rises(view: View, ratio: str) -> bool:
 
 def has_queue(view: View) -> bool:
     return view.table["mean_wait"].max() >= IDLE_WAIT / NEAR
+
+
+def makes_up_a_queue(jobs: pd.DataFrame, view: View) -> bool:
+    """Whether the fit takes away most of the machine, with processors that the log shows in use."""
+    return view.usable < 0.5 and peak_use(jobs) > 1.25 * view.usable * view.machine
 
 
 def days_covered(jobs: pd.DataFrame) -> int:

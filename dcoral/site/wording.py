@@ -29,7 +29,8 @@ OUTCOMES = {
 }
 CONDITIONS = {"age": "If your queue goes by age", "fair-share": "Under fair share"}
 FAIR_SHARE = (
-    "Many Slurm sites go by fair share. To replay your own order, save the output of "
+    "Many Slurm sites go by fair share, and a PriorityMaxAge below the longest head start cuts "
+    "the gain too. To replay your own order, save the output of "
     '"scontrol show config" and add --priority FILE.'
 )
 SHORT = 10 * MINUTE
@@ -140,7 +141,8 @@ def _risk(case: Case) -> str:
     text = f"The replay's longest wait is {change(longest.iloc[0], longest[BY_RULE])}."
     text += f" No job is killed, and a head start is worth at most {case.hours:g} h of waiting."
     if clearly_better(view) and not clearly_better(case.views[0]):
-        text += f" The gain is clear only on {percent(view.usable)} of the machine."
+        held_to = percent(view.usable)
+        text += f" The gain is clear only if the replay is held to {held_to} of the machine."
     return text
 
 
@@ -166,6 +168,8 @@ def _losers(case: Case) -> str:
 
 
 def _other_order(case: Case) -> str:
+    if case.verdict.cause == "no-fit":
+        return f"No replay in that order matches the site's waits. {FAIR_SHARE}"
     if case.verdict.name == "cannot-tell":
         return FAIR_SHARE
     return f"The slowdown becomes {slowdown_change(case.closest)}. {FAIR_SHARE}"

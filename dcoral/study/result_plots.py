@@ -94,7 +94,8 @@ def gain_intervals(tables: Mapping[str, pd.DataFrame], rows: str, hue: str, labe
             colour = "black" if group == MEAN else f"C{index}"
             ax.errorbar(gain, y, xerr=bars, fmt=marker, ms=5, color=colour, label=group)
         ax.axvline(0, color="black", lw=0.8)
-        ax.set(title=title, xlabel=label)
+        ax.set_title(title)
+    figure.supxlabel(label, fontsize="medium")
     axes[0].set_yticks(range(len(names)), names)
     axes[0].set_ylim(len(names) - 0.5, -0.5)
     if len(groups) > 1:
@@ -103,7 +104,7 @@ def gain_intervals(tables: Mapping[str, pd.DataFrame], rows: str, hue: str, labe
 
 
 def score_leads(scores: pd.DataFrame, title: str = "") -> Figure:
-    """Draw each method's lead over its rival, in class and min/max accuracy.
+    """Draw each method's lead over its rival, in both class accuracies and in min/max accuracy.
 
     Parameters
     ----------
@@ -116,10 +117,16 @@ def score_leads(scores: pd.DataFrame, title: str = "") -> Figure:
     -------
     matplotlib.figure.Figure
     """
+    # Where either method has no class of its own, the lead in accuracy is the one from seconds.
+    by_own_class = scores[scores["accuracy_lead"] != scores["accuracy_from_seconds_lead"]]
     tables = {}
-    for metric, words in ("accuracy", "class accuracy"), ("min_max_accuracy", "min/max accuracy"):
+    for words, metric, rows in [
+        ("own class", "accuracy", by_own_class),
+        ("class from seconds", "accuracy_from_seconds", scores),
+        ("min/max accuracy", "min_max_accuracy", scores),
+    ]:
         names = {f"{metric}_lead": "gain", f"{metric}_low": "low", f"{metric}_high": "high"}
-        table = scores[list(names)].dropna().rename(columns=names).reset_index()
+        table = rows[list(names)].reindex(scores.index).rename(columns=names).reset_index()
         tables[f"{title}: {words}" if title else words] = table.assign(log=table.get("log", ""))
     rivals = scores["min_max_accuracy_rival"].dropna().unique()
     rival = rivals[0] if len(rivals) == 1 else "the best rival"

@@ -33,7 +33,8 @@ def write_scores(scores: pd.DataFrame, path: str | Path, metrics: Sequence[str] 
     Returns
     -------
     matplotlib.figure.Figure
-        Each method's lead on each log, in class and min/max accuracy, with its paired interval.
+        Each method's lead on each log, with its paired interval: by its own class, by the class
+        that its seconds imply, and in min/max accuracy.
     """
     cells = pd.DataFrame(index=scores.index)
     for metric in metrics:

@@ -46,6 +46,14 @@ def network_against_rule() -> str:
     )
 
 
+def by_request() -> str:
+    slowdown = study.head_start_table(study.load_summary("head-starts"))["slowdown"]
+    return (
+        "Little of this is prediction: by age, head starts by the request alone give "
+        f"{slowdown['request']}. {ctc()}"
+    )
+
+
 def ctc() -> str:
     rows = study.load_summary("head-starts").set_index(["log", "reservations", "policy"])
     rise = rows.loc[("CTC", "all", BY_REQUEST), "wait_ratio"] - 1

@@ -84,6 +84,7 @@ def test_with_no_weights_in_force_jobs_go_by_age(config, site, text):
         ("", "not a Slurm configuration"),
         ("JobId=7 Priority=4294 Partition=main\n", "not a Slurm configuration"),
         ("ClusterName=demo\n" + "a" * 2_000_000, "not a Slurm configuration"),
+        ("Configuration data as of 2026-01-01T00:00:00\nClusterName = demo\n", "is cut short"),
         ("PriorityWeightAge=-5\n", "PriorityWeightAge is '-5'"),
         ("PriorityWeightAge=\nClusterName=demo\n", "PriorityWeightAge is ''"),
         ("ClusterName=demo\nPriorityMaxAge=a-week\n", "PriorityMaxAge is 'a-week'"),

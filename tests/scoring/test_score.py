@@ -15,6 +15,7 @@ from sklearn.tree import DecisionTreeRegressor
 
 import dcoral
 from dcoral.cli import main
+from dcoral.history.predict import write_predictions
 from dcoral.models.transforms import Scaler
 
 RULES = ["request rule", "last-job rule", "last two", "vote rule"]
@@ -253,6 +254,33 @@ def test_classes_of_other_edges_are_not_scored_silently(site, tmp_path):
         dcoral.score(jobs, {"mine": predicted}, edges=[600], built_in=[])
     with pytest.warns(dcoral.LogWarning, match="taken to have these edges"):
         dcoral.score(jobs, {"mine": tmp_path / "mine.csv"}, edges=[1, 2, 3, 4], built_in=[])
+
+
+def test_predictions_remember_edges_that_make_six_classes_too(site, tmp_path):
+    jobs = site[:60]
+    edges = [60, 600, 7200, 86_400]
+    predicted = dcoral.predict(jobs, edges=edges)
+    write_predictions(predicted, tmp_path / "mine.csv")
+    accuracy = (predicted["predicted_class"] == dcoral.label(jobs, edges)).mean()
+    for mine in predicted, tmp_path / "mine.csv":
+        with pytest.raises(ValueError, match="other edges than 900 3600 10800 25200 s"):
+            score(jobs, mine, built_in=[])
+        assert score(jobs, mine, edges=edges, built_in=[]).loc["mine", "accuracy"] == accuracy
+
+
+def test_a_series_that_may_hold_some_positions_is_refused(site):
+    jobs = site[:60].drop([3, 9])
+    by_position = pd.Series(jobs["runtime"].to_numpy())
+    for mine in by_position.drop(5), by_position[::-1]:
+        with pytest.raises(ValueError, match="could hold"):
+            score(jobs, mine, built_in=[])
+
+
+@pytest.mark.parametrize("column", ["Q10", "q_10"])
+def test_a_misspelt_quantile_is_not_ignored(column):
+    jobs = plain.table(submit=[0, 1], requested=[1000] * 2, runtime=[100, 600])
+    with pytest.raises(ValueError, match="name a quantile by its percentage"):
+        score(jobs, pd.DataFrame({"predicted_runtime": [1, 2], column: [1, 2]}), built_in=[])
 
 
 def test_a_jobs_own_runtime_is_no_feature(site):

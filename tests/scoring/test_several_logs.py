@@ -88,8 +88,12 @@ def test_the_files_for_a_paper(scores, tmp_path):
     assert any(line.startswith(r"A\_1 & ") for line in lines)
 
     assert [text.get_text() for text in figure.legends[0].texts] == ["A_1", "B", "mean"]
-    drawn = figure.axes[1].containers[-1].lines[0].get_xdata().tolist()
-    assert drawn == pytest.approx(list(100 * scores.loc["mean"]["min_max_accuracy_lead"].dropna()))
+    mean = scores.loc["mean"]
+    own_class = mean["accuracy_lead"].where(mean["own_class"])
+    leads = own_class, mean["accuracy_from_seconds_lead"], mean["min_max_accuracy_lead"]
+    for panel, lead in zip(figure.axes, leads, strict=True):
+        drawn = panel.containers[-1].lines[0].get_xdata().tolist()
+        assert drawn == pytest.approx(list(100 * lead), nan_ok=True)
 
 
 @pytest.mark.parametrize(

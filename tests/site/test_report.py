@@ -148,6 +148,7 @@ def test_a_gpu_queue_is_pointed_to_its_resource_and_replayed_in_it(busy, light, 
     jobs = busy.assign(gpus=busy["procs"], procs=1, allocated=1)
     by_procs = findings.examine(jobs, 1000, priority="age")
     assert "--resource gpus" in by_procs.answer.points["Caution"]
+    assert "--resource gpus" in by_procs.answer.command
     by_gpus = findings.examine(jobs, 100, priority="age", resource="gpus")
     plain = findings.examine(busy, 100, priority="age")
     pd.testing.assert_frame_equal(by_gpus.policies, plain.policies)

@@ -129,9 +129,33 @@ def test_both_views_and_their_intervals_count(whole, fitted, expected):
             wait_ratio_low=1,
             mean_wait=9000,
         )
-        return View({NO_HEAD_START: ALL_ALIKE}, pd.DataFrame(row, [BY_RULE]), 1, 1)
+        baseline = ALL_ALIKE.copy()
+        baseline.attrs["machine_procs"] = 1
+        return View({NO_HEAD_START: baseline}, pd.DataFrame(row, [BY_RULE]), 1, 1)
 
     assert judge(ALL_ALIKE, [view(whole), view(fitted)]).name == expected
+
+
+def test_waits_that_come_from_a_limit_on_each_user_are_not_taken_for_a_queue():
+    """Each user runs one job at a time, on a machine that is never full."""
+    rng = np.random.default_rng(0)
+    bursts = np.sort(rng.uniform(0, 40 * DAY, 200)).round()
+    submit = 18_000 * DAY + np.repeat(bursts, 6)
+    user = np.repeat(rng.integers(12, size=len(bursts)), 6)
+    runtime = np.array([300.0, 3000, 9000])[user % 3]
+    free_at = np.zeros(12)
+    start = []
+    for who, submitted, seconds in zip(user, submit, runtime):
+        start.append(max(submitted, free_at[who]))
+        free_at[who] = start[-1] + seconds
+    columns = {"user": user.astype(str), "requested": runtime, "procs": 10}
+    jobs = plain.table(submit=submit, start=start, runtime=runtime, **columns)
+    verdict, words, _ = verdict_on(jobs, 100)
+    assert verdict == ("cannot-tell", "no-fit") and "waits only on" in words and "limits" in words
+
+
+def test_a_trial_on_a_few_weeks_evidence_is_cautioned():
+    assert "only 26 days" in cautions_on(SHORT_BEHIND_LONG[:520])
 
 
 def test_four_daily_files_are_four_days():

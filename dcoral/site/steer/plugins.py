@@ -6,6 +6,8 @@ default wherever a field is unset, such as the time limit, would thus rewrite ea
 
 import os
 import re
+import time
+from contextlib import suppress
 
 from dcoral.site.steer import slurm
 
@@ -20,13 +22,9 @@ REMEDY = "Make slurm_job_modify leave alone the fields that an update does not n
 
 
 def try_on_own_job(partition: str) -> None:
-    """Submit a held job, update it and cancel it. Raises ValueError if more than that changed."""
-    # No site's default limit is 7 minutes, and hardly any partition refuses it.
-    options = "--parsable --hold --time=7 --output=/dev/null --chdir=/ --wrap=true".split()
+    """Submit held jobs, update them and cancel them. Raises ValueError if anything else changed."""
     try:
-        submitted = slurm.ask(
-            "sbatch", f"--job-name={TEST_JOB}", f"--partition={partition}", *options
-        )
+        jobs = [_submit(partition)]
     except slurm.SlurmError as error:
         if "partition not available" in str(error):
             raise slurm.Refused("its partition takes no test job") from None
@@ -35,25 +33,38 @@ def try_on_own_job(partition: str) -> None:
             f"but {error}. Set SBATCH_ACCOUNT, SBATCH_QOS or SBATCH_GRES as that needs, or "
             "steer other partitions with --queue"
         ) from None
+    # A default that was filled in at submission shows only on a job that asked for something else.
+    with suppress(slurm.SlurmError):  # some sites forbid these options
+        jobs.append(_submit(partition, "--mem=1", "--nice=7", f"--comment={TEST_JOB}"))
     try:
-        changed = update_and_compare(int(submitted.split(";")[0]), points=8)
+        changes = [update_and_compare(job, points=8) for job in jobs]
     except slurm.Refused as refusal:
         raise slurm.SlurmError(f"Slurm refused to update a test job: {refusal}") from None
     finally:
         # By name, so that the job of a run that was killed goes too.
         slurm.ask("scancel", f"--name={TEST_JOB}", f"--user={os.getuid()}")
-    if changed:
+    if changed := changes[0] or changes[-1]:
         raise ValueError(
             f"JobSubmitPlugins would change the jobs in {partition}, so none there was updated: "
             f"on a test job, {changed}. {REMEDY}"
         )
 
 
+def _submit(partition: str, *more: str) -> int:
+    # No site's default limit is 7 minutes, and hardly any partition refuses it.
+    options = "--parsable --hold --time=7 --output=/dev/null --chdir=/ --wrap=true".split()
+    submitted = slurm.ask(
+        "sbatch", f"--job-name={TEST_JOB}", f"--partition={partition}", *options, *more
+    )
+    return int(submitted.split(";")[0])
+
+
 def update_and_compare(job: int, points: int) -> str:
     """Set a job's site factor. Returns what else changed in it, in words, or "" if nothing did."""
-    before = _records(job)
+    soon = time.time() + 120  # Slurm itself may make a job eligible while we look
+    before = _records(job, soon)
     slurm.set_site_factor(job, points)
-    after = _records(job)
+    after = _records(job, soon)
     # A job that starts or ends at this moment changes in many ways, and so cannot be compared.
     for record in before.keys() & after.keys():
         if before[record] != after[record]:
@@ -63,12 +74,18 @@ def update_and_compare(job: int, points: int) -> str:
     return ""
 
 
-def _records(job: int) -> dict[tuple[str, ...], set[str]]:
-    """The NAME=VALUE words that should stay as they are, by the record's id and state."""
-    shown = _VOLATILE.sub("", slurm.show_job(job))
+def _records(job: int, soon: float) -> dict[tuple[str, ...], set[str]]:
+    """The NAME=VALUE words that should stay as they are, by the record's id and state.
+
+    The time at which it is eligible counts only if it is later than `soon`.
+    """
+    shown = slurm.show_job(job)
     records = {}
     for record in re.split(r"\n(?=JobId=)", shown):
         if not (key := re.match(r"JobId=(\d+).* JobState=(\w+)", record, re.DOTALL)):
             raise slurm.SlurmError(f"scontrol's account of job {job} cannot be read")
-        records[key.groups()] = set(record.split())
+        records[key.groups()] = set(_VOLATILE.sub("", record).split())
+        eligible = re.search(r"EligibleTime=(\d+)", record)
+        if eligible and int(eligible[1]) > soon:
+            records[key.groups()].add(eligible[0])
     return records

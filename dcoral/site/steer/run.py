@@ -59,6 +59,8 @@ def steer(
             if len(left):
                 outcome += f"; {len(left):,} left for later runs"
         else:
+            if (folder / state.HALTED).exists():
+                warnings.warn((folder / state.HALTED).read_text(), stacklevel=2)
             for line in changes["line"]:
                 print("would set", line)
             outcome = (

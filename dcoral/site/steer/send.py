@@ -87,7 +87,7 @@ class Sender:
 
     def _update_with_checks(self, job: int, points: int, queues: str) -> None:
         # Without this file, cron would spoil one more job every minute.
-        halted = self.folder / "halted"
+        halted = self.folder / state.HALTED
         if halted.exists():
             raise ValueError(halted.read_text())
         partition = queues.split(",")[0]

@@ -15,6 +15,7 @@ from dcoral.common.files import write_text
 
 FORMAT = 1
 LEDGER = "given.json"
+HALTED = "halted"  # exists once an update has changed more than a site factor
 LOCK_WAIT = 20  # seconds
 UNSURE = -1  # the points of a job whose update may or may not have arrived
 

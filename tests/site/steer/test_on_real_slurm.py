@@ -346,12 +346,29 @@ def test_a_plugin_that_fills_in_a_limit_changes_no_job(slurm, steer):
     assert factors(slurm)[new] == 0
 
 
+@pytest.mark.parametrize(
+    ("on_modify", "field"),
+    [
+        # As if the test job had been given the default at its submission, unless it asked.
+        ("if job.min_mem_per_node == 1 then request.min_mem_per_node = 2 end", "MinMemoryNode"),
+        ("if request.begin_time == 0 then request.begin_time = os.time() + 3600 end", "Eligible"),
+    ],
+)
+def test_a_plugin_that_fills_in_another_field_changes_no_job(slurm, steer, on_modify, field):
+    job = slurm.submit("-n2", "-t600")
+    with slurm.lua(on_modify):
+        printed = steer("--apply", *DAY, status=2)
+    assert "on a test job" in printed and field in printed
+    assert factors(slurm)[job] == 0
+
+
 def test_a_plugin_that_spares_the_test_job_changes_one_job_and_no_more(slurm, steer, tmp_path):
     first, *_ = (slurm.submit("-n2", "-t600") for _ in range(3))
     with slurm.lua(f"if job.user_id ~= 0 then {FILL_IN_LIMIT} end"):
         for action in "--apply", "--apply", "--undo":
             printed = steer(action, *DAY, status=2)
             assert f"changed job {first} beyond its site factor: [TimeLimit=10:00:00]" in printed
+        assert "Nothing more is sent" in steer(*DAY)
     limits = slurm.run("squeue", "-h", "-t", "PD", "-o", "%l").split()
     assert sorted(limits) == ["10:00:00", "10:00:00", "1:00:00"]
     (tmp_path / "dcoral" / "steer-demo" / "halted").unlink()
