@@ -89,7 +89,7 @@ def test_with_no_weights_in_force_jobs_go_by_age(config, site, text):
         ("PriorityWeightAge=\nClusterName=demo\n", "PriorityWeightAge is ''"),
         ("ClusterName=demo\nPriorityMaxAge=a-week\n", "PriorityMaxAge is 'a-week'"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_a_bad_file_is_refused_by_name(config, text, message):
     with pytest.raises(ValueError, match=f"slurm.conf: .*{message}"):
