@@ -178,9 +178,10 @@ class Slurm:
 
     def _write_settings(self, **changes):
         settings = "\n".join(f"{name}={value}" for name, value in (self.settings | changes).items())
-        (self.folder / "slurm.conf").write_text(
-            SLURM_CONF.format(folder=self.folder, cpus=self.cpus, settings=settings)
-        )
+        # slurmd may still be reading the last one, and dies if it finds half a file.
+        draft = self.folder / "slurm.conf.new"
+        draft.write_text(SLURM_CONF.format(folder=self.folder, cpus=self.cpus, settings=settings))
+        draft.replace(self.folder / "slurm.conf")
 
     @contextmanager
     def configured(self, **changes):
