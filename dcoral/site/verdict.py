@@ -17,6 +17,7 @@ FEWEST_JOBS, FEWEST_DAYS = 500, 7
 IDLE_WAIT = 3 * MINUTE  # a mean wait below which there is no queue to shorten
 MATERIAL = 1.1  # the least factor, either way, that is worth acting on
 MOST_LEFT_OUT = 0.1  # of the processor-hours, in jobs too wide for the machine
+DECIMALS = 2  # an interval is judged as the page shows it, so one that ends at 1.00 is not clear
 
 
 class Verdict(NamedTuple):
@@ -72,13 +73,15 @@ def judge(jobs: pd.DataFrame, views: list[View]) -> Verdict:
 def clearly_better(view: View) -> bool:
     """Whether head starts cut the slowdown materially, with its whole interval below 1."""
     rule = view.table.loc[BY_RULE]
-    return has_queue(view) and rule["ratio"] < 1 / MATERIAL and rule["ratio_high"] < 1
+    high = round(rule["ratio_high"], DECIMALS)
+    return has_queue(view) and rule["ratio"] < 1 / MATERIAL and high < 1
 
 
 def clearly_rises(view: View, ratio: str) -> bool:
     """Whether head starts raise one of `RATIOS` materially, with its whole interval above 1."""
     rule = view.table.loc[BY_RULE]
-    return has_queue(view) and rule[ratio] > MATERIAL and rule[f"{ratio}_low"] > 1
+    low = round(rule[f"{ratio}_low"], DECIMALS)
+    return has_queue(view) and rule[ratio] > MATERIAL and low > 1
 
 
 def has_queue(view: View) -> bool:

@@ -119,6 +119,8 @@ def test_the_fit_finds_the_share_that_was_really_used():
         ((1.2, 1.5, 1.8), (0.4, 0.5, 0.6), "no-gain"),
         ((1.2, 1.5, 1.8), (0.9, 1.05, 1.2), "no-gain"),
         ((0.4, 0.5, 0.6), (1.2, 1.5, 1.8), "harm"),
+        ((0.4, 0.5, 0.6), (0.4, 0.7, 0.997), "no-gain"),  # the page shows 1.00
+        ((0.4, 0.5, 0.6), (1.003, 1.5, 1.8), "no-gain"),
     ],
 )
 def test_both_views_and_their_intervals_count(whole, fitted, expected):
