@@ -36,14 +36,15 @@ def check_names(predictors: Any, built_in: Collection, baseline: str | None) -> 
 
 def opened(name: str, predictor: Any, edges: np.ndarray) -> Any:
     """The table in the CSV file that `predictor` names. Any other predictor, as it is."""
-    if not isinstance(predictor, str | Path):
-        return predictor
-    table = read_table(Path(predictor).expanduser(), numeric=rf"{SECONDS}|{QUANTILE}")
-    if CLASS in table and "edges" not in table and not np.array_equal(edges, EDGES):
+    if isinstance(predictor, str | Path):
+        predictor = read_table(Path(predictor).expanduser(), numeric=rf"{SECONDS}|{QUANTILE}")
+        # `dcoral predict` puts an apostrophe before an id that a spreadsheet would run.
+        predictor["job_id"] = predictor["job_id"].str.removeprefix("'")
+    has_classes = isinstance(predictor, pd.DataFrame) and CLASS in predictor
+    if has_classes and "edges" not in predictor and not np.array_equal(edges, EDGES):
         message = f"{name}: its classes are taken to have these edges, and not the paper's"
         warnings.warn(message, LogWarning, 4)
-    # `dcoral predict` puts an apostrophe before an id that a spreadsheet would run as a formula.
-    return table.assign(job_id=table["job_id"].str.removeprefix("'"))
+    return predictor
 
 
 def predictions(

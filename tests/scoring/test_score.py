@@ -252,8 +252,9 @@ def test_classes_of_other_edges_are_not_scored_silently(site, tmp_path):
     predicted.to_csv(tmp_path / "mine.csv")
     with pytest.raises(ValueError, match="has 6 classes, and these edges make 3"):
         dcoral.score(jobs, {"mine": predicted}, edges=[600], built_in=[])
-    with pytest.warns(dcoral.LogWarning, match="taken to have these edges"):
-        dcoral.score(jobs, {"mine": tmp_path / "mine.csv"}, edges=[1, 2, 3, 4], built_in=[])
+    for mine in predicted, tmp_path / "mine.csv":
+        with pytest.warns(dcoral.LogWarning, match="taken to have these edges"):
+            dcoral.score(jobs, {"mine": mine}, edges=[1, 2, 3, 4], built_in=[])
 
 
 def test_predictions_remember_edges_that_make_six_classes_too(site, tmp_path):
