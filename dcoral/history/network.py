@@ -23,7 +23,7 @@ from dcoral.history.inputs import RelativeHistory, stretches, with_masked_names
 from dcoral.history.layers import LEVELS, Attention, Trunk, Truth
 from dcoral.history.mixture import Mixture, cuts_of
 from dcoral.history.storage import ModelError, read_model, write_model
-from dcoral.labels import EDGES, checked_edges, error_class
+from dcoral.labels import EDGES, checked_edges, edges_as_text, error_class
 from dcoral.logs import LogWarning
 from dcoral.logs.sources.known import site_of
 from dcoral.logs.table import finished, job_hashes
@@ -417,7 +417,9 @@ class HistoryNetwork:
             **dict(zip(names, runtimes.T)),
             "predicted_runtime": runtimes[:, names.index("q50")].copy(),
         }
-        return pd.DataFrame(table, copy=False)
+        forecast = pd.DataFrame(table, copy=False)
+        forecast.attrs["edges"] = edges_as_text(edges)  # for `score` to check
+        return forecast
 
     def _examples(
         self, history: RelativeHistory, rows: np.ndarray, stretch: np.ndarray

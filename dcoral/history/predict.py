@@ -55,10 +55,11 @@ def predict(
     make_forecast = model.forecast_online if online else model.forecast
     forecast = make_forecast(jobs, edges=edges)
     forecast["soft_walltime"] = soft_walltime(jobs, forecast, coverage)
-    used = edges_as_text(model.edges if edges is None else edges)
-    if used != edges_as_text(EDGES):
-        forecast["edges"] = used
-    return pd.concat([jobs[["job_id", "user", "requested"]], forecast], axis=1)
+    if forecast.attrs["edges"] != edges_as_text(EDGES):
+        forecast["edges"] = forecast.attrs["edges"]
+    table = pd.concat([jobs[["job_id", "user", "requested"]], forecast], axis=1)
+    table.attrs = forecast.attrs
+    return table
 
 
 def write_predictions(

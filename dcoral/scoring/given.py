@@ -13,7 +13,7 @@ from dcoral.common.checks import check_choice
 from dcoral.labels import EDGES, class_names, edges_as_text
 from dcoral.logs import LogWarning
 from dcoral.logs.parsing.delimited import read_table
-from dcoral.logs.table import aligned, finished, row_labels
+from dcoral.logs.table import aligned, row_labels
 from dcoral.scoring import rivals
 from dcoral.scoring.measures import CLASS, QUANTILE, SECONDS, quantile_levels
 from dcoral.scoring.rolling import Rolling, usual_features
@@ -35,31 +35,32 @@ def check_names(predictors: Any, built_in: Collection, baseline: str | None) -> 
 
 
 def opened(name: str, predictor: Any, edges: np.ndarray) -> Any:
-    """The table in the CSV file that `predictor` names. Any other predictor, as it is."""
+    """A Series, or the CSV file that `predictor` names, as a table. Any other, as it is."""
     if isinstance(predictor, str | Path):
         predictor = read_table(Path(predictor).expanduser(), numeric=rf"{SECONDS}|{QUANTILE}")
         # `dcoral predict` puts an apostrophe before an id that a spreadsheet would run.
         predictor["job_id"] = predictor["job_id"].str.removeprefix("'")
-    has_classes = isinstance(predictor, pd.DataFrame) and CLASS in predictor
-    if has_classes and "edges" not in predictor and not np.array_equal(edges, EDGES):
-        message = f"{name}: its classes are taken to have these edges, and not the paper's"
-        warnings.warn(message, LogWarning, 4)
+    elif isinstance(predictor, pd.Series):
+        predictor = predictor.to_frame(CLASS if predictor.name == CLASS else SECONDS)
+    if isinstance(predictor, pd.DataFrame) and CLASS in predictor and "edges" not in predictor:
+        likely = predictor.attrs.get("edges", edges_as_text(EDGES))
+        if likely != edges_as_text(edges):
+            message = f"{name}: its classes are taken to have these edges, and not {likely}"
+            warnings.warn(message, LogWarning, 4)
     return predictor
 
 
 def predictions(
-    name: str, predictor: Any, rolling: Rolling, X: pd.DataFrame | None
+    name: str, predictor: Any, rolling: Rolling, X: pd.DataFrame | None, chosen: np.ndarray
 ) -> tuple[pd.DataFrame, dict]:
     """A row per job, NaN unless it has one possible prediction; and the ids by kind of fault.
 
-    Each kind is also warned of.
+    Each kind is also warned of. Only the `chosen` jobs need a prediction.
     """
     jobs = rolling.jobs
     mended = {}
     if isinstance(predictor, pd.DataFrame):
         table = predictor
-    elif isinstance(predictor, pd.Series):
-        table = predictor.to_frame(CLASS if predictor.name == CLASS else SECONDS)
     elif isinstance(predictor, np.ndarray | list):
         table = pd.DataFrame({SECONDS: aligned(predictor, jobs, name)}, jobs.index)
     elif hasattr(predictor, "forecast_online"):
@@ -78,7 +79,7 @@ def predictions(
     else:
         kind = type(predictor).__name__
         raise ValueError(f"{name} is a {kind}; give seconds, a CSV file, a regressor or classifier")
-    table, found = _matched(name, table, jobs, rolling.edges)
+    table, found = _matched(name, table, jobs, chosen, rolling.edges)
     if "q50" in table and SECONDS not in table:
         table[SECONDS] = table["q50"]
     faults = {kind: list(map(str, ids)) for kind, ids in (found | mended).items() if len(ids)}
@@ -89,7 +90,7 @@ def predictions(
 
 
 def _matched(
-    name: str, given: pd.DataFrame, jobs: pd.DataFrame, edges: np.ndarray
+    name: str, given: pd.DataFrame, jobs: pd.DataFrame, chosen: np.ndarray, edges: np.ndarray
 ) -> tuple[pd.DataFrame, dict]:
     """The predictions as numbers in the jobs' order, and the ids that have each kind of fault."""
     columns = [*given.filter([SECONDS, CLASS]), *quantile_levels(given)]
@@ -98,6 +99,12 @@ def _matched(
     if CLASS in given:
         _check_edges(name, given, edges)
     theirs, ours = row_labels(given, jobs, name)
+    if len(theirs) < len(ours) and theirs.equals(pd.RangeIndex(len(theirs))):
+        message = (
+            f"{name}: its index counts from 0, so it is matched to the log's first jobs. "
+            "If it is for others, such as a test split, give it their index"
+        )
+        warnings.warn(message, LogWarning, 5)
     table = given[columns].set_axis(theirs)
     repeated = theirs[:0]
     if not theirs.equals(ours):  # row for row, even repeated labels are clear
@@ -106,7 +113,7 @@ def _matched(
     table = table.set_axis(jobs.index).apply(_possible, edges=edges)
     unusable = table.isna().any(axis=1).to_numpy()
     table.loc[unusable] = np.nan
-    lacking = unusable & finished(jobs) & ~ours.isin(repeated)
+    lacking = unusable & chosen & ~ours.isin(repeated)
     return table, {
         "ids that the log's usable jobs lack": theirs[~theirs.isin(ours)],
         "repeated ids": repeated[repeated.isin(ours)],
@@ -126,7 +133,7 @@ def _check_edges(name: str, given: pd.DataFrame, edges: np.ndarray) -> None:
         raise ValueError(
             f"{name} has {n_given} classes, and these edges make {n_classes}; {remedy}"
         )
-    if "edges" in given and (given["edges"] != edges_as_text(edges)).any():
+    if "edges" in given and (given["edges"].dropna() != edges_as_text(edges)).any():
         raise ValueError(f"{name} was made with other edges than {edges_as_text(edges)}; {remedy}")
 
 

@@ -32,7 +32,8 @@ METRICS = {
 OF_CLASSES = ("accuracy", "macro_f1")  # each is measured again as NAME_own and NAME_from_seconds
 SECONDS = "predicted_runtime"
 CLASS = "predicted_class"
-QUANTILE = r"^[qQ]_?[\d.]+$"  # near misses too, which are refused and so not ignored
+# Near misses too, such as quantile_10 and q2_5, which are refused and so not ignored.
+QUANTILE = r"^ *[qQ](uantile)?_?[\d.][\d._% ]*$"
 
 
 def quantile_levels(predicted: pd.DataFrame) -> dict[str, float]:

@@ -185,7 +185,7 @@ def _score_log(
     faults = {}
     scored = chosen.copy()
     for name, predictor in predictors.items():
-        theirs[name], found = given.predictions(name, predictor, rolling, X)
+        theirs[name], found = given.predictions(name, predictor, rolling, X, chosen)
         scored &= theirs[name].notna().all(axis=1).to_numpy()
         if found:
             faults[name] = found

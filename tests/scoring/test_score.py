@@ -269,6 +269,37 @@ def test_predictions_remember_edges_that_make_six_classes_too(site, tmp_path):
         assert score(jobs, mine, edges=edges, built_in=[]).loc["mine", "accuracy"] == accuracy
 
 
+@pytest.mark.filterwarnings("error:.*edges")
+def test_a_forecast_and_a_column_remember_their_edges(site):
+    jobs = site[:60]
+    edges = [60, 600, 7200, 86_400]
+    predicted = dcoral.predict(jobs, edges=edges)
+    forecast = dcoral.HistoryNetwork.pretrained().forecast(jobs, edges=edges)
+    for mine in forecast, predicted["predicted_class"]:
+        dcoral.score(jobs, {"mine": mine}, edges=edges, built_in=[])
+        with pytest.warns(dcoral.LogWarning, match="these edges, and not 60 600"):
+            dcoral.score(jobs, {"mine": mine}, built_in=[])
+    with pytest.warns(dcoral.LogWarning, match="these edges, and not 900 3600"):
+        usual = dcoral.predict(jobs)["predicted_class"]
+        dcoral.score(jobs, {"mine": usual}, edges=edges, built_in=[])
+    padded = predicted[20:].reindex(jobs.index).drop(columns="job_id")
+    assert score(jobs, padded, edges=edges, built_in=[]).attrs["jobs"] == 40
+
+
+def test_a_split_that_lost_its_index_is_warned_of(site):
+    jobs = site[:60]
+    with pytest.warns(dcoral.LogWarning, match="matched to the log's first jobs"):
+        dcoral.score(jobs, {"mine": pd.Series(jobs["runtime"].to_numpy()[40:])}, built_in=[])
+
+
+@pytest.mark.filterwarnings("error::dcoral.LogWarning")
+def test_only_the_chosen_rows_need_a_prediction(site):
+    jobs = site[:60]
+    mine = jobs.set_index("job_id")["runtime"][40:]
+    scores = dcoral.score(jobs, {"mine": mine}, rows=np.arange(60) >= 40, built_in=[])
+    assert scores.attrs["jobs"] == 20 and not scores.attrs["faults"]
+
+
 def test_a_series_that_may_hold_some_positions_is_refused(site):
     jobs = site[:60].drop([3, 9])
     by_position = pd.Series(jobs["runtime"].to_numpy())
@@ -277,7 +308,7 @@ def test_a_series_that_may_hold_some_positions_is_refused(site):
             score(jobs, mine, built_in=[])
 
 
-@pytest.mark.parametrize("column", ["Q10", "q_10"])
+@pytest.mark.parametrize("column", ["Q10", "q_10", "quantile_10", "q10%", "q2_5", "q90 "])
 def test_a_misspelt_quantile_is_not_ignored(column):
     jobs = plain.table(submit=[0, 1], requested=[1000] * 2, runtime=[100, 600])
     with pytest.raises(ValueError, match="name a quantile by its percentage"):
