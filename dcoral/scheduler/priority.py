@@ -158,7 +158,8 @@ def _settings_in(path: Path) -> dict[str, str]:
             f"{path}: is not a Slurm configuration; give a slurm.conf, "
             "or the output of `scontrol show config`"
         )
-    if text.startswith("Configuration data as of") and "PriorityType" not in config:
+    # scontrol prints the version after all of the priority's settings.
+    if text.startswith("Configuration data as of") and "SLURM_VERSION" not in config:
         raise ValueError(f"{path}: is cut short; save the whole output of `scontrol show config`")
     return config
 

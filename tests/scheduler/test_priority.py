@@ -34,6 +34,7 @@ PriorityWeightFairShare = 1000000
 PriorityWeightJobSize   = 500
 PriorityWeightQOS       = 2000
 PriorityWeightTRES      = (null)
+SLURM_VERSION           = 23.11.4
 """
 WRITTEN = """# PriorityWeightPartition=7
 ClusterName=demo
@@ -85,11 +86,12 @@ def test_with_no_weights_in_force_jobs_go_by_age(config, site, text):
         ("JobId=7 Priority=4294 Partition=main\n", "not a Slurm configuration"),
         ("ClusterName=demo\n" + "a" * 2_000_000, "not a Slurm configuration"),
         ("Configuration data as of 2026-01-01T00:00:00\nClusterName = demo\n", "is cut short"),
+        (SHOWN.partition("PriorityWeightFairShare")[0], "is cut short"),
         ("PriorityWeightAge=-5\n", "PriorityWeightAge is '-5'"),
         ("PriorityWeightAge=\nClusterName=demo\n", "PriorityWeightAge is ''"),
         ("ClusterName=demo\nPriorityMaxAge=a-week\n", "PriorityMaxAge is 'a-week'"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_a_bad_file_is_refused_by_name(config, text, message):
     with pytest.raises(ValueError, match=f"slurm.conf: .*{message}"):
