@@ -15,6 +15,7 @@ from dcoral.workload.habits import percent
 
 SLURM_RESERVATIONS = 500  # its default bf_max_job_test
 FEW_DAYS = 28  # with less, one burst of jobs can decide an interval
+FEW_JOBS, MOST_WAITING = 10, 1 / 3  # the share of all waiting that so few jobs may hold
 MOST_JOBS = 50_000  # the latest, for the slow replay with that many
 
 
@@ -22,7 +23,7 @@ def cautions(case: Case, progress: Callable[[str], None] = silent) -> list[str]:
     """A sentence or two for each reason to doubt the verdict."""
     said = [_gpus(case), _size(case), _priority(case)]
     if case.verdict.name == "try":
-        said.append(_already_ahead(case))
+        said += [_few_stuck(case), _already_ahead(case)]
         if (days := days_covered(case.jobs)) < FEW_DAYS:
             said.append(f"The log has only {days} days, so the gain is less sure than it looks.")
         is_slurm = "sacct" in case.jobs.attrs.get("format", "")
@@ -65,6 +66,18 @@ def _priority(case: Case) -> str:
     if not priority.by_arrival and priority.worth(case.hours) < FEWEST_POINTS:
         said.append(f"PriorityWeightAge={priority.age} is too small to carry a head start.")
     return " ".join(said)
+
+
+def _few_stuck(case: Case) -> str | None:
+    """The fit follows the mean wait, so a few stuck jobs can make it invent a queue."""
+    waits = recorded_waits(case.jobs)
+    share = waits.nlargest(FEW_JOBS).sum() / waits.sum()
+    if case.closest.usable >= 1 or share <= MOST_WAITING:
+        return None
+    return (
+        f"{FEW_JOBS} jobs hold {percent(share)} of all the waiting in the log. If they waited for "
+        f"something other than {unit(case.jobs)}, the replay's queue and its gain are overstated."
+    )
 
 
 def _already_ahead(case: Case) -> str | None:

@@ -169,7 +169,7 @@ def _losers(case: Case) -> str:
 
 def _other_order(case: Case) -> str:
     if case.verdict.cause == "no-fit":
-        return f"No replay in that order matches the site's waits. {FAIR_SHARE}"
+        return f"No replay in that order can stand for the site. {FAIR_SHARE}"
     if case.verdict.name == "cannot-tell":
         return FAIR_SHARE
     return f"The slowdown becomes {slowdown_change(case.closest)}. {FAIR_SHARE}"

@@ -9,7 +9,7 @@ import dcoral
 from dcoral.scheduler.comparison import BY_RULE, JUDGED, NO_HEAD_START, compare, schedules
 from dcoral.scheduler.fitting import View, views, weekly_waits
 from dcoral.site.cautions import cautions
-from dcoral.site.verdict import Case, days_covered, judge
+from dcoral.site.verdict import Case, Verdict, days_covered, judge
 from dcoral.site.wording import answer, change
 
 DAY = 86_400
@@ -193,6 +193,19 @@ def test_a_site_that_has_the_gain_already_is_told_so():
     steered = started(jobs, dcoral.replay(jobs, procs=1, head_start="rule")["start"])
     # The short jobs wait 1,991 s, behind the first job alone, and the average job 15,525 s.
     assert "wait 13% as long as the average job" in cautions_on(steered)
+
+
+def test_a_fit_that_rests_on_a_few_stuck_jobs_is_cautioned():
+    jobs = SHORT_BEHIND_LONG
+    start = jobs["submit"] + np.where(np.arange(len(jobs)) < 5, 1000 * DAY, 600)
+    _, _, (whole, *_) = verdict_on(jobs)
+    half = whole._replace(machine=2)
+
+    def said(jobs, view):
+        return " ".join(cautions(Case(jobs, [view], Verdict("try", "gain"))))
+
+    assert "10 jobs hold" in said(started(jobs, start), half)
+    assert "jobs hold" not in said(started(jobs, start), whole) + said(jobs, half)
 
 
 def test_a_doubtful_machine_size_is_named():
