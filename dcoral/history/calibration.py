@@ -79,3 +79,16 @@ def score_soft_walltime(jobs: pd.DataFrame, soft: np.ndarray) -> dict[str, float
         "freed_hours": float(freed / HOUR),
         "freed_share": float(freed / (requested @ procs)),
     }
+
+
+def overrun_share(jobs: pd.DataFrame, soft: np.ndarray) -> float:
+    """The share of these finished jobs' processor-hours that ran past `soft`."""
+    used = capped_runtime(jobs)
+    procs = jobs["procs"].to_numpy(float)
+    return float(np.maximum(used - soft, 0) @ procs / (used @ procs))
+
+
+def fixed_cap(jobs: pd.DataFrame, coverage: float) -> np.ndarray:
+    """The simplest rival: each request, cut at the one runtime that covers these finished jobs."""
+    cap = np.quantile(capped_runtime(jobs), coverage, method="inverted_cdf")
+    return np.minimum(jobs["requested"].to_numpy(float), cap)

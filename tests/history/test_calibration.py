@@ -4,7 +4,7 @@ import plain
 import pytest
 
 import dcoral
-from dcoral.history.calibration import score_soft_walltime, soft_walltime
+from dcoral.history.calibration import fixed_cap, overrun_share, score_soft_walltime, soft_walltime
 from dcoral.history.layers import LEVELS
 from dcoral.history.network import QUANTILES
 
@@ -36,3 +36,22 @@ def test_freed_hours_by_hand():
         "freed_hours": 23,
         "freed_share": 23 / 30,
     }
+
+
+def test_a_fixed_cap_and_its_overrun_by_hand():
+    jobs = plain.table(
+        submit=range(4), requested=[15, 99, 99, 99], runtime=[10, 20, 30, 70], procs=[1, 1, 1, 2]
+    )
+    cap = fixed_cap(jobs, 0.75)
+    assert cap.tolist() == [15, 30, 30, 30]
+    assert overrun_share(jobs, cap) == 2 * 40 / 200
+
+
+@pytest.mark.parametrize("name", ["KTH", "Theta", "Mason"])
+def test_a_fixed_cap_frees_more_but_far_more_work_runs_past_it(real_log, name):
+    jobs = real_log(name)[:30_000]
+    soft = dcoral.predict(jobs)["soft_walltime"].to_numpy()
+    cap = fixed_cap(jobs, 0.9)
+    freed = [score_soft_walltime(jobs, seconds)["freed_share"] for seconds in (soft, cap)]
+    assert freed[0] < freed[1]
+    assert overrun_share(jobs, cap) > 3 * overrun_share(jobs, soft)
