@@ -12,6 +12,8 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
+from dcoral.common.files import write_text
+
 CLIENTS = "sacct sacctmgr sbatch scancel scontrol sinfo sprio squeue".split()
 SERVERS = "slurmctld slurmd slurmdbd munged mungekey mariadbd mariadb mariadb-install-db".split()
 # Accounts that every Debian has.
@@ -178,10 +180,9 @@ class Slurm:
 
     def _write_settings(self, **changes):
         settings = "\n".join(f"{name}={value}" for name, value in (self.settings | changes).items())
-        # slurmd may still be reading the last one, and dies if it finds half a file.
-        draft = self.folder / "slurm.conf.new"
-        draft.write_text(SLURM_CONF.format(folder=self.folder, cpus=self.cpus, settings=settings))
-        draft.replace(self.folder / "slurm.conf")
+        text = SLURM_CONF.format(folder=self.folder, cpus=self.cpus, settings=settings)
+        # In one step: slurmd may still be reading the last one, and dies if it finds half a file.
+        write_text(self.folder / "slurm.conf", text)
 
     @contextmanager
     def configured(self, **changes):

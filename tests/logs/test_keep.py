@@ -7,15 +7,15 @@ import dcoral
 from dcoral.cli import main
 
 SACCT = """JobID|User|Submit|Start|End|Timelimit|ReqCPUS|State|WorkDir|SubmitLine
-2|bo|1700000100|1700000200|1700000300|01:00:00|1|COMPLETED|/work/b|sbatch b.sh
-1|al|1700000000|1700000100|1700000300|01:00:00|1|COMPLETED|/work/a|sbatch a.sh
+2|bo|1700000100|1700000200|1700000300|01:00:00|1|COMPLETED|runs/b|sbatch b.sh
+1|al|1700000000|1700000100|1700000300|01:00:00|1|COMPLETED|runs/a|sbatch a.sh
 """
 
 
 @pytest.mark.parametrize("text", [SACCT, SACCT.replace("|", ",")], ids=["sacct", "CSV"])
 def test_a_kept_column_follows_its_jobs(read_text, text):
     jobs = read_text(text, keep=["WorkDir"])
-    assert jobs["WorkDir"].tolist() == ["/work/a", "/work/b"]
+    assert jobs["WorkDir"].tolist() == ["runs/a", "runs/b"]
     assert jobs.attrs["not_kept"] == ["SubmitLine"]
 
 
