@@ -48,7 +48,7 @@ def run(options: Namespace) -> None:
             "--unfinished adds those not yet over"
         )
 
-    from dcoral.history.calibration import fixed_cap, overrun_share, score_soft_walltime
+    from dcoral.history.calibration import describe_soft_walltime, fixed_cap
     from dcoral.history.network import HistoryNetwork
     from dcoral.history.predict import predict, write_predictions
 
@@ -68,15 +68,8 @@ def run(options: Namespace) -> None:
         say("left out: " + "; ".join(counts))
     if (scored := shown & done).any():
         right = table["predicted_class"] == label(jobs, model.edges if edges is None else edges)
-        accuracy = f"on the finished jobs: accuracy {right[scored].mean():.3f}"
-        estimates = {
-            f"{accuracy}; soft_walltime": table["soft_walltime"].to_numpy()[scored],
-            "one cap for all, chosen in hindsight,": fixed_cap(jobs[scored], options.coverage),
-        }
-        for name, seconds in estimates.items():
-            soft = score_soft_walltime(jobs[scored], seconds)
-            say(
-                f"{name} covers {soft['coverage']:.1%} and frees {soft['freed_hours']:,.0f} "
-                f"requested processor-hours ({soft['freed_share']:.0%}); "
-                f"{overrun_share(jobs[scored], seconds):.0%} of the work runs past it"
-            )
+        scored_jobs = jobs[scored]
+        soft = describe_soft_walltime(scored_jobs, table["soft_walltime"].to_numpy()[scored])
+        cap = describe_soft_walltime(scored_jobs, fixed_cap(scored_jobs, options.coverage))
+        say(f"on the finished jobs: accuracy {right[scored].mean():.3f}; soft_walltime {soft}")
+        say(f"one cap for all, chosen in hindsight, {cap}")

@@ -88,6 +88,16 @@ def overrun_share(jobs: pd.DataFrame, soft: np.ndarray) -> float:
     return float(np.maximum(used - soft, 0) @ procs / (used @ procs))
 
 
+def describe_soft_walltime(jobs: pd.DataFrame, soft: np.ndarray) -> str:
+    """What `soft` does for these finished jobs, in words that follow its name."""
+    scores = score_soft_walltime(jobs, soft)
+    return (
+        f"covers {scores['coverage']:.1%} and frees {scores['freed_hours']:,.0f} "
+        f"requested processor-hours ({scores['freed_share']:.0%}); "
+        f"{overrun_share(jobs, soft):.0%} of the work runs past it"
+    )
+
+
 def fixed_cap(jobs: pd.DataFrame, coverage: float) -> np.ndarray:
     """The simplest rival: each request, cut at the one runtime that covers these finished jobs."""
     cap = np.quantile(capped_runtime(jobs), coverage, method="inverted_cdf")

@@ -19,6 +19,8 @@ from dcoral.site.verdict import (
 )
 from dcoral.workload.habits import percent
 
+MOST_ON_GPUS = 0.5  # of the work; with more, the replay should count GPUs and not processors
+
 
 def why_not(case: Case) -> str:
     """Why the verdict is that the log cannot tell."""
@@ -58,7 +60,7 @@ def next_step(case: Case) -> tuple[str, str]:
         return "Export more jobs. A few months are best:", again
     if cause == "no-recorded-waits":
         return "Export the log again with both submit and start times:", again
-    if uncounted_gpu_share(case) > 0.5:
+    if uncounted_gpu_share(case) > MOST_ON_GPUS:
         return "Replay the GPUs, with their number for N:", f"{again} --resource gpus --procs N"
     if cause == "gain":
         return _how_to_try(case)

@@ -8,7 +8,7 @@ from dcoral.scheduler.comparison import BY_RULE, JUDGED, compare, schedules
 from dcoral.scheduler.fitting import silent
 from dcoral.scheduler.machine import peak_use, recorded_waits, unit
 from dcoral.scheduler.priority import AGE, FEWEST_POINTS
-from dcoral.site.advice import uncounted_gpu_share
+from dcoral.site.advice import MOST_ON_GPUS, uncounted_gpu_share
 from dcoral.site.verdict import Case, clearly_better, days_covered
 from dcoral.site.wording import SHORT, slowdown_change
 from dcoral.workload.habits import percent
@@ -35,7 +35,7 @@ def cautions(case: Case, progress: Callable[[str], None] = silent) -> list[str]:
 
 def _gpus(case: Case) -> str | None:
     share = uncounted_gpu_share(case)
-    if share <= 0.5:
+    if share <= MOST_ON_GPUS:
         return None
     return (
         f"Jobs with GPUs do {percent(share)} of the work here, and this replay counts processors. "

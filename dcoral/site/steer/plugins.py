@@ -43,11 +43,12 @@ def try_on_own_job(partition: str) -> None:
     finally:
         # By name, so that the job of a run that was killed goes too.
         slurm.ask("scancel", f"--name={TEST_JOB}", f"--user={os.getuid()}")
-    if changed := changes[0] or changes[-1]:
-        raise ValueError(
-            f"JobSubmitPlugins would change the jobs in {partition}, so none there was updated: "
-            f"on a test job, {changed}. {REMEDY}"
-        )
+    for changed in changes:
+        if changed:
+            raise ValueError(
+                f"JobSubmitPlugins would change the jobs in {partition}, so none there was "
+                f"updated: on a test job, {changed}. {REMEDY}"
+            )
 
 
 def _submit(partition: str, *more: str) -> int:
