@@ -12,7 +12,7 @@ from dcoral.commands.shared import add_log, read
 from dcoral.labels import EDGES
 from dcoral.logs.selection import selection
 from dcoral.logs.table import finished
-from dcoral.scoring.measures import METRICS
+from dcoral.scoring.metrics import METRICS
 
 COMPARED = ["accuracy", "mae", "min_max_accuracy", "pinball"]
 ABOUT_LEADS = """

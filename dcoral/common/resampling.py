@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike
 from dcoral.common.units import DAY, WEEK
 
 DRAWS = 2000
+FEWEST = 3  # blocks, seeds or sites: with fewer, a 95% interval misses over 1 time in 20
 TINY = 1e-9  # added to both sides of a ratio, so that 0 over 0 is 1
 
 
@@ -36,11 +37,12 @@ def deviations(n_items: int, name: str = "") -> np.ndarray:
 
     A plain bootstrap of few items is too sure, so the rows are widened as Student's t is wider
     than the normal. The same `name` gives the same draws, and another gives independent ones.
+    With under `FEWEST` items all is NaN, and so is every interval that is made of it.
     """
     from scipy.special import ndtri, stdtrit
 
-    if n_items < 2:
-        return np.zeros((DRAWS, n_items))
+    if n_items < FEWEST:
+        return np.full((DRAWS, n_items), np.nan)
     rng = np.random.default_rng(zlib.crc32(name.encode()))
     picks = rng.multinomial(n_items, np.full(n_items, 1 / n_items), DRAWS)
     unbiased = (picks - 1) * np.sqrt(n_items / (n_items - 1))
@@ -50,26 +52,34 @@ def deviations(n_items: int, name: str = "") -> np.ndarray:
 
 
 def mean_draws(values: np.ndarray, blocks: np.ndarray) -> np.ndarray:
-    """The mean of `values` in each draw of their blocks; NaN if there is only one block."""
+    """The mean of `values` in each draw of their blocks."""
     block = np.unique(blocks, return_inverse=True)[1]
-    excess = np.bincount(block, values - values.mean()) if block.any() else np.array([np.nan])
-    return values.mean() + deviations(len(excess)) @ excess / len(values)
+    return block_draws(np.bincount(block, values), np.bincount(block))
+
+
+def block_draws(totals: np.ndarray, sizes: np.ndarray, name: str = "") -> np.ndarray:
+    """A mean in each draw of blocks, from each block's total and its number of values."""
+    mean = totals.sum() / sizes.sum()
+    return mean + deviations(len(sizes), name) @ (totals - mean * sizes) / sizes.sum()
+
+
+def jackknife(without: np.ndarray, name: str = "") -> np.ndarray:
+    """How far a statistic moves in each draw, from its values with each item left out in turn."""
+    influence = (without.mean() - without) * (1 - 1 / len(without))
+    return deviations(len(without), name) @ influence
 
 
 def ratio_draws(ours: np.ndarray, theirs: np.ndarray, blocks: np.ndarray) -> np.ndarray:
-    """The sum of `ours` over that of `theirs` in each draw; NaN if there is only one block.
+    """The sum of `ours` over that of `theirs` in each draw. Neither may be negative.
 
-    Neither may be negative. A few congested weeks can hold most of both sums, so a block counts
-    by how far the ratio's logarithm moves when it is left out (the jackknife).
+    A few congested weeks can hold most of both sums, so a block counts by how far the ratio's
+    logarithm moves when it is left out.
     """
     block = np.unique(blocks, return_inverse=True)[1]
-    if not block.any():
-        return np.full(DRAWS, np.nan)
     top = np.bincount(block, ours)
     bottom = np.bincount(block, theirs)
     without = np.log((top.sum() - top + TINY) / (bottom.sum() - bottom + TINY))
-    influence = (without.mean() - without) * (1 - 1 / len(top))
-    return (top.sum() + TINY) / (bottom.sum() + TINY) * np.exp(deviations(len(top)) @ influence)
+    return (top.sum() + TINY) / (bottom.sum() + TINY) * np.exp(jackknife(without))
 
 
 def interval(draws: ArrayLike) -> tuple[float, float]:

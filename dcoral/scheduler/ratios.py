@@ -11,15 +11,9 @@ from dcoral.common.checks import check_choice
 from dcoral.common.resampling import TINY
 from dcoral.scheduler.replay import replay
 from dcoral.scheduler.waits import resampled_ratio
+from dcoral.scoring.estimates import Estimate, Estimates, interval_table, with_mean
 from dcoral.scoring.given import check_names
-from dcoral.scoring.several_logs import (
-    Estimate,
-    Estimates,
-    Logs,
-    interval_table,
-    over_logs,
-    with_mean,
-)
+from dcoral.scoring.several_logs import Logs, over_logs
 
 BOTH = {"history network": "model", "true runtime": "actual"}
 # For each use, the built-in methods as `replay` names them. The first is the usual baseline.

@@ -3,9 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from dcoral.common.resampling import interval
-from dcoral.scoring.measures import METRICS, OF_CLASSES
-from dcoral.scoring.several_logs import Estimates, interval_table
+from dcoral.scoring.estimates import Estimates, interval_table, lead
+from dcoral.scoring.metrics import METRICS, OF_CLASSES
 
 INTERVALS = [f"{metric}_ci_{end}" for metric in METRICS for end in ("low", "high")]
 
@@ -33,8 +32,5 @@ def _lead(found: Estimates, method: str, metric: str, rivals: list[str]) -> tupl
         alike = [rival for rival in rivals if rival != method and (rival, way) in found]
         if alike and (method, way) in found:
             best = max(alike, key=lambda rival: sign * found[rival, way].value)
-            ours = found[method, way]
-            theirs = found[best, way]
-            lead = sign * (ours.value - theirs.value)
-            return best, lead, *interval(sign * (ours.draws - theirs.draws))
+            return best, *lead(found[method, way], found[best, way], sign).with_interval()
     return np.nan, np.nan, np.nan, np.nan

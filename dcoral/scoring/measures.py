@@ -1,35 +1,14 @@
-"""What `score` measures. Each metric is a mean over the jobs, so one bootstrap serves all."""
+"""The columns of a predictor's answers, and what each job adds to their metrics."""
 
 import re
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from dcoral.labels import error_class, label
+from dcoral.labels import class_names, error_class, label
 from dcoral.logs.table import capped_runtime
-from dcoral.scoring.metrics import errors_in_seconds
+from dcoral.scoring.metrics import OF_CLASSES, cell_values, confusion, errors_in_seconds
 
-
-class Metric(NamedTuple):
-    title: str
-    form: str = "{:.3f}"
-    sign: int = 1  # of an improvement; 0 if neither more nor less is better
-
-
-METRICS = {
-    "accuracy": Metric("accuracy"),
-    "macro_f1": Metric("macro-F1"),
-    "mae": Metric("MAE (s)", "{:,.0f}", -1),
-    "rmse": Metric("RMSE (s)", "{:,.0f}", -1),
-    "min_max_accuracy": Metric("min/max"),
-    "under_share": Metric("too short", sign=0),
-    "accuracy_from_seconds": Metric("acc. from s"),
-    "macro_f1_from_seconds": Metric("F1 from s"),
-    "pinball": Metric("pinball (s)", "{:,.0f}", -1),
-    "coverage": Metric("coverage", sign=0),
-}
-OF_CLASSES = ("accuracy", "macro_f1")  # each is measured again as NAME_own and NAME_from_seconds
 SECONDS = "predicted_runtime"
 CLASS = "predicted_class"
 # Near misses too, such as quantile_10 and q2_5, which are refused and so not ignored.
@@ -61,8 +40,9 @@ def per_job(predicted: pd.DataFrame, jobs: pd.DataFrame, edges: np.ndarray) -> d
         classes["own"] = predicted[CLASS].to_numpy(int)
     truth = label(jobs, edges)
     for way, guess in classes.items():  # a method's own class comes last, and so stands
-        values["accuracy"] = values[f"accuracy_{way}"] = guess == truth
-        values["macro_f1"] = values[f"macro_f1_{way}"] = _macro_f1(truth, guess)
+        cells = cell_values(confusion(truth, guess, len(class_names(edges))))
+        for metric in OF_CLASSES:
+            values[metric] = values[f"{metric}_{way}"] = cells[metric][truth, guess]
     if levels := quantile_levels(predicted):
         level = np.vstack(list(levels.values()))  # these two have a row per level
         miss = runtime - np.minimum(predicted[list(levels)].to_numpy(float).T, requested)
@@ -70,12 +50,3 @@ def per_job(predicted: pd.DataFrame, jobs: pd.DataFrame, edges: np.ndarray) -> d
         if len(levels) > 1:
             values["coverage"] = (miss[level.argmin()] >= 0) & (miss[level.argmax()] <= 0)
     return values
-
-
-def _macro_f1(truth: np.ndarray, guess: np.ndarray) -> np.ndarray:
-    """Macro-F1 over the classes that occur, plus each job's influence on it (the delta method)."""
-    right = guess == truth
-    sizes = np.bincount(np.concatenate([truth, guess]))  # a class's true and predicted jobs
-    f1 = 2 * np.bincount(truth, right, len(sizes)) / sizes.clip(1)
-    influence = (2 * right - f1[truth]) / sizes[truth] - f1[guess] / sizes[guess]
-    return (f1.sum() + len(truth) * influence) / np.count_nonzero(sizes)

@@ -1,51 +1,89 @@
-"""The scores that a run's record holds, and resampled accuracies for their intervals."""
+"""The one set of metrics. Each is a mean over the jobs, so one bootstrap serves all."""
 
 from math import isqrt
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from dcoral.common.resampling import deviations
 from dcoral.labels import CLASSES
 
+
+class Metric(NamedTuple):
+    title: str
+    form: str = "{:.3f}"
+    sign: int = 1  # of an improvement; 0 if neither more nor less is better
+
+
+METRICS = {
+    "accuracy": Metric("accuracy"),
+    "macro_f1": Metric("macro-F1"),
+    "mae": Metric("MAE (s)", "{:,.0f}", -1),
+    "rmse": Metric("RMSE (s)", "{:,.0f}", -1),
+    "min_max_accuracy": Metric("min/max"),
+    "under_share": Metric("too short", sign=0),
+    "accuracy_from_seconds": Metric("acc. from s"),
+    "macro_f1_from_seconds": Metric("F1 from s"),
+    "pinball": Metric("pinball (s)", "{:,.0f}", -1),
+    "coverage": Metric("coverage", sign=0),
+}
+OF_CLASSES = ("accuracy", "macro_f1")  # each is measured again as NAME_own and NAME_from_seconds
 BINS = 15  # of confidence, for the calibration error
 
 
-def score(
-    truth: np.ndarray, predicted: np.ndarray, blocks: np.ndarray, n_classes: int = len(CLASSES)
+def confusion(truth: np.ndarray, guess: np.ndarray, n_classes: int) -> np.ndarray:
+    """The number of jobs of each true class (rows) and predicted class (columns)."""
+    if guess.dtype.kind not in "iu" or guess.min() < 0 or guess.max() >= n_classes:
+        raise ValueError(f"a predicted class must be a whole number from 0 to {n_classes - 1}")
+    return np.bincount(truth * n_classes + guess, minlength=n_classes**2).reshape(n_classes, -1)
+
+
+def cell_values(matrix: np.ndarray) -> dict[str, np.ndarray]:
+    """For each metric of classes, what a job counts for in each cell of a confusion matrix.
+
+    The metric is the mean of that over the jobs. Macro-F1 and balanced accuracy, which average
+    over the classes that occur, are their own value plus the job's influence (the delta method).
+    """
+    right = np.eye(len(matrix))
+    actual = matrix.sum(1)
+    sizes = actual + matrix.sum(0)  # a class's true and predicted jobs
+    f1 = 2 * matrix.diagonal() / sizes.clip(1)
+    on_f1 = (2 * right - f1[:, None]) / sizes.clip(1)[:, None] - f1 / sizes.clip(1)
+    recall = matrix.diagonal() / actual.clip(1)
+    on_recall = (right - recall[:, None]) / actual.clip(1)[:, None]
+    return {
+        "accuracy": right,
+        "macro_f1": (f1.sum() + matrix.sum() * on_f1) / np.count_nonzero(sizes),
+        "balanced_accuracy": (recall.sum() + matrix.sum() * on_recall) / np.count_nonzero(actual),
+    }
+
+
+def score_classes(
+    truth: np.ndarray, guess: np.ndarray, blocks: np.ndarray, n_classes: int = len(CLASSES)
 ) -> dict[str, Any]:
     """The scores of `from_confusion`, for predicted classes of jobs in these blocks of time."""
-    if predicted.dtype.kind not in "iu" or predicted.min() < 0 or predicted.max() >= n_classes:
-        raise ValueError(f"a predicted class must be a whole number from 0 to {n_classes - 1}")
-    block = np.unique(blocks, return_inverse=True)[1]
-    counts = np.zeros((block.max() + 1, n_classes, n_classes), int)
-    np.add.at(counts, (block, truth, predicted), 1)
-    return from_confusion(counts.reshape(len(counts), -1))
+    masks = (blocks == block for block in np.unique(blocks))
+    return from_confusion(
+        [confusion(truth[rows], guess[rows], n_classes).ravel() for rows in masks]
+    )
 
 
-def matrices(confusion: Any) -> np.ndarray:
+def matrices(counts: Any) -> np.ndarray:
     """Stored counts, with their last axis unfolded into (true class, predicted class)."""
-    *leading, n_cells = np.shape(confusion)
-    return np.reshape(confusion, (*leading, isqrt(n_cells), -1))
+    *leading, n_cells = np.shape(counts)
+    return np.reshape(counts, (*leading, isqrt(n_cells), -1))
 
 
-def from_confusion(counts: np.ndarray) -> dict[str, Any]:
-    """The number of jobs, three scores, and `counts` as `confusion`.
+def from_confusion(counts: Any) -> dict[str, Any]:
+    """The number of jobs, the metrics of classes, and `counts` as `confusion`.
 
     `counts` has a row for each block of time that has jobs: its confusion matrix, flattened.
     """
     matrix = matrices(counts).sum(0)
-    right = matrix.diagonal()
-    actual = matrix.sum(1)
-    sizes = actual + matrix.sum(0)  # a class's true and predicted jobs
-    return {
-        "n_target": int(matrix.sum()),
-        "accuracy": float(right.sum() / matrix.sum()),
-        "macro_f1": float(np.mean(2 * right[sizes > 0] / sizes[sizes > 0])),
-        "balanced_accuracy": float(np.mean(right[actual > 0] / actual[actual > 0])),
-        "confusion": counts.tolist(),
+    scores = {
+        name: np.average(cells, weights=matrix) for name, cells in cell_values(matrix).items()
     }
+    return {"n_target": int(matrix.sum()), **scores, "confusion": np.asarray(counts).tolist()}
 
 
 def score_probabilities(truth: np.ndarray, probabilities: np.ndarray) -> dict[str, Any]:
@@ -110,25 +148,3 @@ def on_second_half(runs: pd.DataFrame) -> pd.DataFrame:
         np.array(counts)[second_half_start(np.sum(counts, 1)) :] for counts in runs["confusion"]
     ]
     return runs.assign(**pd.DataFrame(map(from_confusion, halves), runs.index))
-
-
-def resampled_accuracy(runs: pd.DataFrame, metric: str = "accuracy") -> pd.DataFrame:
-    """One method's accuracy or `min_max_accuracy`: a row per draw, a column per (source, target).
-
-    A draw resamples the target's blocks of time, and the seeds. It depends on the target's name
-    and the number of seeds alone, so two methods' draws are paired and can be subtracted.
-    """
-    columns = {}
-    for (source, target), rows in runs.sort_values("seed").groupby(["source", "target"]):
-        counts = matrices(rows["confusion"].tolist())  # seed, block, true class, predicted class
-        jobs = counts[0].sum(axis=(1, 2))  # in each block, the same for every seed
-        if metric == "accuracy":
-            right = counts.trace(axis1=2, axis2=3)
-        else:
-            right = np.array(rows["min_max_sums"].tolist())
-        accuracy = right.sum(1) / jobs.sum()
-        excess = right.mean(0) - accuracy.mean() * jobs
-        by_blocks = deviations(len(jobs), target) @ excess / jobs.sum()
-        by_seeds = deviations(len(rows), "seeds") @ (accuracy - accuracy.mean()) / len(rows)
-        columns[source, target] = accuracy.mean() + by_blocks + by_seeds
-    return pd.DataFrame(columns)

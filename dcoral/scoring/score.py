@@ -17,10 +17,11 @@ from dcoral.logs import LogWarning
 from dcoral.logs.clock import local_time
 from dcoral.logs.table import aligned, check_history, finished
 from dcoral.scoring import given, rivals
+from dcoral.scoring.estimates import Estimate, Estimates, with_mean
 from dcoral.scoring.leads import score_table
 from dcoral.scoring.measures import CLASS, SECONDS, per_job, quantile_levels
 from dcoral.scoring.rolling import Rolling
-from dcoral.scoring.several_logs import Estimate, Estimates, Logs, over_logs, with_mean
+from dcoral.scoring.several_logs import Logs, over_logs
 
 ON_OWN_FEATURES = f"{rivals.XGB}, your features"
 USUAL_LEVELS = {"q10": 0.1, "q50": 0.5, "q90": 0.9}

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from dcoral.common.checks import check_choice
 from dcoral.common.files import write_text
 from dcoral.common.style import save_figure
-from dcoral.scoring.measures import METRICS, OF_CLASSES
+from dcoral.scoring.metrics import METRICS, OF_CLASSES
 from dcoral.study.result_plots import score_leads
 
 USUAL = ("accuracy", "accuracy_from_seconds", "min_max_accuracy", "mae", "pinball", "coverage")

@@ -16,7 +16,7 @@ from dcoral.logs.clock import local_time
 from dcoral.logs.sources.download import PUBLIC_LOGS
 from dcoral.logs.sources.known import TRAINING_LOGS, TUNING_LOGS, site_of
 from dcoral.logs.table import finished
-from dcoral.scoring.metrics import score
+from dcoral.scoring.metrics import score_classes
 from dcoral.study.boosted import BoostedHistory
 from dcoral.study.engine.domains import Domain
 from dcoral.study.engine.experiment import Experiment
@@ -179,7 +179,7 @@ def score_test_days(log: Domain, network: HistoryNetwork, n_days: int) -> list[d
         y = predicted.pop("y").to_numpy()
         blocks = predicted.pop("day").to_numpy()
         for method, classes in predicted.items():
-            scores = score(y, classes.to_numpy(), blocks)
+            scores = score_classes(y, classes.to_numpy(), blocks)
             records.append({"target": log.name, "method": method, "variant": str(length), **scores})
     return records
 

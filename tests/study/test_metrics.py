@@ -14,7 +14,7 @@ from dcoral.study.engine.records import published
 def runs(method, right_per_block, target="T", seed=0):
     """A run on blocks of 100 jobs."""
     right = np.concatenate([np.arange(100) < count for count in right_per_block])
-    scores = metrics.score(
+    scores = metrics.score_classes(
         np.ones(len(right), int), right.astype(int), np.arange(len(right)) // 100
     )
     return pd.DataFrame(
@@ -35,9 +35,9 @@ def test_scores_agree_with_scikit_learn():
     rng = np.random.default_rng(0)
     truth, probabilities = rng.integers(0, 4, 500), rng.dirichlet([1, 1, 1, 1, 1, 1e-3], 500)
     guess = probabilities.argmax(1)
-    scores = metrics.score(truth, guess, rng.integers(0, 9, 500)) | metrics.score_probabilities(
-        truth, probabilities
-    )
+    scores = metrics.score_classes(
+        truth, guess, rng.integers(0, 9, 500)
+    ) | metrics.score_probabilities(truth, probabilities)
     assert scores["accuracy"] == reference.accuracy_score(truth, guess)
     assert scores["macro_f1"] == pytest.approx(reference.f1_score(truth, guess, average="macro"))
     assert scores["balanced_accuracy"] == pytest.approx(

@@ -126,7 +126,9 @@ def _record(
 ) -> Record:
     facts = target.facts
     blocks = facts["block"].to_numpy()
-    scores = metrics.score(target.y, predicted["predicted_class"], blocks, len(target.edges) + 2)
+    scores = metrics.score_classes(
+        target.y, predicted["predicted_class"], blocks, len(target.edges) + 2
+    )
     record = {"target": target.name, **scores}
     if sources:  # the total variation between the class shares, for analysis only
         record["class_shift"] = np.abs(_class_shares(sources) - _class_shares([target])).sum() / 2

@@ -8,7 +8,7 @@ import pandas as pd
 
 from dcoral.common.resampling import interval
 from dcoral.features.rules import RULES
-from dcoral.scoring.metrics import resampled_accuracy
+from dcoral.scoring.runs import by_pair
 from dcoral.study.engine.records import check_same_jobs, published
 
 Accuracies = dict[str, np.ndarray]  # by method: a row per draw, a column per pair
@@ -22,12 +22,8 @@ def measure(
     check_same_jobs(runs)
     actual, draws = {}, {}
     for name, rows in runs.groupby("method"):
-        if rows.duplicated(["source", "target", "seed"]).any():
-            raise ValueError(
-                f"the runs of {name} mix several methods, variants or data sets; select one of each"
-            )
-        actual[str(name)] = rows.groupby(["source", "target"])[metric].mean().to_numpy()[None]
-        draws[str(name)] = resampled_accuracy(rows, metric).to_numpy()
+        value, draws[str(name)] = by_pair(rows, metric)
+        actual[str(name)] = value[None]
     return float(statistic(actual)[0]), *interval(statistic(draws))
 
 
