@@ -2,8 +2,6 @@
 
 import lazy_loader
 
-from dcoral import _released  # noqa: F401
-
 __version__ = "1.0.0"
 
 # The public names are listed in __init__.pyi. Each is imported on first use, so that reading a

@@ -29,3 +29,4 @@ from .scoring.score import score as score
 from .study.score_export import write_scores as write_scores
 
 __version__: str
+from .models.relative import Relative as Relative

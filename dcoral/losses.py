@@ -1,13 +1,9 @@
 """Losses that pull a network's source and target features together."""
 
-import copy
-import inspect
-from typing import Any
+import math
 
 import torch
 from torch import Tensor, nn
-
-from dcoral.common.checks import named
 
 
 def coral_loss(hs: Tensor, ht: Tensor) -> Tensor:
@@ -24,7 +20,7 @@ def coral_loss(hs: Tensor, ht: Tensor) -> Tensor:
     Returns
     -------
     torch.Tensor
-        A scalar, 0 or more.
+        A scalar, 0 or more, in single precision at least.
 
     References
     ----------
@@ -34,6 +30,11 @@ def coral_loss(hs: Tensor, ht: Tensor) -> Tensor:
         raise ValueError(
             f"need two non-empty matrices of one width, got {tuple(hs.shape)} and {tuple(ht.shape)}"
         )
+    with torch.autocast(hs.device.type, enabled=False):
+        return _covariance_gap(_precise(hs), _precise(ht)) / (4 * hs.shape[1] ** 2)
+
+
+def _covariance_gap(hs: Tensor, ht: Tensor) -> Tensor:
     width = hs.shape[1]
     s = hs - hs.mean(0)
     t = ht - ht.mean(0)
@@ -41,13 +42,16 @@ def coral_loss(hs: Tensor, ht: Tensor) -> Tensor:
     per_t = 1 / max(len(t) - 1, 1)
     if width < len(s) + len(t):
         # Cov(hs) - Cov(ht) = per_s * s.T @ s - per_t * t.T @ t
-        gap = _square_sum(torch.addmm(s.T @ s, t.T, t, beta=per_s, alpha=-per_t))
-    else:
-        # The same sum, from the smaller rows x rows matrices. Rounding can take it below zero.
-        within = per_s**2 * _square_sum(s @ s.T) + per_t**2 * _square_sum(t @ t.T)
-        between = 2 * per_s * per_t * _square_sum(s @ t.T)
-        gap = (within - between).clamp(min=0)
-    return gap / (4 * width**2)
+        return _square_sum(torch.addmm(s.T @ s, t.T, t, beta=per_s, alpha=-per_t))
+    # The same sum, from the smaller rows x rows matrices. Rounding can take it below zero.
+    within = per_s**2 * _square_sum(s @ s.T) + per_t**2 * _square_sum(t @ t.T)
+    between = 2 * per_s * per_t * _square_sum(s @ t.T)
+    return (within - between).clamp(min=0)
+
+
+def _precise(rows: Tensor) -> Tensor:
+    """In single precision at least: sums of squares overflow in half."""
+    return rows.to(torch.promote_types(rows.dtype, torch.float32))
 
 
 def _square_sum(matrix: Tensor) -> Tensor:
@@ -71,12 +75,17 @@ def mmd_loss(hs: Tensor, ht: Tensor, scales: tuple[float, ...] = (0.25, 0.5, 1, 
     Returns
     -------
     torch.Tensor
-        A scalar, 0 or more.
+        A scalar, 0 or more, in single precision at least.
 
     References
     ----------
     Long et al., "Transferable representation learning with deep adaptation networks", TPAMI, 2018.
     """
+    with torch.autocast(hs.device.type, enabled=False):
+        return _mean_discrepancy(_precise(hs), _precise(ht), scales)
+
+
+def _mean_discrepancy(hs: Tensor, ht: Tensor, scales: tuple[float, ...]) -> Tensor:
     both = torch.cat([hs, ht])
     both = both - both.mean(0)
     norms = both.square().sum(1)
@@ -120,39 +129,48 @@ class CoralWithCentres(nn.Module):
         return coral_loss(hs, ht) + self.share * (within + between)
 
 
-# To add a loss, name it here: a function of (hs, ht) or (hs, ht, labels), or a module class.
-ALIGNMENTS = {"coral": coral_loss, "mmd": mmd_loss, "coral+centres": CoralWithCentres}
+def class_coral_loss(hs: Tensor, ht: Tensor, labels: Tensor, target_logits: Tensor) -> Tensor:
+    """The mean CORAL loss within classes, taking the target's predicted classes for its own."""
+    guesses = target_logits.argmax(1)
+    halves = [(hs[labels == label], ht[guesses == label]) for label in labels.unique()]
+    gaps = [
+        coral_loss(source, target) for source, target in halves if min(len(source), len(target)) > 1
+    ]
+    return sum(gaps, hs.new_zeros(())) / max(len(gaps), 1)
 
 
-class Alignment(nn.Module):
-    """A fresh copy of a loss, given by name or as itself, that always takes (hs, ht, labels)."""
+def entropy_loss(hs: Tensor, ht: Tensor, target_logits: Tensor) -> Tensor:
+    """How unsure the network is of the target's classes (Grandvalet and Bengio, NIPS, 2004)."""
+    return nn.functional.cross_entropy(target_logits, target_logits.softmax(1))
 
-    def __init__(self, choice: Any) -> None:
+
+class DANN(nn.Module):
+    """A critic learns to tell source rows from target rows, and the backbone to defeat it.
+
+    References
+    ----------
+    Ganin et al., "Domain-adversarial training of neural networks", JMLR, 2016.
+    """
+
+    def __init__(self) -> None:
         super().__init__()
-        loss = named("alignment", choice, ALIGNMENTS)
-        self.loss = loss() if isinstance(loss, type) else copy.deepcopy(loss)
-        function = getattr(self.loss, "forward", self.loss)
-        self.takes_labels = "labels" in inspect.signature(function).parameters
-        self.checked = False
+        self.critic = nn.Sequential(nn.LazyLinear(100), nn.ReLU(), nn.Linear(100, 1))
 
-    def forward(self, hs: Tensor, ht: Tensor, labels: Tensor) -> Tensor:
-        gap = self.loss(hs, ht, labels) if self.takes_labels else self.loss(hs, ht)
-        if not self.checked:
-            used = _weights_behind(gap.grad_fn, visited={hs.grad_fn, ht.grad_fn})
-            if used - set(self.parameters()):
-                raise ValueError(
-                    "the alignment loss has weights that would never train; "
-                    "make it an nn.Module of them"
-                )
-            self.checked = True
-        return gap
+    def forward(self, hs: Tensor, ht: Tensor, progress: float) -> Tensor:
+        both = torch.cat([hs, ht])
+        strength = math.tanh(5 * progress)  # the authors' schedule
+        reversed_gradient = both.detach() + strength * (both.detach() - both)
+        is_target = torch.cat([hs.new_zeros(len(hs), 1), ht.new_ones(len(ht), 1)])
+        logits = self.critic(reversed_gradient)
+        return nn.functional.binary_cross_entropy_with_logits(logits, is_target)
 
 
-def _weights_behind(step: Any, visited: set[Any]) -> set[Tensor]:
-    """The weights that feed a step of autograd's graph, other than through the steps `visited`."""
-    if step is None or step in visited:
-        return set()
-    visited.add(step)
-    if hasattr(step, "variable"):
-        return {step.variable}
-    return set().union(*(_weights_behind(earlier, visited) for earlier, _ in step.next_functions))
+# To add a loss, name it here: a function or a module class, as `NeuralClassifier` describes.
+ALIGNMENTS = {
+    "coral": coral_loss,
+    "mmd": mmd_loss,
+    "coral+centres": CoralWithCentres,
+    "class coral": class_coral_loss,
+    "entropy": entropy_loss,
+    "adversarial": DANN,
+}

@@ -11,6 +11,6 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    from dcoral.study import pretraining
+    from dcoral.study.studies import pretraining
 
     print(*pretraining.pretrain(options.out, options.jobs), sep="\n")

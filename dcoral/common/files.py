@@ -14,8 +14,8 @@ PROJECT = PACKAGE.parent if IN_CHECKOUT else PACKAGE / "bundled"
 
 
 def output_folder(out: str | Path | None = None) -> Path:
-    """`out`, or else output/ in the checkout, or in the current folder once installed."""
-    home = PROJECT if IN_CHECKOUT else Path.cwd()
+    """`out`, or else output/ in the current folder. The project's notebooks share the project's."""
+    home = PROJECT if Path.cwd() == PROJECT / "notebooks" else Path.cwd()
     return Path(out or home / "output").expanduser().resolve()
 
 

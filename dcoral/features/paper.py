@@ -1,5 +1,7 @@
 """The paper's features: a job's request, and the history features of Gaussier et al. (SC15)."""
 
+import re
+
 import numpy as np
 import pandas as pd
 
@@ -12,6 +14,9 @@ SWF_NUMBERS = ("requested", "procs", "memory")
 SWF_CATEGORIES = ("group", "name", "queue", "partition")
 PBS_NUMBERS = (*SWF_NUMBERS, "nodes", "gpus", "mpi_procs", "cpu_time", "array")
 PBS_CATEGORIES = (*SWF_CATEGORIES, "account", "project", "qos", "place", "select")
+IN_SECONDS = re.compile(
+    r"requested|cpu_time|.*runtime|mean_last_\w+|running_(elapsed|longest)|since_last_end"
+)
 
 
 def paper_features(jobs: pd.DataFrame) -> pd.DataFrame:

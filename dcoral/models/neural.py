@@ -17,9 +17,11 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from torch import Tensor, nn
 
 from dcoral.common.checks import check_count, named
-from dcoral.losses import Alignment
+from dcoral.losses import ALIGNMENTS
+from dcoral.models.alignment import Alignment
 from dcoral.models.backbones import BACKBONES, dense_head
-from dcoral.models.training import choose_device, seeded, warm_then_decay
+from dcoral.models.protocol import IN_A_PIPELINE, check_transformed_alike
+from dcoral.models.training import check_finite, choose_device, seeded, warm_then_decay
 from dcoral.models.transforms import Scaler
 
 
@@ -36,7 +38,10 @@ class NeuralClassifier(ClassifierMixin, BaseEstimator):
         a module, or a function of ``(n_features, width)`` that makes one.
     alignment : None, str or callable
         The loss between the source's and the target's bottlenecks: "coral", "mmd",
-        "coral+centres", or a function or module of ``(hs, ht)`` or ``(hs, ht, labels)``.
+        "coral+centres", "class coral", "entropy", "adversarial" (DANN), or a function, module or
+        module class of ``(hs, ht)``. After those it may ask by name for the source's ``labels``,
+        ``source_logits``, ``target_logits``, and ``progress``, which goes from 0 to 1. Labels and
+        logits count along `classes_`.
     weight : float
         Of the alignment loss. At 0 the loss is recorded and has no effect at all.
     width : float
@@ -60,7 +65,12 @@ class NeuralClassifier(ClassifierMixin, BaseEstimator):
         The classes seen in the source.
     history_ : pandas.DataFrame
         The losses at each step: `classification`, and `alignment` (unweighted; 0 without one).
+    alignment_ : callable or None
+        The loss, with any weights of its own as they were trained.
     """
+
+    NAMED_PARTS = {"backbone": BACKBONES, "alignment": ALIGNMENTS}
+    __metadata_request__fit = {"X_target": True}
 
     backbone: str | Callable = "CNN"
     alignment: str | Callable | None = None
@@ -84,20 +94,23 @@ class NeuralClassifier(ClassifierMixin, BaseEstimator):
         Without `X_target` nothing is aligned. Returns the estimator.
         """
         check_count("steps", self.steps)
+        if self.adapts:
+            check_count("with an alignment, batch_size", self.batch_size, least=2)
         check_count("batch_size", self.batch_size)
+        check_transformed_alike(X, X_target)
         if not (self.weight >= 0 and self.width > 0):
             raise ValueError(
                 f"weight must be 0 or more and width above 0, not {self.weight} and {self.width}"
             )
         if self.adapts and X_target is None:
             warnings.warn(
-                "no X_target was given, so nothing is aligned; a pipeline must pass it on",
+                f"no X_target was given, so nothing is aligned. In a pipeline, {IN_A_PIPELINE}",
                 stacklevel=2,
             )
         source, labels = validate_data(self, X, y)
         check_classification_targets(labels)
         self.classes_, codes = np.unique(labels, return_inverse=True)
-        self.scaler_ = Scaler(self.scaling).fit(source)
+        self.scaler_ = Scaler(self.scaling).set_output(transform="default").fit(source)
         device = choose_device(self.device)
         rows = self._tensor(X).to(device)
         target = None if X_target is None else self._tensor(X_target).to(device)
@@ -121,23 +134,33 @@ class NeuralClassifier(ClassifierMixin, BaseEstimator):
         for step in range(self.steps):
             rows = source_rng.integers(len(source), size=self.batch_size)
             hs = backbone(source[rows])
-            loss = nn.functional.cross_entropy(head(hs), labels[rows])
+            logits = head(hs)
+            loss = nn.functional.cross_entropy(logits, labels[rows])
             classification[step] = loss.detach()
             if align is not None and target is not None:
                 batch = target[target_rng.integers(len(target), size=self.batch_size)]
                 with torch.set_grad_enabled(self.weight > 0):
                     # At weight 0 the target must leave dropout and batch statistics alone too.
                     ht = backbone.train(self.weight > 0)(batch)
-                    gap = align(hs, ht, labels[rows])
+                    gap = align(
+                        hs,
+                        ht,
+                        labels=labels[rows],
+                        source_logits=logits,
+                        target_logits=head(ht) if "target_logits" in align.asks_for else None,
+                        progress=step / max(self.steps - 1, 1),
+                    )
                 backbone.train()
                 alignment[step] = gap.detach()
                 if self.weight > 0:
                     loss = loss + self.weight * gap
+            check_finite(loss, f"the loss at step {step + 1}")
             optimiser.zero_grad()
             loss.backward()
             optimiser.step()
             schedule.step()
         self.network_.eval()
+        self.alignment_ = None if align is None else align.eval().loss
         self.history_ = pd.DataFrame(
             {"classification": classification.cpu().numpy(), "alignment": alignment.cpu().numpy()}
         )
@@ -160,7 +183,9 @@ class NeuralClassifier(ClassifierMixin, BaseEstimator):
         backbone, _ = self.network_
         layers = self.network_ if with_head else backbone
         device = next(self.network_.parameters()).device
-        return torch.cat([layers(batch.to(device)).cpu() for batch in self._tensor(X).split(1024)])
+        outputs = torch.cat([layers(batch.to(device)) for batch in self._tensor(X).split(1024)])
+        check_finite(outputs, "the network's output")
+        return outputs.cpu()
 
     def embed(self, X: ArrayLike) -> np.ndarray:
         """Each row's bottleneck features: what the alignment loss sees."""
@@ -182,8 +207,10 @@ class FF(NeuralClassifier):
 
     Parameters
     ----------
-    backbone, alignment
-        By default "FF" and None.
+    backbone
+        By default "FF".
+    alignment
+        By default None.
     weight, width, steps, batch_size, learning_rate, scaling, device, random_state
         As in `NeuralClassifier`.
     """
@@ -197,8 +224,10 @@ class BiLSTM(NeuralClassifier):
 
     Parameters
     ----------
-    backbone, alignment
-        By default "Bi-LSTM" and None.
+    backbone
+        By default "Bi-LSTM".
+    alignment
+        By default None.
     weight, width, steps, batch_size, learning_rate, scaling, device, random_state
         As in `NeuralClassifier`.
     """
@@ -212,8 +241,10 @@ class CNN(NeuralClassifier):
 
     Parameters
     ----------
-    backbone, alignment
-        By default "CNN" and None.
+    backbone
+        By default "CNN".
+    alignment
+        By default None.
     weight, width, steps, batch_size, learning_rate, scaling, device, random_state
         As in `NeuralClassifier`.
     """
@@ -227,8 +258,10 @@ class DCORAL(CNN):
 
     Parameters
     ----------
-    backbone, alignment
-        By default "CNN" and "coral".
+    backbone
+        By default "CNN".
+    alignment
+        By default "coral".
     weight, width, steps, batch_size, learning_rate, scaling, device, random_state
         As in `NeuralClassifier`.
     """

@@ -53,3 +53,12 @@ def warm_then_decay(
         return min(rising, falling, 1)
 
     return torch.optim.lr_scheduler.LambdaLR(optimiser, share_of_peak)
+
+
+def check_finite(values: torch.Tensor, what: str) -> None:
+    """A network of NaNs would go on, and answer with the first class."""
+    if not values.isfinite().all():
+        raise ValueError(
+            f"{what} is not finite; check the alignment loss and the features' scale, "
+            "or lower the learning rate"
+        )

@@ -4,18 +4,20 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from dcoral.common.checks import check_choice
+from dcoral.models.protocol import IN_A_PIPELINE, check_transformed_alike
 
 SCALINGS = ("log", "zscore", "none")
 
 
-class Scaler(TransformerMixin, BaseEstimator):
+class Scaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     """Put features on a common scale, as a scikit-learn transformer.
 
-    A column that was constant when fitted becomes 0: a model can have learnt nothing about it.
+    A column that was constant when fitted, but for rounding, becomes 0: a model can have learnt
+    nothing about it.
 
     Parameters
     ----------
@@ -30,9 +32,10 @@ class Scaler(TransformerMixin, BaseEstimator):
     def fit(self, X: ArrayLike, y: None = None) -> Self:
         """Learn each column's mean and standard deviation. Returns the scaler."""
         check_choice("scaling", self.scaling, SCALINGS)
-        values = self._compress(validate_data(self, X, dtype=np.float64))
+        given = validate_data(self, X, dtype=[np.float64, np.float32])
+        values = self._compress(given.astype(np.float64))
         self.mean_ = values.mean(0)
-        self.scale_ = np.where(np.ptp(values, axis=0) > 0, values.std(0), np.inf)
+        self.scale_ = np.where(_varies(given), values.std(0), np.inf)
         return self
 
     def transform(self, X: ArrayLike) -> np.ndarray:
@@ -47,7 +50,15 @@ class Scaler(TransformerMixin, BaseEstimator):
         return np.sign(values) * np.log1p(np.abs(values)) if self.scaling == "log" else values
 
 
-class LinearCORAL(TransformerMixin, BaseEstimator):
+def _varies(rows: np.ndarray) -> np.ndarray:
+    """Whether each column's range exceeds what storing it, and a running sum, could round it by."""
+    size = np.abs(rows).max(0)
+    by_storing = 2 * np.finfo(rows.dtype).eps * size
+    by_summing = len(rows) * np.finfo(float).eps * np.maximum(size, 1)
+    return np.ptp(rows, axis=0) > by_storing + by_summing
+
+
+class LinearCORAL(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     """Give the source the target's mean and covariance, before any classifier is fitted.
 
     ``fit_transform(Xs, X_target=Xt)`` returns the source so changed, and `transform` leaves target
@@ -64,6 +75,8 @@ class LinearCORAL(TransformerMixin, BaseEstimator):
     Sun, Feng and Saenko, "Return of frustratingly easy domain adaptation", AAAI, 2016.
     """
 
+    __metadata_request__fit = {"X_target": True}
+
     def __init__(self, ridge: float = 1.0) -> None:
         self.ridge = ridge
 
@@ -72,9 +85,8 @@ class LinearCORAL(TransformerMixin, BaseEstimator):
     ) -> Self:
         """Learn the map from the source `X` to `X_target`. Returns the transformer."""
         if X_target is None:
-            raise ValueError(
-                "LinearCORAL needs X_target; in a pipeline, pass linearcoral__X_target to fit"
-            )
+            raise ValueError(f"LinearCORAL needs X_target. In a pipeline, {IN_A_PIPELINE}")
+        check_transformed_alike(X, X_target)
         source = validate_data(self, X, dtype=np.float64)
         target = validate_data(self, X_target, dtype=np.float64, reset=False)
         self.source_mean_ = source.mean(0)
@@ -87,7 +99,7 @@ class LinearCORAL(TransformerMixin, BaseEstimator):
     ) -> np.ndarray:
         """The source's rows, with the target's mean and covariance."""
         self.fit(X, y, X_target)
-        return (self.transform(X) - self.source_mean_) @ self.colouring_ + self.target_mean_
+        return (np.asarray(X) - self.source_mean_) @ self.colouring_ + self.target_mean_
 
     def transform(self, X: ArrayLike) -> np.ndarray:
         """The target's rows, unchanged."""

@@ -13,9 +13,16 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 class _Trees(ClassifierMixin, BaseEstimator):
     adapts = False
+    __metadata_request__fit = {"X_target": True, "sample_weight": True}
     _ensemble: Any  # each subclass's method: the library's estimator, for so many rows
 
-    def fit(self, X: ArrayLike, y: ArrayLike, X_target: ArrayLike | None = None) -> Self:
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        X_target: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+    ) -> Self:
         """Learn from the source's features `X` and classes `y`. Returns the estimator.
 
         `X_target` is ignored; it is accepted so that all six methods are called alike.
@@ -23,7 +30,7 @@ class _Trees(ClassifierMixin, BaseEstimator):
         rows, labels = validate_data(self, X, y)
         check_classification_targets(labels)
         self.classes_, codes = np.unique(labels, return_inverse=True)  # XGBoost allows no gaps
-        self.ensemble_ = self._ensemble(len(rows)).fit(rows, codes)
+        self.ensemble_ = self._ensemble(len(rows)).fit(rows, codes, sample_weight=sample_weight)
         return self
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:

@@ -123,10 +123,6 @@ def errors_in_seconds(truth: np.ndarray, predicted: np.ndarray) -> dict[str, np.
     }
 
 
-def score_seconds(truth: np.ndarray, predicted: np.ndarray) -> dict[str, float]:
-    return {name: float(each.mean()) for name, each in errors_in_seconds(truth, predicted).items()}
-
-
 def score_warnings(hit: np.ndarray, warned: np.ndarray) -> dict[str, Any]:
     """Precision and recall of the warning that a job will hit its limit."""
     return {

@@ -1,1 +1,1 @@
-"""What runs the studies, and the records, tables and verdicts that come of them."""
+"""Experiments, domains, the grid and its records. It knows no particular study or model."""

@@ -1,10 +1,12 @@
-"""A domain: one site's or one week's finished jobs, ready to be learnt from or scored on."""
+"""A domain: the finished jobs of one site or one stretch of time, to learn from or be scored on."""
 
-import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from numbers import Real
 from typing import Any, Self
 
+import joblib
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
@@ -16,14 +18,42 @@ from dcoral.logs.clock import local_time
 from dcoral.logs.table import aligned, finished
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Domain:
+    """Finished jobs with their features and classes, as a source or a target for `grid`.
+
+    `Experiment.domains` and `Domain.of` make them.
+
+    Attributes
+    ----------
+    name : str
+        What the records call it.
+    X : pandas.DataFrame
+        The features, indexed as the job table is.
+    facts : pandas.DataFrame
+        For the same jobs: the class ``y``, the times, and each rule's class.
+    jobs : pandas.DataFrame
+        The whole log.
+    edges : tuple of float
+        The classes' upper ends, in seconds.
+    unlabelled : pandas.DataFrame, optional
+        The features that a model adapts to when this is its target, if they are not `X`.
+
+    Examples
+    --------
+    >>> jobs = dcoral.load_log("synthetic-A")
+    >>> log = study.Domain.of("A", jobs, dcoral.paper_features(jobs))
+    >>> april = log.between("2019-04-01", "2019-05-01", finished_by="2019-05-01")
+    >>> april.X.shape[1]
+    26
+    """
+
     name: str
     X: pd.DataFrame
-    # Per row of X: its class (y), block of time, times, position in the log, and each rule's class.
     facts: pd.DataFrame
-    jobs: pd.DataFrame  # the whole log, for a model that reads jobs and not features
-    edges: tuple[float, ...] = tuple(EDGES.tolist())  # of the classes
+    jobs: pd.DataFrame
+    edges: tuple[float, ...]
+    unlabelled: pd.DataFrame | None = None
 
     @classmethod
     def of(
@@ -34,49 +64,87 @@ class Domain:
         rows: ArrayLike | None = None,
         edges: ArrayLike = EDGES,
     ) -> Self:
-        """Return the finished jobs in the mask `rows`. `X` has the whole log's features."""
+        """Return a log's finished jobs, or those in the mask `rows`. `X` is for the whole log."""
         chosen = finished(jobs)
         if rows is not None:
             mask = np.asarray(_per_job(rows, jobs, "rows"))
             if mask.dtype != bool:
                 raise ValueError("rows must be True or False for each job")
             chosen = chosen & mask
+        if not chosen.any():
+            raise ValueError(f"{name} has no finished job")
         X = pd.DataFrame(None if X is None else _per_job(X, jobs, "the features"), jobs.index)
         times = jobs[["submit", "end", "requested", "runtime"]]
-        facts = rule_classes(jobs, edges).assign(y=label(jobs, edges), **times)[chosen]
-        facts["block"] = time_blocks(local_time(jobs)[chosen])
-        facts["position"] = np.flatnonzero(chosen)
+        identity = pd.util.hash_pandas_object(times.assign(id=jobs.get("job_id")), index=False)
+        facts = rule_classes(jobs, edges).assign(y=label(jobs, edges), **times, identity=identity)
+        facts = facts.assign(clock=local_time(jobs), position=np.arange(len(jobs)))[chosen]
+        facts["block"] = time_blocks(facts["clock"].to_numpy())
         edges = tuple(checked_edges(edges).tolist())
         return cls(name, X[chosen].astype(np.float32), facts, jobs, edges)
 
+    def __repr__(self) -> str:
+        return f"{self.name}: {len(self.X):,} jobs, {self.X.shape[1]} features"
+
     @property
     def y(self) -> np.ndarray:
+        """Each job's class."""
         return self.facts["y"].to_numpy()
 
-    @property
-    def positions(self) -> np.ndarray:
-        return self.facts["position"].to_numpy()
+    def between(self, start: Any, end: Any, finished_by: Any = None, name: str = "") -> Self:
+        """Return the jobs submitted from `start` until just before `end`, under a new `name`.
 
-    @cached_property
-    def fingerprint(self) -> str:
-        """The name, and a hash of all the data."""
-        digest = hashlib.sha256()
-        for frame in self.X, self.facts, self.jobs, pd.DataFrame({"edges": self.edges}):
-            if not frame.empty:
-                digest.update(str(list(frame)).encode())
-                digest.update(pd.util.hash_pandas_object(frame, index=False).to_numpy().tobytes())
-        return f"{self.name}:{digest.hexdigest()[:16]}"
-
-    @cached_property
-    def without_log(self) -> Self:
-        """All that a model of features needs: far less to hash, and to send to a worker."""
-        return replace(self, jobs=pd.DataFrame())
+        A time is a date on the site's clock, such as ``"1997-03-01"``, or seconds as in the job
+        table's ``submit``. With `finished_by`, jobs that had not ended by then are left out: a
+        model of that date could not have learnt from them.
+        """
+        chosen = (self._since(start) >= 0) & (self._since(end) < 0)
+        if finished_by is not None:
+            chosen &= self._since(finished_by) + self.facts["end"] - self.facts["submit"] <= 0
+        part = self.take(np.flatnonzero(chosen))
+        facts = part.facts
+        if chosen.any():
+            facts = facts.assign(block=time_blocks(facts["clock"].to_numpy()))
+        return replace(part, name=name or self.name, facts=facts)
 
     def take(self, rows: np.ndarray) -> Self:
+        """Return the jobs at these positions."""
         return replace(self, X=self.X.iloc[rows], facts=self.facts.iloc[rows])
 
     def sample(self, most: int | None) -> Self:
-        return self.take(sample_rows(len(self.X), most))
+        """Return at most so many jobs, picked at random but the same at every call."""
+        return (
+            self
+            if most is None or len(self.X) <= most
+            else self.take(sample_rows(len(self.X), most))
+        )
+
+    def _since(self, time: Any) -> pd.Series:
+        """The seconds from a time to each submission."""
+        if isinstance(time, Real):
+            return self.facts["submit"] - time
+        date = pd.Timestamp(time)
+        return self.facts["submit" if date.tz else "clock"] - date.timestamp()
+
+    @cached_property
+    def fingerprint(self) -> str:
+        frames = [
+            frame
+            for frame in (self.X, self.facts, self.jobs, self.unlabelled)
+            if frame is not None and not frame.empty
+        ]
+        rows = [pd.util.hash_pandas_object(frame).to_numpy() for frame in frames]
+        return f"{self.name}:{joblib.hash([rows, str(list(map(list, frames))), self.edges])[:16]}"
+
+    @cached_property
+    def without_log(self) -> Self:
+        # All that a model of features needs: far less to hash, and to send to a worker.
+        return replace(self, jobs=pd.DataFrame())
+
+
+def class_shares(domains: Sequence[Domain]) -> np.ndarray:
+    """Return each class's share of the jobs, with every domain counting alike."""
+    shares = [np.bincount(one.y, minlength=len(one.edges) + 2) / len(one.y) for one in domains]
+    return np.mean(shares, 0)
 
 
 def _per_job(values: Any, jobs: pd.DataFrame, what: str) -> Any:

@@ -1,6 +1,7 @@
 """One run of the studies: its profile, logs, seeds and output folder."""
 
 import copy
+import os
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import combinations
@@ -18,43 +19,39 @@ from dcoral.logs.sources.synthetic import SITES
 from dcoral.study.engine.domains import Domain
 from dcoral.study.engine.log_cache import LogCache, matching_paths
 from dcoral.study.engine.profiles import PROFILES
-from dcoral.study.engine.records import save_results
+from dcoral.study.engine.records import LABELS, save_results
 from dcoral.study.engine.runner import Task, run_tasks
-from dcoral.study.engine.weeks import (
-    busiest_month,
-    check_month,
-    check_weeks,
-    smallest_week,
-    week_rows,
-)
+from dcoral.study.engine.weeks import busiest_month, smallest_week, week_starts
 
 PAPER_LOGS = ("CTC", "KTH", "SDSC")
 WEEKS_LOGS = ("Leuven", "Curie", "Mason")  # for Table 2; the shorter profiles take the first alone
 FEWEST_IN_A_WEEK = 20
-Logs = str | Path | Sequence[str | Path] | None
+Features = Callable[[pd.DataFrame], pd.DataFrame]
+STAND_IN = "synthetic-"  # how the name of an invented site begins
 
 
 class Experiment:
     """The settings of a run: its profile, logs, seeds and output folder.
 
     These are also the notebooks' parameters. Under ``smoke``, and where the real logs cannot be
-    had, synthetic sites stand in for the default logs.
+    had, synthetic sites stand in for the default logs. They write to ``synthetic/`` inside a folder
+    that holds real results.
 
     Parameters
     ----------
     profile : {"smoke", "quick", "paper"}
         How much data and training.
     out : str or pathlib.Path, optional
-        Where to write; by default ``output/PROFILE``.
-    sources, targets : str, pathlib.Path or list, optional
-        The logs to train on and to predict: known names or paths, in a list or with commas. Each
-        defaults to CTC, KTH and SDSC. A relative path is looked for in the current folder, and
-        then in each one above it.
+        Where to write; by default ``output/PROFILE``, in the current folder.
+    sources, targets : str, pathlib.Path, pandas.DataFrame or list, optional
+        The logs to train on and to predict: known names, paths or job tables, in a list or with
+        commas. Each defaults to CTC, KTH and SDSC. A relative path is looked for in the current
+        folder, and then in each one above it.
     seeds : int or list of int, optional
         By default the profile's.
     weeks_log : str or pathlib.Path, optional
-        The log for Table 2. By default it is the first log given that has 20 finished jobs in
-        each of the three weeks, or KU Leuven's if none is given.
+        The log for Table 2. By default it is each log given that has 20 finished jobs in each of
+        the three weeks, or KU Leuven's if none is given.
     month : str, optional
         The month for Table 2, as ``2019-04``; by default the one whose smallest week is fullest.
     columns, timezone : optional
@@ -68,14 +65,19 @@ class Experiment:
     ----------
     log : callable
         ``log(name)`` returns one of the logs as a job table, unfinished jobs included.
+
+    Examples
+    --------
+    >>> study.Experiment("smoke", sources="synthetic-A", targets="synthetic-B,synthetic-C").pairs
+    [('synthetic-A', 'synthetic-B'), ('synthetic-A', 'synthetic-C')]
     """
 
     def __init__(
         self,
         profile: str = "quick",
         out: str | Path | None = None,
-        sources: Logs = None,
-        targets: Logs = None,
+        sources: Any = None,
+        targets: Any = None,
         seeds: int | Sequence[int] | None = None,
         weeks_log: str | Path | None = None,
         month: str | None = None,
@@ -86,14 +88,15 @@ class Experiment:
     ) -> None:
         check_choice("profile", profile, PROFILES)
         self.profile = PROFILES[profile]
-        self.out = output_folder(out or output_folder() / profile)
-        self.seeds = _as_list("seeds", self.profile.seeds if seeds is None else seeds)
+        self._out = output_folder(str(out or output_folder() / profile))
+        seeds = _as_list("seeds", self.profile.seeds if seeds is None else seeds)
+        self.seeds = list(dict.fromkeys(seeds))
         for seed in self.seeds:
             check_count("each of seeds", seed, least=0)
         if n_jobs not in (None, -1):
             check_count("n_jobs", n_jobs)
-        if month is not None:
-            check_month(month)
+        if month is not None and not re.fullmatch(r"\d{4}-(0[1-9]|1[0-2])", str(month)):
+            raise ValueError(f"month is {month!r}; write it as 2019-04")
         if not isinstance(columns, Mapping | str | None):
             raise ValueError(
                 f'columns is {columns!r}; write it as "user=login,requested=limit:minutes"'
@@ -113,10 +116,10 @@ class Experiment:
                 "sources and targets make no pair: a target must differ from its source"
             )
 
-    def _names(self, parameter: str, logs: Logs) -> list[str]:
+    def _names(self, parameter: str, logs: Any) -> list[str]:
         if logs is None:
             return []
-        return [self.name(log, parameter) for log in _as_list(parameter, logs)]
+        return list(dict.fromkeys(self.name(log, parameter) for log in _as_list(parameter, logs)))
 
     def _usual_logs(self) -> list[str]:
         """Looked for only when needed, so that a run on the reader's own logs downloads nothing."""
@@ -124,6 +127,13 @@ class Experiment:
 
     def __repr__(self) -> str:
         return f"profile {self.profile.name}; logs {', '.join(self.sites)}; seeds {self.seeds}"
+
+    @property
+    def out(self) -> Path:
+        """The folder to write to."""
+        if self.logs.stood_in and _holds_real_results(self._out):
+            return self._out / "synthetic"
+        return self._out
 
     @property
     def sources(self) -> list[str]:
@@ -156,22 +166,25 @@ class Experiment:
         cut._sources, cut._targets = ([name] for name in self.pairs[0])
         return cut
 
+    def with_profile(self, **changes: Any) -> Self:
+        """Return the same experiment with other ``source_jobs``, ``target_jobs`` or ``effort``."""
+        changed = copy.copy(self)
+        changed.profile = self.profile._replace(**changes)
+        return changed
+
     def between_weeks(self) -> Self | None:
         """Return the experiment for Table 2, or None if no log that was given has the weeks."""
-        if self._weeks_log or not self.given:
-            for name, month in self.months():
-                check_weeks(name, self.log(name), month)
-            return self
-        for name in self.given:
-            if smallest_week(self.log(name), self._month_of(name)) >= FEWEST_IN_A_WEEK:
-                weekly = copy.copy(self)
-                weekly._weeks_log = name
-                return weekly
-        return None
+        return self if self.months() else None
+
+    def domain(
+        self, name: str, features: Features = paper_features, edges: ArrayLike = EDGES
+    ) -> Domain:
+        """Return one log as in `domains`. Any known log will do."""
+        return Domain.of(name, self.log(name), features(self.log(name)), edges=edges)
 
     def domains(
         self,
-        features: Callable[[pd.DataFrame], pd.DataFrame] = paper_features,
+        features: Features = paper_features,
         edges: ArrayLike = EDGES,
     ) -> dict[str, Domain]:
         """Return each site's finished jobs, with their features and classes, for `grid`.
@@ -188,44 +201,69 @@ class Experiment:
         dict
             By site. A domain has the features as ``X`` and the classes as ``y``.
         """
-        return {
-            name: Domain.of(name, self.log(name), features(self.log(name)), edges=edges)
-            for name in self.sites
-        }
+        return {name: self.domain(name, features, edges) for name in self.sites}
 
     def months(self) -> list[tuple[str, str]]:
-        """Return each (log, month) of Table 2."""
-        if self._weeks_log:
-            logs = [self._weeks_log]
+        """Return each (log, month) of Table 2. A log without the weeks is left out."""
+        if self._weeks_log or self.given:
+            logs = [self._weeks_log] if self._weeks_log else self.given
         else:
-            every = self.profile.name == "paper" and not self._month
-            logs = list(filter(self.have, WEEKS_LOGS if every else WEEKS_LOGS[:1]))
-        return [(name, self._month_of(name)) for name in logs or ["synthetic-A"]]
-
-    def _month_of(self, name: str) -> str:
-        return self._month or busiest_month(self.log(name))
+            usual = (
+                WEEKS_LOGS if self.profile.name == "paper" and not self._month else WEEKS_LOGS[:1]
+            )
+            logs = list(filter(self.have, usual)) or ["synthetic-A"]
+        months = [(name, self._month or busiest_month(self.log(name))) for name in logs]
+        fewest = 1 if self._weeks_log else FEWEST_IN_A_WEEK
+        full = [
+            (name, month)
+            for name, month in months
+            if smallest_week(self.log(name), month) >= fewest
+        ]
+        if not full and (self._month or self._weeks_log):
+            raise self._no_weeks(*months[0])
+        return full
 
     def weeks(self, name: str, month: str) -> dict[str, Domain]:
         """Return the domains M2, M3 and M4 of a log's month, with `dcoral.pbs_features`."""
-        jobs = self.log(name)
-        check_weeks(name, jobs, month)
-        X = pbs_features(jobs)
-        weeks = week_rows(jobs, month)
-        return {week: Domain.of(week, jobs, X, rows) for week, rows in weeks.items()}
+        if not smallest_week(self.log(name), month):
+            raise self._no_weeks(name, month)
+        log = self.domain(name, pbs_features)
+        return {
+            week: log.between(start, start + pd.Timedelta(weeks=1), name=week)
+            for week, start in week_starts(month).items()
+        }
+
+    def _no_weeks(self, name: str, month: str) -> ValueError:
+        return ValueError(
+            f"weeks_log and month: {name} has too few finished jobs in the three weeks after the "
+            f"first Saturday of {month}. Its fullest month is {busiest_month(self.log(name))}"
+        )
 
     def run(self, tasks: Iterable[Task]) -> pd.DataFrame:
         """Run the tasks of `grid`, and return their records, with the columns of `load_results`.
 
-        Each fit is saved under ``runs/`` as it ends. It is reused while its settings, its data,
-        dcoral's code and the libraries' versions stay the same. A fit that holds a function or
-        class from outside dcoral and scikit-learn is always run again.
+        Each fit is saved under ``runs/`` as it ends. It is reused while its settings, its data, the
+        libraries' versions, dcoral's code, and your own code and the files that it names stay the
+        same. One whose code holds an ``import``, or cannot be pickled, is always run again.
         """
-        return run_tasks(tasks, self.out / "runs", self.n_jobs, self.scheduler)
+        runs = run_tasks(tasks, self.out / "runs", self.n_jobs, self.scheduler)
+        return runs.assign(profile=self.profile.name)
 
-    def keep(self, runs: pd.DataFrame) -> pd.DataFrame:
-        """Save a whole study under ``results/``, as the committed ones are, and return it."""
-        save_results(runs, self.out / "results")
+    def keep(self, runs: pd.DataFrame, name: str = "") -> pd.DataFrame:
+        """Save a whole study under ``results/``, as the committed ones are, and return it.
+
+        A table that holds no runs is saved as CSV, under `name`.
+        """
+        is_real = STAND_IN not in runs.filter(["log", *LABELS]).to_csv()
+        if is_real and not self.logs.stood_in and not _holds_real_results(self._out):
+            for path in self._out.glob("results/*"):  # a stand-in's make way
+                os.renames(path, self._out / "synthetic" / "results" / path.name)
+        save_results(runs, self.out / "results", name)
         return runs
+
+
+def _holds_real_results(out: Path) -> bool:
+    return any(STAND_IN not in path.read_text("utf-8") for path in out.glob("results/*.csv"))
 
 
 def both_ways(names: Iterable[str]) -> list[tuple[str, str]]:
@@ -235,10 +273,11 @@ def both_ways(names: Iterable[str]) -> list[tuple[str, str]]:
 
 def _as_list(parameter: str, value: Any) -> list[Any]:
     # papermill's -p makes no lists.
-    if isinstance(value, str) and "," in value and not matching_paths(value):
-        value = [int(item) if item.isdecimal() else item for item in re.split(r"\s*,\s*", value)]
+    if isinstance(value, str) and not matching_paths(value):
+        items = [item.strip(" '\"") for item in value.strip("[]").split(",")]
+        value = [int(item) if parameter == "seeds" and item.isdecimal() else item for item in items]
     if not isinstance(value, list | tuple | range):
         return [value]
     if not value:
         raise ValueError(f"{parameter} is empty; give one or more, or leave it out")
-    return list(dict.fromkeys(value))
+    return list(value)

@@ -6,17 +6,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn import config_context
-from sklearn.base import clone
 
 from dcoral.features.rules import COMMONEST, RULE_RUNTIMES
-from dcoral.history.calibration import score_soft_walltime, soft_walltime
-from dcoral.history.network import CHANCES
-from dcoral.labels import error_class, hit_limit
-from dcoral.logs.table import capped_runtime
-from dcoral.scoring import metrics
-from dcoral.study.engine import estimators
-from dcoral.study.engine.domains import Domain
+from dcoral.labels import error_class
+from dcoral.logs.table import finished
+from dcoral.models import protocol
+from dcoral.scoring.runs import score_forecast, score_run
+from dcoral.study.engine.domains import Domain, class_shares
 
 Record = dict[str, Any]
 Predicted = dict[str, np.ndarray]  # `predicted_class`, and perhaps `predicted_runtime`
@@ -33,31 +29,38 @@ def fit_and_score(
     predictions: bool = False,
 ) -> list[Record]:
     """Return a record per target. `online` names a second, as the model learns from that target."""
-    if len({domain.edges for domain in sources + targets}) > 1:
-        raise ValueError("the sources and targets have classes with different edges")
-    if estimators.reads_jobs(model):
+    model = copy.deepcopy(model)
+    if protocol.reads_jobs(model):
         runs = _on_jobs(model, sources, targets, online)
     else:
-        runs = _on_features(estimators.fresh_copy(model), sources, targets)
-    # skada needs routing. Importing it turns that on for every model, but only in that one thread.
-    with config_context(enable_metadata_routing=estimators.is_skada(model)):
-        return [
-            _record(target, predicted, sources, predictions) | more
-            for target, predicted, more in runs
-        ]
+        runs = _on_features(model, sources, targets)
+    return [_record(target, said, predictions) | more for target, said, more in runs]
+
+
+def score_rule(rule: str, sources: list[Domain], targets: list[Domain]) -> list[Record]:
+    """Return a rule's record for each target; in seconds too, if the target comes with its log."""
+    records = []
+    for target in targets:
+        classes = class_shares(sources).argmax() if rule == COMMONEST else target.facts[rule]
+        predicted = {"predicted_class": np.broadcast_to(classes, len(target.y))}
+        if rule in RULE_RUNTIMES and not target.jobs.empty:
+            predicted["predicted_runtime"] = RULE_RUNTIMES[rule](target.jobs)[_rows(target)]
+        records.append(_record(target, predicted))
+    return records
 
 
 def _on_features(model: Any, sources: list[Domain], targets: list[Domain]) -> Iterator[Run]:
     """A regressor learns the runtime in seconds, and its classes follow from that."""
-    in_seconds = estimators.predicts_seconds(model)
+    in_seconds = protocol.predicts_seconds(model)
     X = pd.concat(source.X for source in sources)
     y = np.concatenate([source.facts["runtime" if in_seconds else "y"] for source in sources])
-    estimators.fit(model, X, y, targets[0].X)
+    adapted_to = targets[0].X if targets[0].unlabelled is None else targets[0].unlabelled
+    predict = protocol.fit(model, X, y, adapted_to[X.columns])
     losses = {}
     if isinstance(getattr(model, "history_", None), pd.DataFrame):
         losses = model.history_.tail(LAST_STEPS).mean().add_suffix("_loss").to_dict()
     for target in targets:
-        answers = np.ravel(estimators.predict(model, target.X))
+        answers = np.ravel(predict(target.X[X.columns]))
         if not in_seconds:
             yield target, {"predicted_class": answers}, losses
         elif np.isfinite(answers).all():
@@ -73,71 +76,32 @@ def _on_features(model: Any, sources: list[Domain], targets: list[Domain]) -> It
 def _on_jobs(
     model: Any, sources: list[Domain], targets: list[Domain], online: str | None
 ) -> Iterator[Run]:
-    if not estimators.is_trained(model):
+    if not protocol.is_trained(model):
         logs = {source.name: source.jobs for source in sources}
-        rows = [source.positions for source in sources]
-        model = clone(model).set_params(edges=targets[0].edges).fit(logs, targets[0].jobs, rows)
+        model.fit(logs, targets[0].jobs, list(map(_rows, sources)))
+    learnt = {}  # targets that are parts of one log share one pass over it
     for target in targets:
-        if hasattr(model, "has_seen") and (
-            seen := model.has_seen(target.jobs.iloc[target.positions])
-        ):
+        jobs, rows = target.jobs, _rows(target)
+        if hasattr(model, "has_seen") and (seen := model.has_seen(jobs.iloc[rows])):
             raise ValueError(
                 f"a score on {target.name} would be in-sample: the network was trained on {seen[0]}"
             )
-        model = copy.copy(model).set_params(edges=target.edges)
-        yield _forecast_run(target, model.forecast(target.jobs))
+        is_whole = len(rows) >= finished(jobs).sum()
+        forecast = model.forecast(jobs, None if is_whole else rows)
+        yield target, *score_forecast(jobs, target.facts, forecast)
         if online:
-            learnt = copy.deepcopy(model).forecast_online(target.jobs)
-            yield _forecast_run(target, learnt, method=online, variant="target labels")
+            if id(jobs) not in learnt:
+                learnt[id(jobs)] = copy.deepcopy(model).forecast_online(jobs)
+            predicted, more = score_forecast(jobs, target.facts, learnt[id(jobs)])
+            yield target, predicted, more | {"method": online, "variant": "target labels"}
 
 
-def _forecast_run(target: Domain, forecast: pd.DataFrame, **more: Any) -> Run:
-    jobs = target.jobs.iloc[target.positions]
-    scored = forecast.iloc[target.positions]
-    predicted = {"predicted_class": scored["predicted_class"].to_numpy()}
-    more |= metrics.score_probabilities(target.y, scored.filter(regex=CHANCES).to_numpy(float))
-    if "likeliest_runtime" in forecast:
-        predicted["predicted_runtime"] = scored["likeliest_runtime"].to_numpy()
-    if "p_limit" in forecast:
-        more |= metrics.score_warnings(hit_limit(jobs), scored["p_limit"].to_numpy() >= 0.5)
-        more |= score_soft_walltime(jobs, soft_walltime(target.jobs, forecast)[target.positions])
-    return target, predicted, more
+def _rows(domain: Domain) -> np.ndarray:
+    return domain.facts["position"].to_numpy()
 
 
-def score_rule(rule: str, sources: list[Domain], targets: list[Domain]) -> list[Record]:
-    """Return a rule's record for each target; in seconds too, if the target comes with its log."""
-    records = []
-    for target in targets:
-        classes = _class_shares(sources).argmax() if rule == COMMONEST else target.facts[rule]
-        predicted = {"predicted_class": np.broadcast_to(classes, len(target.y))}
-        if rule in RULE_RUNTIMES and not target.jobs.empty:
-            predicted["predicted_runtime"] = RULE_RUNTIMES[rule](target.jobs)[target.positions]
-        records.append(_record(target, predicted, sources))
-    return records
-
-
-def _class_shares(domains: list[Domain]) -> np.ndarray:
-    shares = [np.bincount(one.y, minlength=len(one.edges) + 2) / len(one.y) for one in domains]
-    return np.mean(shares, 0)
-
-
-def _record(
-    target: Domain, predicted: Predicted, sources: list[Domain], keep_predictions: bool = False
-) -> Record:
-    facts = target.facts
-    blocks = facts["block"].to_numpy()
-    scores = metrics.score_classes(
-        target.y, predicted["predicted_class"], blocks, len(target.edges) + 2
-    )
-    record = {"target": target.name, **scores}
-    if sources:  # the total variation between the class shares, for analysis only
-        record["class_shift"] = np.abs(_class_shares(sources) - _class_shares([target])).sum() / 2
-    if "predicted_runtime" in predicted:
-        truth = capped_runtime(facts)
-        seconds = np.minimum(predicted["predicted_runtime"], facts["requested"].to_numpy())
-        record |= metrics.score_seconds(truth, seconds)
-        by_block = pd.Series(metrics.min_max(truth, seconds)).groupby(blocks)
-        record["min_max_sums"] = by_block.sum().round(2).tolist()
+def _record(target: Domain, predicted: Predicted, keep_predictions: bool = False) -> Record:
+    record = {"target": target.name, **score_run(target.facts, predicted, target.edges)}
     if keep_predictions:
-        record["predictions"] = pd.DataFrame(predicted | {"index": facts.index}).to_dict("list")
+        record["predictions"] = pd.DataFrame(predicted | {"index": target.X.index}).to_dict("list")
     return record

@@ -4,36 +4,19 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import product
 from typing import Any
 
-from sklearn.base import BaseEstimator
-
 from dcoral.features.rules import COMMONEST, RULES
-from dcoral.losses import ALIGNMENTS
-from dcoral.models.backbones import BACKBONES
-from dcoral.models.neural import CNN, DCORAL, FF, BiLSTM, NeuralClassifier
-from dcoral.models.trees import RF, XGB
+from dcoral.models.protocol import adapts, prepared, reads_jobs
 from dcoral.study.engine.domains import Domain
-from dcoral.study.engine.estimators import adapts, fresh_copy, is_trained, reads_jobs
 from dcoral.study.engine.experiment import Experiment
 from dcoral.study.engine.fits import fit_and_score, score_rule
-from dcoral.study.engine.profiles import Profile
 from dcoral.study.engine.runner import Task
-
-METHODS = {"RF": RF, "XGB": XGB, "FF": FF, "Bi-LSTM": BiLSTM, "CNN": CNN, "DCORAL": DCORAL}
-PARTS: dict[str, dict[str, Any]] = {"backbone": BACKBONES, "alignment": ALIGNMENTS}
-
-
-def method(name: str, profile: Profile, **settings: Any) -> BaseEstimator:
-    """Return one of the paper's methods, with as much training as the profile allows."""
-    model = METHODS[name](**settings)
-    length = "n_estimators" if name in ("RF", "XGB") else "steps"
-    return model.set_params(**{length: profile.scale(getattr(model, length))})
 
 
 def grid(
     experiment: Experiment,
     study: str,
-    models: Mapping[str, Any],
-    domains: Mapping[str, Domain | list[Domain]],
+    models: Mapping[Any, Any],
+    domains: Mapping[str, Any],
     *,
     pairs: Sequence[tuple[str, str]] | None = None,
     seeds: Sequence[int] | None = None,
@@ -46,8 +29,9 @@ def grid(
 ) -> Iterator[Task]:
     """Yield the tasks that put models through every pair and seed, for `Experiment.run`.
 
-    No model sees a target's labels. One that adapts gets the target's unlabelled rows, and is
-    fitted for each pair; any other is fitted once for all of a source's targets.
+    No model sees a target's labels, and a job that is in both a source and its target is refused.
+    A model that adapts gets the target's unlabelled rows, and is fitted for each pair; any other
+    is fitted once for all of a source's targets.
 
     Parameters
     ----------
@@ -56,12 +40,12 @@ def grid(
     study : str
         A label for the records.
     models : dict
-        Unfitted scikit-learn estimators, by name. A classifier learns the classes, and a
-        regressor the runtime in seconds. A model adapts if it is skada's, or if its ``fit`` takes
-        ``X_target`` or ``sample_domain``; it may be a step of a pipeline. A `dcoral.HistoryNetwork`
-        reads the job tables, and is scored as it is if it is trained already.
+        Unfitted scikit-learn estimators, by name or by (name, variant). A classifier learns the
+        classes, and a regressor the runtime in seconds. A model adapts if it is skada's, or if its
+        ``fit`` takes ``X_target`` or ``sample_domain``; it may be a step of a pipeline. A
+        `dcoral.HistoryNetwork` reads the job tables, and is scored as it is if it is trained.
     domains : dict
-        From `Experiment.domains` or `Experiment.weeks`. A list of domains is pooled as a source.
+        Of `Domain`, as from `Experiment.domains`. A list of domains is pooled as a source.
     pairs : list of (str, str), optional
         Sources and targets among `domains`; by default the experiment's.
     seeds : list of int, optional
@@ -81,17 +65,29 @@ def grid(
     ------
     Task
         One fit, not yet run.
+
+    Examples
+    --------
+    >>> experiment = study.Experiment("smoke")
+    >>> tasks = study.grid(experiment, "mine", {"RF": dcoral.RF()}, experiment.domains())
+    >>> list(study.table(experiment.run(tasks)))
+    ['commonest class', 'request rule', 'last-job rule', 'vote rule', 'RF']
     """
-    for title, model in models.items():
+    titled = {key if isinstance(key, tuple) else (key, variant): models[key] for key in models}
+    for (title, _), model in titled.items():
         if isinstance(model, type):
             raise ValueError(f"{title} is a class; give an instance, as in {model.__name__}()")
+        if title in RULES:
+            raise ValueError(f"{title!r} is the name of a rule; choose another")
+    pairs = experiment.pairs if pairs is None else pairs
+    pools = {name: _listed(domains[name]) for pair in pairs for name in pair}
+    for source, target in pairs:
+        for both in product(pools[source], pools[target]):
+            _check_pair(*both, experiment)
 
     def cut(name: str, most: int | None) -> list[Domain]:
-        found = domains[name]
-        pooled = found if isinstance(found, list) else [found]
-        return [domain.sample(most) for domain in pooled] if sample else pooled
+        return [domain.sample(most if sample else None) for domain in pools[name]]
 
-    pairs = pairs or experiment.pairs
     scored = {name: cut(name, experiment.profile.target_jobs) for _, name in pairs}
     # Beside a model that reads jobs, the rules are scored in seconds too, and so need the logs.
     rules_need_logs = any(map(reads_jobs, models.values()))
@@ -103,36 +99,42 @@ def grid(
         for rule in RULES:
             if rules and (sources or rule != COMMONEST):
                 yield Task(labels | {"method": rule, "seed": 0}, score_rule, {"rule": rule} | data)
-        for seed, (title, model) in product(seeds or experiment.seeds, models.items()):
-            groups = [[target] for target in targets] if adapts(model) else [targets]
-            for group in groups:
+        for seed, ((title, kind), model) in product(seeds or experiment.seeds, titled.items()):
+            for group in [[target] for target in targets] if adapts(model) else [targets]:
                 arguments = {
-                    "model": with_seed(model, seed),
+                    "model": prepared(model, seed, targets[0].edges),
                     "online": online,
                     "predictions": predictions,
                     "sources": _to_send(sources, reads_jobs(model)),
                     "targets": _to_send(group, reads_jobs(model)),
                 }
-                yield Task(labels | {"method": title, "seed": seed}, fit_and_score, arguments)
+                own = {"method": title, "variant": kind, "seed": seed}
+                yield Task(labels | own, fit_and_score, arguments)
+
+
+def _check_pair(source: Domain, target: Domain, experiment: Experiment) -> None:
+    both = f"{source.name} and {target.name}"
+    if not (len(source.X) and len(target.X)):
+        raise ValueError(f"{both} must each have a finished job")
+    if source.edges != target.edges:
+        raise ValueError(f"{both} have classes with different edges")
+    if unmatched := set(source.X) ^ set(target.X):
+        raise ValueError(
+            f"{both} have different features: only one has {sorted(map(str, unmatched))}"
+        )
+    shared = target.facts["identity"].isin(source.facts["identity"])
+    # Under smoke, whose numbers mean nothing, a copy of a file may play the second site.
+    is_copy = shared.all() and len({source.name, target.name} & set(experiment.logs.paths)) == 2
+    if shared.any() and not (is_copy and experiment.profile.name == "smoke"):
+        raise ValueError(
+            f"{shared.sum():,} jobs are in both the source {source.name} and the target "
+            f"{target.name}, so a model would be scored on what it learnt; leave them out of one"
+        )
+
+
+def _listed(domains: Domain | list[Domain]) -> list[Domain]:
+    return domains if isinstance(domains, list) else [domains]
 
 
 def _to_send(domains: list[Domain], with_logs: bool = False) -> list[Domain]:
     return domains if with_logs else [domain.without_log for domain in domains]
-
-
-def with_seed(model: Any, seed: int) -> Any:
-    """Return a copy with this seed, and with its backbone and loss in place of their names.
-
-    A worker could not look up a name that the reader has added.
-    """
-    if is_trained(model):
-        return model
-    parameters = model.get_params()
-    settings: dict[str, Any] = {}
-    for name, value in parameters.items():
-        path, _, setting = name.rpartition("__")
-        if setting == "random_state":
-            settings[name] = seed
-        elif isinstance(parameters.get(path, model), NeuralClassifier) and isinstance(value, str):
-            settings[name] = PARTS.get(setting, {}).get(value, value)
-    return fresh_copy(model).set_params(**settings)

@@ -9,8 +9,9 @@ from typing import Any
 
 import pandas as pd
 
-from dcoral.logs import LogError, LogWarning, load_log
-from dcoral.logs.sources.download import can_fetch
+from dcoral.common.checks import in_one_line
+from dcoral.logs import LogError, LogWarning, load_log, read_log
+from dcoral.logs.sources.download import can_fetch, fetch
 from dcoral.logs.sources.known import KNOWN_LOGS
 from dcoral.study.engine.profiles import Profile
 
@@ -21,48 +22,62 @@ class LogCache:
         self.profile = profile
         self.options = options
         # All by the log's name.
-        self.paths: dict[str, Path] = {}
+        self.paths: dict[str, Any] = {}  # or the table that was given in a path's place
         self.named_by: dict[str, str] = {}  # which parameter, for error messages
         self.tables: dict[str, pd.DataFrame] = {}
         self.available: dict[str, bool] = {}
+        self.may_stand_in = True
+
+    @property
+    def stood_in(self) -> bool:
+        """Whether a log that was wanted could not be had."""
+        return not all(self.available.values())
 
     def have(self, *names: str) -> bool:
         """Return whether these public logs can be used. If one cannot, say why, once."""
         for name in names:
             if name not in self.available:
-                self.available[name] = self.profile.name != "smoke" and can_fetch(name)
+                get = can_fetch if self.may_stand_in else fetch
+                self.available[name] = self.profile.name != "smoke" and bool(get(name))
             if not self.available[name]:
                 return False
         return True
 
-    def name(self, log: str | Path, parameter: str = "log") -> str:
-        """Return a known log's name, or a name for a path that is safe in a table or figure."""
+    def name(self, log: Any, parameter: str = "log") -> str:
+        """Return a known log's name, or a name for another that is safe in a table or figure."""
         name = str(log)
-        if log not in KNOWN_LOGS:
-            path = _nearest(log, parameter)
-            name = re.sub(r"[^\w-]+", "_", path.name.split(".")[0]).strip("-_") or "log"
-            while name in KNOWN_LOGS or self.paths.setdefault(name, path) != path:
-                name += "-2"
+        if isinstance(log, pd.DataFrame):
+            name = self._add("table", log)
+        elif isinstance(log, Path) or name not in KNOWN_LOGS:
+            with in_one_line():
+                path = _nearest(name, parameter)
+            stem = re.sub(r"[^\w-]+", "_", path.name.split(".")[0]).strip("-_") or "log"
+            name = self._add(stem, sys.intern(str(path)))  # so that one path is one object
         self.named_by.setdefault(name, parameter)
+        return name
+
+    def _add(self, name: str, log: Any) -> str:
+        while name in KNOWN_LOGS or self.paths.setdefault(name, log) is not log:
+            name += "-2"
         return name
 
     def log(self, name: str) -> pd.DataFrame:
         """Return a job table with its unfinished jobs, which the history features count."""
         if name not in self.tables:
-            try:
-                with warnings.catch_warnings(action="ignore", category=LogWarning):
-                    self.tables[name] = self._read(name)
-            except LogError as error:
-                raise type(error)(f"{self.named_by.get(name, 'log')} ({name}): {error}") from None
+            with in_one_line(), warnings.catch_warnings(action="ignore", category=LogWarning):
+                self.tables[name] = self._read(name)
             if name in self.paths:  # notebook 01 lists the notes on the known logs
                 for note in self.tables[name].attrs["notes"]:
                     warnings.warn(f"{name}: {note}", LogWarning, stacklevel=2)
         return self.tables[name]
 
     def _read(self, name: str) -> pd.DataFrame:
-        if name in self.paths:
-            return load_log(self.paths[name], unfinished=True, **self.options)
-        return load_log(name, unfinished=True, synthetic_jobs=self.profile.synthetic_jobs)
+        try:
+            if name in self.paths:
+                return read_log(self.paths[name], unfinished=True, **self.options)
+            return load_log(name, unfinished=True, synthetic_jobs=self.profile.synthetic_jobs)
+        except LogError as error:
+            raise type(error)(f"{self.named_by.get(name, 'log')} ({name}): {error}") from None
 
 
 def matching_paths(log: object) -> list[Path]:

@@ -6,7 +6,6 @@ import zlib
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from dcoral.common.checks import check_choice
@@ -16,9 +15,8 @@ FORMAT = 1
 COMMITTED = PROJECT / "data" / "results"
 LABELS = ["study", "dataset", "source", "target", "method", "variant", "seed"]
 # Not in runs.csv.
-DETAILS = (
-    "confusion reliability min_max_sums predictions settings versions hardware commit key".split()
-)
+DETAILS = """confusion reliability min_max_sums mae_sums predictions
+    profile settings versions hardware commit key""".split()
 
 
 def write_records(path: Path, runs: list[dict[str, Any]]) -> None:
@@ -41,8 +39,14 @@ def read_records(path: Path) -> list[dict[str, Any]]:
     return runs
 
 
-def save_results(runs: pd.DataFrame, folder: Path) -> None:
-    """Replace the studies in `runs`, keep the folder's others, and rebuild runs.csv."""
+def save_results(runs: pd.DataFrame, folder: Path, name: str = "") -> None:
+    """Replace the studies in `runs`, keep the folder's others, and rebuild runs.csv.
+
+    A table that holds no runs becomes NAME.csv.
+    """
+    if "study" not in runs:
+        write_text(folder / f"{name}.csv", runs.round(4).to_csv(index=False))
+        return
     for study, rows in runs.groupby("study"):
         records = [row.dropna().to_dict() for _, row in rows.iterrows()]
         write_records(folder / f"{study}.json.gz", records)
@@ -67,10 +71,12 @@ def load_results(study: str, folder: str | Path = COMMITTED) -> pd.DataFrame:
     pandas.DataFrame
         A row per run, labelled by ``study``, ``dataset``, ``source``, ``target``, ``method``,
         ``variant`` and ``seed``. The scores follow, as shares; then ``confusion``, which holds
-        a confusion matrix for each week (or day) of the target; then the ``settings``, the
-        libraries' ``versions``, the ``hardware``, the ``commit`` and the CPU ``seconds``.
+        a confusion matrix for each week (or day) of the target; then the ``profile``, the
+        ``settings``, the libraries' ``versions``, the ``hardware``, the ``commit`` and the
+        CPU ``seconds``.
     """
-    return pd.DataFrame(read_records(Path(folder) / f"{study}.json.gz"))
+    runs = pd.DataFrame(read_records(Path(folder) / f"{study}.json.gz"))
+    return runs.assign(profile="paper") if folder == COMMITTED else runs
 
 
 def load_summary(study: str, folder: str | Path = COMMITTED) -> pd.DataFrame:
@@ -126,20 +132,3 @@ def published(table: int) -> pd.DataFrame:
     check_choice("the paper's table", table, (1, 2))
     cells = pd.read_csv(PROJECT / "data" / "published.csv", index_col="table").loc[[table]]
     return cells.melt(["source", "target"], var_name="method", value_name="accuracy").assign(seed=0)
-
-
-def check_same_jobs(runs: pd.DataFrame) -> None:
-    """Refuse methods that were not scored on the same targets, with the same jobs in each week."""
-    counts = [str(np.sum(blocks, 1).tolist()) for blocks in runs["confusion"]]
-    scored = runs.assign(jobs=counts).drop_duplicates(["method", "source", "target", "jobs"])
-    shares = scored.groupby("method")[["target", "jobs"]].value_counts(normalize=True)
-    distinct = shares.unstack(["target", "jobs"]).round(9).drop_duplicates().index
-    if len(distinct) > 1:
-        sizes = scored.groupby("method")["n_target"].mean()[distinct]
-        raise ValueError(
-            "the runs are not paired, since they were scored on different jobs; use the same "
-            f"targets and profile. Jobs per target: {sizes.astype(int).to_dict()}"
-        )
-
-
-predictions = run_predictions  # as released

@@ -1,17 +1,15 @@
 """Run tasks in parallel, saving each as it ends, and never the same one twice."""
 
-import hashlib
-import json
 import platform
 import subprocess
 import sys
 import time
-import uuid
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache, partial
 from importlib import metadata
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -21,10 +19,11 @@ from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 from dcoral import __version__
-from dcoral.common.files import IN_CHECKOUT, PACKAGE
-from dcoral.study.engine.keys import SOURCE_AT_IMPORT, describe, source_hash
+from dcoral.common.files import IN_CHECKOUT, PROJECT
+from dcoral.study.engine.keys import SOURCE_AT_IMPORT, describe, key_of, source_hash
 from dcoral.study.engine.records import LABELS, read_records, write_records
 
+MOST_SENT = 200  # the fits that a Dask scheduler holds at once, each with its data
 Result = tuple[str, list[dict[str, Any]]]  # a task's key, and its records
 
 
@@ -44,8 +43,7 @@ def run_tasks(
     if not tasks:
         return pd.DataFrame(columns=LABELS)
     code = [SOURCE_AT_IMPORT, source_hash(), _versions()]
-    settings = [describe(task.arguments) for task in tasks]
-    keys = [_key(describe(task.function), own, code) for task, own in zip(tasks, settings)]
+    keys = [key_of([task.function, task.arguments, code]) for task in tasks]
     records = {}
     for key in keys:
         with suppress(ValueError):  # missing or damaged: run it
@@ -53,7 +51,7 @@ def run_tasks(
     waiting = {key: task for key, task in zip(keys, tasks) if key not in records}
     if waiting:
         study = tasks[0].labels["study"]
-        commit = _commit()
+        commit = current_commit()
         if records:
             print(f"{study}: reusing {len(records)} fits; {len(waiting)} to go", file=sys.stderr)
         results = _on_dask(waiting, scheduler) if scheduler else _on_this_machine(waiting, n_jobs)
@@ -61,8 +59,8 @@ def run_tasks(
             records[key] = [run | {"commit": commit} for run in done]
             write_records(folder / f"{key}.json.gz", records[key])
     runs = pd.DataFrame(
-        task.labels | run | {"settings": setting, "key": key}
-        for task, setting, key in zip(tasks, settings, keys)
+        task.labels | run | {"settings": describe(task.arguments), "key": key}
+        for task, key in zip(tasks, keys)
         for run in records[key]
     )
     return runs[[*LABELS, *runs.columns.drop(LABELS)]]
@@ -74,23 +72,17 @@ def _on_this_machine(tasks: dict[str, Task], n_jobs: int) -> Iterator[Result]:
 
 
 def _on_dask(tasks: dict[str, Task], scheduler: str) -> Iterator[Result]:
-    """Fits are handed out as threads are free, so a worker that joins late gets its share."""
     try:
-        from distributed import Client
+        from distributed import Client, as_completed
     except ImportError:
         raise ValueError('a Dask scheduler needs the "dask" extra: pip install ".[dask]"') from None
-    waiting = list(tasks.items())
-    running: set[Any] = set()
     with Client(scheduler, timeout=10) as client, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sending large graph")  # each fit carries its own data
-        while waiting or running:
-            while waiting and len(running) < sum(client.nthreads().values()):
-                running.add(client.submit(partial(_work, *waiting.pop(0)), key=uuid.uuid4().hex))
-            done = {fit for fit in running if fit.done()}
-            yield from (fit.result() for fit in done)
-            running -= done
-            if not done:
-                time.sleep(0.1)
+        fits = (client.submit(partial(_work, *task), pure=False) for task in tasks.items())
+        sent = as_completed(islice(fits, MOST_SENT))
+        for fit in sent:
+            yield fit.result()
+            sent.update(islice(fits, 1))
 
 
 def _work(key: str, task: Task) -> Result:
@@ -117,10 +109,6 @@ def one_thread() -> Iterator[None]:
         torch.set_num_threads(before)
 
 
-def _key(*parts: Any) -> str:
-    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:20]
-
-
 @cache
 def _versions() -> dict[str, str]:
     import xgboost
@@ -144,11 +132,11 @@ def _hardware() -> str:
     return " ".join([platform.machine(), get_host_cpu_name(), instructions, *gpus])
 
 
-def _commit() -> str:
+def current_commit() -> str:
+    """Return the checkout's commit, with "-dirty" if anything but its records has changed."""
+    git = partial(subprocess.check_output, cwd=PROJECT, text=True, stderr=subprocess.DEVNULL)
     if IN_CHECKOUT:
         with suppress(OSError, subprocess.CalledProcessError):
-            command = ["git", "describe", "--always", "--dirty"]
-            return subprocess.check_output(
-                command, cwd=PACKAGE, text=True, stderr=subprocess.DEVNULL
-            ).strip()
+            changes = git(["git", "status", "--porcelain", ":!data/results"])
+            return git(["git", "describe", "--always"]).strip() + ("-dirty" if changes else "")
     return "unknown"

@@ -7,7 +7,6 @@ import pandas as pd
 from dcoral.features.rules import vote_class
 from dcoral.labels import label
 from dcoral.logs.sources.download import PUBLIC_LOGS
-from dcoral.logs.sources.known import TUNING_LOGS
 from dcoral.logs.table import finished
 from dcoral.study.engine.experiment import Experiment
 
@@ -27,9 +26,3 @@ def votes(experiment: Experiment) -> pd.DataFrame:
             right = vote_class(jobs, fading=fading, request_vote=request_vote) == classes
             rows.append((name, fading, request_vote, right[done].mean()))
     return pd.DataFrame(rows, columns=["log", *SETTINGS, "accuracy"])
-
-
-def tuned(table: pd.DataFrame) -> pd.DataFrame:
-    """Each log's row for the setting that does best on the tuning logs."""
-    best = table[table["log"].isin(TUNING_LOGS)].groupby(SETTINGS)["accuracy"].mean().idxmax()
-    return table[(table[SETTINGS] == best).all(axis=1)].set_index("log")

@@ -1,6 +1,5 @@
 """Figures and measures that look inside the features and the networks."""
 
-import re
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -12,15 +11,13 @@ from sklearn.decomposition import PCA
 
 from dcoral.common.checks import check_choice
 from dcoral.common.style import BLUE, ORANGE, duration_ticks, panels
+from dcoral.features.paper import IN_SECONDS
 from dcoral.labels import CLASSES
 from dcoral.models.neural import NeuralClassifier
 from dcoral.scoring.metrics import matrices
 from dcoral.study.engine.domains import Domain
 from dcoral.study.result_plots import legend_above
 
-IN_SECONDS = re.compile(
-    r"requested|cpu_time|.*runtime|mean_last_\w+|running_(elapsed|longest)|since_last_end"
-)
 ALIGNMENT_NAMES = {"coral": "CORAL", "mmd": "MMD", "coral+centres": "CORAL + centres"}
 SAMPLE = 2000  # jobs of each domain whose bottleneck features are looked at
 

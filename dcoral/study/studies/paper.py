@@ -7,23 +7,11 @@ import pandas as pd
 
 from dcoral.features.paper import SWF_CATEGORIES, paper_features
 from dcoral.scoring.metrics import second_half_start
-from dcoral.study.engine.domains import Domain
 from dcoral.study.engine.experiment import Experiment, both_ways
-from dcoral.study.engine.grid import METHODS, grid, method
+from dcoral.study.engine.grid import grid
 from dcoral.study.engine.runner import Task
 from dcoral.study.engine.weeks import WEEKS
-from dcoral.study.search import paper_domain, tuned
-
-# Not Curie, since Table 2 scores the defaults there.
-DEFAULTS_CHOSEN_ON = ("CM5", "Ross", "LPC")
-_RATES = ("learning_rate", (1e-3, 3e-3, 1e-2))
-CANDIDATES: dict[str, tuple[str, tuple[float, ...]]] = {
-    "RF": ("min_samples_leaf", (2, 5, 20)),
-    "XGB": ("max_depth", (3, 6, 9)),
-    "FF": _RATES,
-    "Bi-LSTM": _RATES,
-    "CNN": _RATES,  # DCORAL takes the CNN's setting: the two may differ in the CORAL weight alone
-}
+from dcoral.study.studies.methods import METHODS, method, tuned
 
 
 def table1(experiment: Experiment, methods: Sequence[str] = tuple(METHODS)) -> pd.DataFrame:
@@ -65,6 +53,11 @@ def table2(experiment: Experiment, methods: Sequence[str] = tuple(METHODS)) -> p
     DataFrame
         A run record for each month (`dataset`), pair of weeks, method and seed, and for each rule.
     """
+    if not experiment.months():
+        raise ValueError(
+            "Table 2 needs jobs in each of the three weeks after a month's first Saturday, which "
+            f"{' and '.join(experiment.given)} cannot give; set weeks_log to a longer log"
+        )
     profile = experiment.profile._replace(effort=experiment.profile.weeks_effort)
     models = {name: method(name, profile) for name in methods}
     tasks: list[Task] = []
@@ -91,23 +84,18 @@ def own_first_half(experiment: Experiment) -> pd.DataFrame:
     DataFrame
         A run record for each target and seed, of the study `gap`.
     """
+    model = {("XGB, own first half", "target labels"): tuned("XGB", experiment.profile)}
     tasks: list[Task] = []
-    domains = experiment.domains()
-    model = {"XGB, own first half": tuned("XGB", experiment.profile)}
     for name in experiment.targets:
-        earlier, later = _halves(
-            domains[name], experiment.profile.source_jobs, experiment.profile.target_jobs
-        )
-        if not earlier.X.empty:  # a log of one day has no past to learn from
-            tasks += grid(
-                experiment,
-                "gap",
-                model,
-                {name: earlier, "later": later},
-                pairs=[(name, "later")],
-                variant="target labels",
-                rules=False,
-            )
+        log = experiment.domain(name)
+        # The second half as the tables sample it, and the jobs that had ended before it began.
+        scored = log.sample(experiment.profile.target_jobs)
+        _, block, sizes = np.unique(scored.facts["block"], return_inverse=True, return_counts=True)
+        later = scored.take(np.flatnonzero(block >= second_half_start(sizes)))
+        earlier = log.between(-np.inf, np.inf, finished_by=later.facts["submit"].min())
+        if len(earlier.X):  # a log of one day has no past to learn from
+            halves = {name: earlier, "later": later}
+            tasks += grid(experiment, "gap", model, halves, pairs=[(name, "later")], rules=False)
     return experiment.run(tasks)
 
 
@@ -134,41 +122,6 @@ def ablation(experiment: Experiment) -> pd.DataFrame:
     return experiment.run(tasks)
 
 
-def tuning(experiment: Experiment) -> pd.DataFrame:
-    """Three settings per method, on logs that appear in neither table. The best are the defaults.
-
-    Each log's first half trains and its second half scores. Between these logs a score would mostly
-    measure the classes that one of them lacks.
-    """
-    tasks: list[Task] = []
-    for log in DEFAULTS_CHOSEN_ON if experiment.have(*DEFAULTS_CHOSEN_ON) else experiment.sites:
-        earlier, later = _halves(paper_domain(experiment, log), 30_000, 10_000)
-        for name, (option, values) in CANDIDATES.items():
-            for value in values:
-                tasks += grid(
-                    experiment,
-                    "tuning",
-                    {name: method(name, experiment.profile, **{option: value})},
-                    {log: earlier, "later": later},
-                    pairs=[(log, "later")],
-                    seeds=[0],
-                    dataset="used for tuning",
-                    variant=f"{option}={value}",
-                    sample=False,
-                    rules=False,
-                )
-    return experiment.run(tasks)
-
-
-def _halves(domain: Domain, source_jobs: int, target_jobs: int | None) -> tuple[Domain, Domain]:
-    """The jobs that ended before the second half began, and that half as the tables sample it."""
-    scored = domain.sample(target_jobs)
-    _, block, sizes = np.unique(scored.facts["block"], return_inverse=True, return_counts=True)
-    later = scored.take(np.flatnonzero(block >= second_half_start(sizes)))
-    ended = np.flatnonzero(domain.facts["end"] <= later.facts["submit"].min())
-    return domain.take(ended).sample(source_jobs), later
-
-
 def _with_raw_ids(jobs: pd.DataFrame) -> pd.DataFrame:
     """The paper's features with ids and the submit time as plain numbers, as SWF has them."""
     X = paper_features(jobs).drop(
@@ -178,6 +131,3 @@ def _with_raw_ids(jobs: pd.DataFrame) -> pd.DataFrame:
         numbers = pd.to_numeric(values, errors="coerce").astype(float)
         X[name] = np.where(np.isfinite(numbers), numbers, pd.factorize(values)[0])
     return X.assign(submit=jobs["submit"] - jobs["submit"].min())
-
-
-domain_gap = own_first_half  # as released

@@ -24,9 +24,9 @@ from dcoral.logs.formats.swf import FIELDS
 from dcoral.study.engine.domains import Domain
 from dcoral.study.engine.experiment import Experiment
 from dcoral.study.engine.fits import score_rule
-from dcoral.study.engine.grid import grid, method
-from dcoral.study.engine.records import published
+from dcoral.study.engine.grid import grid
 from dcoral.study.engine.runner import Task
+from dcoral.study.studies.methods import method
 
 LITERAL = "literal"
 ARITHMETIC = "arithmetic"
@@ -90,32 +90,6 @@ def literal_features(jobs: pd.DataFrame) -> pd.DataFrame:
     features = paper_features(jobs)
     history = features.columns.slice_indexer("last_runtime", "day_cos")
     return numbers.join(features.iloc[:, history])
-
-
-def agreement_with_published(runs: pd.DataFrame) -> pd.DataFrame:
-    """Measure how closely each method follows its row of the paper's Table 1.
-
-    Parameters
-    ----------
-    runs : DataFrame
-        Run records on the paper's six pairs: those of `table1`, or one `variant` of `literal`.
-
-    Returns
-    -------
-    DataFrame
-        A row per method of the paper: the `correlation` between our six cells and the published
-        ones, and their mean absolute `distance` in accuracy. NaN for a method that was not run.
-    """
-    theirs = mean_cells(published(1))
-    ours = mean_cells(runs).reindex_like(theirs)
-    return pd.DataFrame(
-        {"correlation": theirs.corrwith(ours), "distance": (theirs - ours).abs().mean()}
-    )
-
-
-def mean_cells(runs: pd.DataFrame) -> pd.DataFrame:
-    """The mean accuracy over seeds, with a row per (source, target) and a column per method."""
-    return runs.pivot_table("accuracy", ["source", "target"], "method", sort=False)
 
 
 def _z_scored(domain: Domain) -> Domain:

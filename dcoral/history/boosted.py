@@ -115,10 +115,12 @@ class BoostedHistory(BaseEstimator):
         self.regressor_ = xgboost.train(FOR_SECONDS | seed, runtimes, self.trees, obj=_min_max_loss)
         return self
 
-    def forecast(self, jobs: pd.DataFrame) -> pd.DataFrame:
+    def forecast(self, jobs: pd.DataFrame, rows: np.ndarray | None = None) -> pd.DataFrame:
         """Each job's `predicted_class`, `p0` to `p5`, and `likeliest_runtime` in seconds."""
         examples = Examples(jobs, self.relative)
-        return self._forecast(examples, np.arange(len(jobs)), with_runtime=True)
+        return self._forecast(
+            examples, np.arange(len(jobs)) if rows is None else rows, with_runtime=True
+        )
 
     def forecast_online(self, jobs: pd.DataFrame) -> pd.DataFrame:
         """Each job's classes, with one more round of trees at each of the network's updates."""

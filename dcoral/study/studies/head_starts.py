@@ -26,9 +26,9 @@ from dcoral.scheduler.machine import machine_size
 from dcoral.scheduler.priority import AGE, FAIR_SHARE
 from dcoral.scheduler.replay import replay
 from dcoral.site.verdict import judge
-from dcoral.study import scheduling
 from dcoral.study.engine.experiment import Experiment
-from dcoral.study.scheduling import PUBLISHED, geometric_mean, replayed_logs
+from dcoral.study.studies import scheduling
+from dcoral.study.studies.scheduling import PUBLISHED, geometric_mean, replayed_logs
 
 SAMPLED = "Graham"  # holds only some of its machine's jobs, so it is never replayed
 RAMP_LOGS = [log for log in TUNING_LOGS if log != SAMPLED]

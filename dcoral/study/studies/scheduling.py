@@ -19,8 +19,8 @@ from dcoral.scheduler.machine import machine_size
 from dcoral.scheduler.replay import replay
 from dcoral.study.engine.domains import Domain
 from dcoral.study.engine.experiment import PAPER_LOGS, Experiment
-from dcoral.study.engine.grid import method
 from dcoral.study.engine.runner import one_thread
+from dcoral.study.studies.methods import method
 
 # Tuning logs. LPC's jobs take one processor each, so none of them is backfilled.
 POLICY_LOGS = ["Curie", "CM5", "Ross"]

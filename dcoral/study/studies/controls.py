@@ -1,7 +1,7 @@
 """Where CORAL works: one log is split at random, and one half is shifted in a known way.
 
 The halves are alike but for the shift, so what a model loses, and what an alignment wins back,
-has one cause. `shift_sizes` measures made shifts and real ones alike.
+has one cause.
 """
 
 from dataclasses import replace
@@ -10,15 +10,13 @@ import numpy as np
 import pandas as pd
 
 from dcoral.common.checks import check_choice
-from dcoral.labels import class_counts
-from dcoral.models.transforms import Scaler
-from dcoral.study.adaptation import LINEAR, aligned, redrawn
+from dcoral.features.paper import IN_SECONDS
 from dcoral.study.engine.domains import Domain
 from dcoral.study.engine.experiment import Experiment
 from dcoral.study.engine.grid import grid
 from dcoral.study.engine.runner import Task
-from dcoral.study.model_plots import IN_SECONDS
-from dcoral.study.search import paper_domain
+from dcoral.study.studies.adaptation import redrawn
+from dcoral.study.studies.methods import LINEAR, aligned
 
 SHIFTS = ("none", "noisy features", "failing shortcut", "other units", "other class shares")
 METHODS = {"CNN": "none", "DCORAL": "coral", "linear CORAL": LINEAR}  # the CNN's alignments
@@ -74,49 +72,17 @@ def controls(experiment: Experiment) -> pd.DataFrame:
     }
     tasks: list[Task] = []
     for name in experiment.sites[:N_LOGS]:
-        domain = paper_domain(experiment, name)
+        domain = experiment.domain(name)
+        pair = name, "other half"
         for shift in SHIFTS:
-            source, target = shifted_halves(domain, shift)
+            halves = dict(zip(pair, shifted_halves(domain, shift)))
             tasks += grid(
                 experiment,
                 "controls",
                 models,
-                {name: source, "other half": target},
-                pairs=[(name, "other half")],
+                halves,
+                pairs=[pair],
                 dataset="random halves",
                 variant=shift,
             )
     return experiment.run(tasks)
-
-
-def shift_sizes(source: Domain, target: Domain) -> dict[str, float]:
-    """Measure how a target differs from its source, with one measure for each kind of made shift.
-
-    The features are first scaled as the networks scale them. The last two measures read the
-    target's classes, so they are a diagnosis and not a method.
-
-    Parameters
-    ----------
-    source, target : Domain
-        With the same features.
-
-    Returns
-    -------
-    dict
-        - "spread": the largest standard deviation of a target's feature, over the source's.
-        - "mean": the largest move of a feature's mean, in the source's standard deviations.
-        - "correlation": the largest change in a feature's correlation with the class.
-        - "class shares": the share of the target's jobs that would have to change class, for its
-          class shares to be the source's.
-    """
-    scaler = Scaler().fit(source.X)
-    xs, xt = (pd.DataFrame(scaler.transform(half.X)) for half in (source, target))
-    with np.errstate(invalid="ignore"):  # a constant feature has no correlation
-        change = xs.corrwith(pd.Series(source.y)) - xt.corrwith(pd.Series(target.y))
-    shares = class_counts(source.y) / len(xs) - class_counts(target.y) / len(xt)
-    return {
-        "spread": xt.std(ddof=0).max(),
-        "mean": xt.mean().abs().max(),
-        "correlation": change.abs().max(),
-        "class shares": np.abs(shares).sum() / 2,
-    }

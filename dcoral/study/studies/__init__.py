@@ -1,0 +1,1 @@
+"""A short file for each question, each a few calls of `grid`."""
