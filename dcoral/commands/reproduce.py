@@ -1,8 +1,8 @@
-"""Run the notebooks, and write them with their figures and tables."""
+"""Run the notebooks, on the paper's logs or on yours, and gather the results in index.html."""
 
 from argparse import ArgumentParser, Namespace
 
-from dcoral.commands.shared import add_run
+from dcoral.commands.runs import add_run, settings_of
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -13,13 +13,13 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    from dcoral.study.reproduce import run_notebooks
+    from dcoral.study.publish import publish_notebooks
+    from dcoral.study.reproduce import reproduce
 
-    run_notebooks(
-        options.profile,
-        options.out,
-        options.jobs,
-        options.scheduler,
-        options.publish,
-        options.numbers,
-    )
+    settings = settings_of(options)
+    if not options.publish:
+        print(reproduce(options.numbers, **settings))
+    elif settings == {"profile": "quick"}:
+        publish_notebooks(options.numbers)
+    else:
+        raise ValueError("--publish takes no other option")

@@ -11,7 +11,6 @@ from dcoral.logs import load_log, read_log
 from dcoral.logs.formats.detect import is_log
 from dcoral.logs.sources import download
 from dcoral.logs.sources.known import KNOWN_LOGS
-from dcoral.study.engine.profiles import PROFILES
 
 
 def add_log(parser: ArgumentParser) -> None:
@@ -84,16 +83,3 @@ def _same(path: Path, other: Path) -> bool:
 
 def say(message: str) -> None:
     print(message, file=sys.stderr)
-
-
-def add_run(parser: ArgumentParser) -> None:
-    add = parser.add_argument
-    add(
-        "--profile",
-        choices=PROFILES,
-        default="quick",
-        help="how much data and training (default: quick)",
-    )
-    add("--out", metavar="DIR", type=Path, help="where to write (default: output/PROFILE)")
-    add("--jobs", type=int, metavar="N", help="processes; -1 for one per core")
-    add("--scheduler", metavar="ADDRESS", help="run the fits on this Dask scheduler's workers")

@@ -2,7 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
-from dcoral.commands.shared import add_run
+from dcoral.commands.runs import add_run, settings_of
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -20,7 +20,6 @@ def run(options: Namespace) -> None:
     from dcoral.study.catalogue import run_studies
     from dcoral.study.engine.experiment import Experiment
 
-    experiment = Experiment(
-        options.profile, options.out, n_jobs=options.jobs, scheduler=options.scheduler
-    )
+    experiment = Experiment(**settings_of(options))
+    experiment.logs.may_stand_in = False
     print(run_studies(experiment, options.names, options.publish))

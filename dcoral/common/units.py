@@ -4,6 +4,7 @@ MINUTE = 60
 HOUR = 3600
 DAY = 86_400
 WEEK = 604_800
+MONTH = 30 * DAY
 
 
 def say_time(seconds: float) -> str:

@@ -1,64 +1,79 @@
-"""The scores that a run's record holds, and the estimates that they give."""
+"""Estimates from run records, with draws that resample weeks and seeds, or sites."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from dcoral.common.resampling import block_draws, deviations, jackknife
-from dcoral.history.calibration import score_soft_walltime, soft_walltime
-from dcoral.labels import class_names, hit_limit
-from dcoral.logs.table import capped_runtime
-from dcoral.scoring import metrics
+from dcoral.common.resampling import FEWEST, block_draws, deviations, jackknife, mean_draws
 from dcoral.scoring.estimates import Estimate
 from dcoral.scoring.metrics import cell_values, matrices
+from dcoral.scoring.run_scores import SUMS
 
-# The fields in which a record has a metric of seconds, summed over each block of time.
-SUMS = {"min_max_accuracy": "min_max_sums", "mae": "mae_sums"}
 COMPARABLE = ("accuracy", "macro_f1", "balanced_accuracy", *SUMS)
+Scores = dict[str, np.ndarray]  # by method, with a last axis for the pairs
+Statistic = Callable[[Scores], Any]  # over that axis
 
 
-def score_run(facts: pd.DataFrame, predicted: dict, edges: Sequence[float]) -> dict[str, Any]:
-    """The scores of a `predicted_class`, and of any `predicted_runtime`, on a domain's jobs."""
-    truth, blocks = facts["y"].to_numpy(), facts["block"].to_numpy()
-    n_classes = len(class_names(edges))
-    scores = metrics.score_classes(truth, predicted["predicted_class"], blocks, n_classes)
-    if "predicted_runtime" in predicted:
-        seconds = np.minimum(predicted["predicted_runtime"], facts["requested"].to_numpy())
-        errors = pd.DataFrame(metrics.errors_in_seconds(capped_runtime(facts), seconds))
-        sums = errors.groupby(blocks)[list(SUMS)].sum().round(2).rename(columns=SUMS)
-        scores |= errors.mean().to_dict() | sums.to_dict("list")
-    return scores
+def measure(
+    runs: pd.DataFrame, statistic: Statistic, metric: str = "accuracy", these_pairs: bool = False
+) -> Estimate:
+    """A statistic of the methods' scores on the pairs.
+
+    The `pairs` study stands for sites in general, so its draws resample those, unless the
+    statistic is about `these_pairs` alone.
+    """
+    check_same_jobs(runs)
+    if runs.duplicated(["method", "source", "target", "seed"]).any():
+        raise ValueError("these runs mix methods, variants or data sets; select one of each")
+    if of_sites(runs) and not these_pairs:
+        cells = runs.pivot_table(metric, ["source", "target"], "method")
+        return over_sites(cells, lambda part: statistic(as_scores(part)))
+    methods = {str(name): _by_pair(rows, metric) for name, rows in runs.groupby("method")}
+    values = {name: estimate.value for name, estimate in methods.items()}
+    draws = {name: estimate.draws for name, estimate in methods.items()}
+    return Estimate(statistic(values), statistic(draws))
 
 
-def score_forecast(
-    jobs: pd.DataFrame, facts: pd.DataFrame, forecast: pd.DataFrame
-) -> tuple[dict, dict[str, Any]]:
-    """A forecast's answers for a domain, and their scores. It is of the domain or its whole log."""
-    rows = facts["position"].to_numpy()
-    is_whole = len(forecast) == len(jobs)
-    scored = forecast.iloc[rows] if is_whole else forecast
-    answers = scored.filter(["predicted_class", "likeliest_runtime"])
-    answers = answers.rename(columns={"likeliest_runtime": "predicted_runtime"})
-    chances = scored.filter(regex=r"^p\d+$").to_numpy(float)
-    scores = metrics.score_probabilities(facts["y"].to_numpy(), chances)
-    if "p_limit" in forecast and is_whole:  # a soft walltime needs the whole log
-        warned = scored["p_limit"].to_numpy() >= 0.5
-        scores |= metrics.score_warnings(hit_limit(jobs.iloc[rows]), warned)
-        scores |= score_soft_walltime(jobs.iloc[rows], soft_walltime(jobs, forecast)[rows])
-    return {name: values.to_numpy() for name, values in answers.items()}, scores
+def of_sites(runs: pd.DataFrame) -> bool:
+    return set(runs.get("study", [])) == {"pairs"}
 
 
-def by_pair(runs: pd.DataFrame, metric: str = "accuracy") -> Estimate:
+def as_scores(cells: pd.DataFrame) -> Scores:
+    return {str(name): column.to_numpy() for name, column in cells.items()}
+
+
+def lacking(runs: pd.DataFrame) -> str:
+    """What these runs would need for an interval, where they have none."""
+    if of_sites(runs):
+        return f"{FEWEST} sites, in every pair"
+    if runs["confusion"].map(len).min() < FEWEST:
+        return f"jobs on {FEWEST} days of each target, and {FEWEST} seeds"
+    return f"{FEWEST} seeds"
+
+
+def check_same_jobs(runs: pd.DataFrame) -> None:
+    """Refuse methods that were not scored on the same targets, with the same jobs in each week."""
+    counts = [str(np.sum(blocks, 1).tolist()) for blocks in runs["confusion"]]
+    scored = runs.assign(jobs=counts).drop_duplicates(["method", "source", "target", "jobs"])
+    shares = scored.groupby("method")[["target", "jobs"]].value_counts(normalize=True)
+    distinct = shares.unstack(["target", "jobs"]).round(9).drop_duplicates().index
+    if len(distinct) > 1:
+        sizes = scored.groupby("method")["n_target"].mean()[distinct]
+        raise ValueError(
+            "the runs are not paired, since they were scored on different jobs; use the same "
+            f"targets and profile. Jobs per target: {sizes.astype(int).to_dict()}"
+        )
+
+
+def _by_pair(runs: pd.DataFrame, metric: str) -> Estimate:
     """One method's metric, with a last axis for the (source, target) pairs.
 
     A draw resamples the target's weeks and the seeds. It depends on the target's name and the
     number of seeds alone, so two methods are paired.
     """
-    if runs.duplicated(["source", "target", "seed"]).any():
-        raise ValueError("these runs mix methods, variants or data sets; select one of each")
     pairs = runs.sort_values("seed").groupby(["source", "target"])
     draws = [_draws(rows, metric, target) for (_, target), rows in pairs]
     return Estimate(pairs[metric].mean().to_numpy(), np.transpose(draws))
@@ -84,16 +99,29 @@ def by_seeds(scores: np.ndarray) -> np.ndarray:
     return deviations(len(scores), "seeds") @ (scores - scores.mean()) / len(scores)
 
 
-def over_sites(scores: pd.Series, statistic: Callable[[pd.Series], float] = np.mean) -> Estimate:
+def over_sites(scores: Any, statistic: Callable[[Any], float] = np.mean) -> Estimate:
     """A statistic of scores by (source, target), with draws that resample the sites.
 
     A site counts by how far the statistic moves without it, as a source and as a target. Each
     source has its own fits, so that covers the noise of training too.
     """
     source, target = map(scores.index.get_level_values, ["source", "target"])
-    sites = sorted({*source, *target})
-    without = np.array([statistic(scores[(source != site) & (target != site)]) for site in sites])
+    parts = [scores[(source != site) & (target != site)] for site in sorted({*source, *target})]
+    without = np.array([statistic(part) if len(part) else np.nan for part in parts])
     return Estimate(statistic(scores), statistic(scores) + jackknife(without, "sites"))
+
+
+def over_months(scores: pd.Series) -> Estimate:
+    """The mean of scores by (dataset, target, seed), in which each log counts once.
+
+    Its draws resample the seeds and the logs, or the targets if the logs are too few.
+    """
+    by_seed = scores.dropna().unstack("seed")
+    by_log = by_seed.groupby("dataset").mean()
+    units = (by_log if len(by_log) >= FEWEST else by_seed).mean(axis=1).to_numpy()
+    value = by_log.mean(axis=None)
+    by_units = mean_draws(units, np.arange(len(units))) - units.mean()
+    return Estimate(value, value + by_units + by_seeds(by_log.mean().to_numpy()))
 
 
 def _was_trained(run: pd.Series) -> bool:

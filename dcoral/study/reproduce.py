@@ -1,7 +1,7 @@
-"""Run the notebooks through papermill, and publish the result."""
+"""Run the notebooks through papermill, and gather their results on one page."""
 
 import os
-import shutil
+import re
 import sys
 import time
 from collections.abc import Sequence
@@ -10,105 +10,111 @@ from typing import Any
 
 import nbformat
 import papermill
+from joblib import Parallel, cpu_count, delayed
 
 from dcoral.common.checks import check_choice
-from dcoral.common.files import IN_CHECKOUT, PROJECT, atomic, output_folder, write_text
-from dcoral.logs.sources.download import PUBLIC_LOGS, can_fetch
-from dcoral.study.notebook import TRANSIENT
-from dcoral.study.reference import QUICK, RENEW
+from dcoral.common.files import PROJECT, atomic, output_folder
+from dcoral.study.display.index import write_index
+from dcoral.study.engine.experiment import PAPER_LOGS, Experiment
 
-NOTEBOOKS = sorted((PROJECT / "notebooks").glob("[0-9]*.ipynb"))
-CELL_METADATA = ("tags", "jupyter")  # the second folds the cells that exist for CI
-FIGURES = PROJECT / "figures"
-LOGS = {"smoke": (), "quick": ("CTC", "KTH", "SDSC", "SDSC-SP2", "Leuven"), "paper": PUBLIC_LOGS}
+NOTEBOOKS = {path.name[:2]: path for path in sorted(PROJECT.glob("notebooks/[0-9]*.ipynb"))}
+SHARE_FITS = ("03", "04", "05")  # so these run one after another
+AT_ONCE = 2  # notebooks, of over 1 GB each
+
+
+def reproduce(numbers: Sequence[str] = (), **settings: Any) -> Path:
+    """Run the notebooks with these `numbers`, or all, under an `Experiment`'s settings.
+
+    Returns the page. One that fails is kept as it stopped, and the others go on. That is an error
+    in the end, unless it only refused the reader's own logs.
+    """
+    experiment = Experiment(**settings)
+    for name in experiment.given:  # so that a bad log fails before any work is done
+        experiment.log(name)
+    if not (settings.get("sources") and settings.get("targets")) and not experiment.have(
+        *PAPER_LOGS
+    ):
+        os.environ["DCORAL_OFFLINE"] = "1"  # so that no notebook waits for the network again
+    folder = experiment.out
+    parameters = settings | {
+        "out": str(folder),
+        "seeds": settings.get("seeds") and experiment.seeds,
+    }
+    for side in "sources", "targets":
+        if settings.get(side):  # in full, since the kernels run in another folder
+            names = getattr(experiment, side)
+            parameters[side] = [experiment.logs.paths.get(name, name) for name in names]
+    parameters["log"] = (parameters.get("targets") or [None])[0]
+    alone = experiment.profile.n_jobs == experiment.n_jobs == 1
+    # A notebook's links start from the folder that it runs in.
+    errors = run_notebooks(
+        numbers, folder, parameters, folder / "notebooks", AT_ONCE if alone else 1
+    )
+    page = write_index(folder, errors)
+    refused = "ValueError" if experiment.given else None
+    if failed := [
+        name for name, error in errors.items() if error and error.split(":")[0] != refused
+    ]:
+        raise ValueError(f"{', '.join(failed)} failed; see {folder / 'notebooks'}")
+    return page
 
 
 def run_notebooks(
-    profile: str,
-    out: Path | None,
-    n_jobs: int | None = None,
-    scheduler: str | None = None,
-    publish: bool = False,
-    numbers: Sequence[str] = (),
-) -> None:
-    """Run the notebooks with these `numbers`, such as "03", or else all of them."""
-    by_number = {path.name[:2]: path for path in NOTEBOOKS}
+    numbers: Sequence[str],
+    folder: Path,
+    parameters: dict[str, Any],
+    cwd: Path,
+    at_once: int = AT_ONCE,
+) -> dict[str, str]:
+    """Write the executed notebooks under `folder`, and return each one's error, or ""."""
     for number in numbers:
-        check_choice("the notebook", number, by_number)
-    as_they_stand = profile == "quick" and out is n_jobs is scheduler is None
-    have_logs = all(map(can_fetch, LOGS[profile]))
-    if publish and not (IN_CHECKOUT and as_they_stand and have_logs):
-        raise ValueError("--publish needs a checkout and the real logs, and takes no other option")
-    if not have_logs:
-        os.environ["DCORAL_OFFLINE"] = "1"  # so that no notebook waits for the network again
+        check_choice("the notebook", number, NOTEBOOKS)
     os.environ["JUPYTER_PREFER_ENV_PATH"] = "1"  # the kernel must be this environment's
-    if data := os.environ.get("DCORAL_DATA"):  # the kernels run in another folder
+    if data := os.environ.get("DCORAL_DATA"):
         os.environ["DCORAL_DATA"] = str(output_folder(data))
-    folder = output_folder(out or output_folder() / profile)
-    given = {"profile": profile, "out": str(folder), "n_jobs": n_jobs, "scheduler": scheduler}
-    for number in numbers or by_number:
-        notebook = by_number[number]
-        if publish:
-            _publish(notebook, folder)
-        else:
-            known = papermill.inspect_notebook(str(notebook))
-            parameters = {name: value for name, value in given.items() if value and name in known}
-            # A notebook's links start from the folder that it runs in.
-            _execute(notebook, folder, parameters, cwd=folder / "notebooks")
-    print(f"Notebooks, figures and tables are in {folder}")
+    numbers = sorted(numbers or NOTEBOOKS)
+    chains = [[number for number in numbers if number in SHARE_FITS]]
+    chains += [
+        [number] for number in reversed(numbers) if number not in SHARE_FITS
+    ]  # slow ones first
+
+    def run(chain: list[str]) -> dict[str, str]:
+        paths = map(NOTEBOOKS.__getitem__, chain)
+        return {path.name: _execute(path, folder, parameters, cwd) for path in paths}
+
+    errors = Parallel(min(at_once, cpu_count()), batch_size=1)(map(delayed(run), chains))
+    return dict(sorted(error for chain in errors for error in chain.items()))
 
 
-def _execute(notebook: Path, folder: Path, parameters: dict[str, Any], cwd: Path) -> Any:
-    """Run a notebook, write it under `folder`, and return it."""
-    print(f"{notebook.stem} ...", end=" ", file=sys.stderr, flush=True)
+def _execute(notebook: Path, folder: Path, parameters: dict[str, Any], cwd: Path) -> str:
+    known = papermill.inspect_notebook(str(notebook))
+    # A figure that this run does not draw must not pass for one of its own.
+    for name in figures_of(notebook):
+        for stale in folder.glob(f"figures/{name}.*"):
+            stale.unlink()
     began = time.monotonic()
+    error = ""
     with atomic(folder / "notebooks" / notebook.name) as scratch:
         try:
-            executed = papermill.execute_notebook(
+            papermill.execute_notebook(
                 notebook,
                 scratch,
-                parameters,
+                {name: value for name, value in parameters.items() if value and name in known},
                 cwd=cwd,
                 progress_bar=False,
                 request_save_on_cell_execute=False,
                 # The kernel logs its own shutdown as an error.
                 extra_arguments=["--log-level=CRITICAL"],
             )
-        except papermill.PapermillExecutionError as error:
-            raise ValueError(
-                f"{notebook.name}, cell {error.exec_count}: {error.ename}: {error.evalue}"
-            ) from None
-    print(f"{time.monotonic() - began:.0f} s", file=sys.stderr)
-    return executed
+        except papermill.PapermillExecutionError as failure:
+            error = f"{failure.ename}: {failure.evalue}"
+    print(f"{notebook.stem}: {time.monotonic() - began:.0f} s", error, file=sys.stderr)
+    return error
 
 
-def _publish(notebook: Path, folder: Path) -> None:
-    """Run a notebook as it stands, and copy it, its figures and its runs into the checkout."""
-    its_figures = f"{notebook.name[:2]}_*.png"
-    for figure in (folder / "figures").glob(its_figures):  # perhaps from a reader's experiments
-        figure.unlink()
-    renewed = folder / QUICK.name
-    write_text(renewed, QUICK.read_text())
-    os.environ[RENEW] = str(renewed)
-    executed = _execute(notebook, folder, {}, cwd=notebook.parent)
-    write_text(notebook, _for_publishing(executed))
-    write_text(QUICK, renewed.read_text())
-    for figure in FIGURES.glob(its_figures):
-        figure.unlink()
-    for figure in (folder / "figures").glob(its_figures):
-        with atomic(FIGURES / figure.name) as scratch:
-            shutil.copyfile(figure, scratch)
-
-
-def _for_publishing(notebook: Any) -> str:
-    """Return a notebook's text without what differs from run to run: times, paths and progress."""
-    notebook.metadata = {name: notebook.metadata[name] for name in ("kernelspec", "language_info")}
-    for cell in notebook.cells:
-        cell.metadata = {key: cell.metadata[key] for key in CELL_METADATA if cell.metadata.get(key)}
-        if cell.cell_type == "code":
-            cell.outputs = [one for one in cell.outputs if TRANSIENT not in one.get("metadata", {})]
-            for output in cell.outputs:
-                # Jupyter reads a figure's alt text from its output, and Sphinx from its cell.
-                if alt := output.get("metadata", {}).get("image/png", {}).get("alt"):
-                    cell.metadata["mystnb"] = {"image": {"alt": alt}}
-    return nbformat.writes(nbformat.from_dict(notebook)) + "\n"
+def figures_of(notebook: Path) -> list[str]:
+    """Return the names under which a notebook's code shows its figures."""
+    code = "".join(
+        cell.source for cell in nbformat.read(notebook, 4).cells if cell.cell_type == "code"
+    )
+    return re.findall(r'"(\d\d_\w+)"', code)

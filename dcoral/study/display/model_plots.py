@@ -15,8 +15,8 @@ from dcoral.features.paper import IN_SECONDS
 from dcoral.labels import CLASSES
 from dcoral.models.neural import NeuralClassifier
 from dcoral.scoring.metrics import matrices
+from dcoral.scoring.plots import legend_above
 from dcoral.study.engine.domains import Domain
-from dcoral.study.result_plots import legend_above
 
 ALIGNMENT_NAMES = {"coral": "CORAL", "mmd": "MMD", "coral+centres": "CORAL + centres"}
 SAMPLE = 2000  # jobs of each domain whose bottleneck features are looked at
@@ -238,11 +238,3 @@ def _embedded(model: NeuralClassifier, *domains: Domain) -> list[np.ndarray]:
 def _relative_gap(hs: np.ndarray, ht: np.ndarray) -> float:
     own = np.cov(hs.T)
     return float(np.linalg.norm(own - np.cov(ht.T)) / np.linalg.norm(own)) if own.any() else np.nan
-
-
-# As released.
-distributions = feature_distributions
-distances = feature_distances
-shift = feature_shift
-effects = alignment_effects
-confusions = confusion_matrices

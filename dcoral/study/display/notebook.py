@@ -15,18 +15,11 @@ from IPython import get_ipython
 from IPython.display import DisplayHandle, Image, display
 from matplotlib.figure import Figure
 
-from dcoral.common.checks import check_choice, check_count
+from dcoral.common.checks import in_one_line
 from dcoral.common.style import SHARP, save_figure
+from dcoral.study.display.parameters import check_names, wait_for_queued_cells
 from dcoral.study.engine.experiment import Experiment
-from dcoral.study.parameters import (
-    check_names,
-    forget_experiment,
-    in_one_line,
-    wait_for_queued_cells,
-)
-from dcoral.study.reference import check, is_standard, largest_gap
 
-__all__ = ["check", "is_standard", "largest_gap"]  # released notebooks import them from here
 TRANSIENT = "dcoral_transient"  # marks the outputs that publishing drops
 SHARED = list(inspect.signature(Experiment).parameters)  # every notebook accepts these
 
@@ -35,8 +28,8 @@ def start(notebook: dict[str, Any]) -> Experiment:
     """Check a notebook's parameters, read the logs that they name, and return its experiment.
 
     Call it in the cell after the parameters, as ``experiment = study.start(globals())``. A bad
-    parameter raises an error of one line. It also deletes ``experiment`` and every variable made
-    since, so that no later cell can go on with the old settings.
+    parameter raises an error of one line, at which Run All stops. The old ``experiment`` is then
+    gone, and every other variable is as it was.
 
     Parameters
     ----------
@@ -53,30 +46,13 @@ def start(notebook: dict[str, Any]) -> Experiment:
     if (shell := get_ipython()) and hasattr(shell, "kernel"):
         sys.stderr = PlainStderr()
         shell.events.register("post_run_cell", wait_for_queued_cells)
-    try:
-        with in_one_line():
-            return _experiment(notebook)
-    except BaseException:  # an interrupt, too, leaves the new settings unread
-        forget_experiment(notebook, SHARED)
-        raise
-
-
-def _experiment(notebook: dict[str, Any]) -> Experiment:
-    names = check_names(notebook.get("In", [])[:-1], SHARED)
-    own = {name: notebook.get(name) for name in names}
-    if own.get("procs") is not None:
-        check_count("procs", own["procs"])
-    check_choice("show_users", own.get("show_users", False), [True, False])
-    if own.get("reservations", "all") != "all":
-        check_count('reservations, unless it is "all",', own["reservations"])
-    settings = {name: notebook[name] for name in SHARED if name in notebook}
-    if "targets" in own and not own["targets"] and "log" in own:  # notebook 08's name for it
-        settings["targets"] = own["log"]
-    experiment = Experiment(**settings)
-    if log := own.get("log"):
-        experiment.name(log)
-    for name in experiment.logs.named_by:  # so that a bad log fails before any work is done
-        experiment.log(name)
+    if isinstance(notebook.get("experiment"), Experiment):
+        del notebook["experiment"]
+    with in_one_line():
+        check_names(notebook.get("In", [])[:-1], SHARED)
+        experiment = Experiment(**{name: notebook[name] for name in SHARED if name in notebook})
+        for name in experiment.logs.named_by:  # so that a bad log fails before any work is done
+            experiment.log(name)
     return experiment
 
 
@@ -113,14 +89,13 @@ def between_weeks(experiment: Experiment) -> Experiment | None:
         None if logs were given, and none of them has three full weeks.
     """
     with in_one_line():
-        weekly = experiment.between_weeks()
-    if weekly is None:
+        months = dict(experiment.months())
+    if short := [name for name in experiment.weekly_logs() if name not in months]:
         say(
-            "**Table 2 is left out.** It needs jobs in each of the three weeks after a month's "
-            f"first Saturday, which {' and '.join(experiment.given)} cannot give. "
-            "Set `weeks_log` to a longer log."
+            f"**Table 2 leaves out {' and '.join(short)}.** It needs jobs in each of the three",
+            "weeks after a month's first Saturday. Set `weeks_log` to a longer log.",
         )
-    return weekly
+    return experiment if months else None
 
 
 def show(figure: Figure, name: str, experiment: Experiment, alt: str = "") -> Image:

@@ -9,13 +9,14 @@ import seaborn as sns
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from dcoral.common.style import BLUE, GREY, ORANGE, error_bars, panels
+from dcoral.common.style import BLUE, GREY, ORANGE, panels
 from dcoral.features.rules import LAST_JOB_RULE, REQUEST_RULE, RULES, VOTE_RULE
+from dcoral.scoring.estimates import MEAN
+from dcoral.scoring.plots import MARKERS, legend_above
+from dcoral.study.display.claims import mean_cells
+from dcoral.study.display.tables import per_seed
 from dcoral.study.engine.records import published
-from dcoral.study.engine.tables import MEAN, per_seed
-from dcoral.study.literal import ARITHMETIC, mean_cells
 
-MARKERS = "osD^v"
 FEWEST_IN_A_BIN = 0.002  # as a share of the jobs; a smaller bin's accuracy is mostly noise
 
 
@@ -61,76 +62,6 @@ def method_accuracies(
     dots, _ = axes[0].get_legend_handles_labels()
     figure.legend(handles=bars + dots, loc="outside lower center", ncols=4, frameon=False)
     return figure
-
-
-def gain_intervals(tables: Mapping[str, pd.DataFrame], rows: str, hue: str, label: str) -> Figure:
-    """Draw gains in points of accuracy, with their 95% intervals.
-
-    Parameters
-    ----------
-    tables : mapping of str to DataFrame
-        Each panel's title and gains: `gain`, `low` and `high` as shares, as from
-        `dcoral.study.gains`.
-    rows, hue : str
-        The columns whose values get a row each, and a colour each.
-    label : str
-        Of the horizontal axis.
-
-    Returns
-    -------
-    matplotlib.figure.Figure
-    """
-    every = pd.concat(tables)
-    names = list(every[rows].unique())
-    groups = every[hue].unique()
-    height = 1.3 + len(names) * (0.2 + 0.1 * len(groups))
-    figure, axes = panels(len(tables), height=height, sharex=True, sharey=True)
-    for ax, (title, table) in zip(axes, tables.items()):
-        for index, (group, marker) in enumerate(zip(groups, cycle(MARKERS))):
-            part = table[table[hue] == group]
-            y = part[rows].map(names.index) + 0.7 * ((index + 0.5) / len(groups) - 0.5)
-            gain, low, high = 100 * part[["gain", "low", "high"]].to_numpy().T
-            bars = error_bars(gain, low, high)
-            colour = "black" if group == MEAN else f"C{index}"
-            ax.errorbar(gain, y, xerr=bars, fmt=marker, ms=5, color=colour, label=group)
-        ax.axvline(0, color="black", lw=0.8)
-        ax.set_title(title)
-    figure.supxlabel(label, fontsize="medium")
-    axes[0].set_yticks(range(len(names)), names)
-    axes[0].set_ylim(len(names) - 0.5, -0.5)
-    if len(groups) > 1:
-        legend_above(figure)
-    return figure
-
-
-def score_leads(scores: pd.DataFrame, title: str = "") -> Figure:
-    """Draw each method's lead over its rival, in both class accuracies and in min/max accuracy.
-
-    Parameters
-    ----------
-    scores : DataFrame
-        From `dcoral.score`. Several logs get a colour each.
-    title : str
-        Put before each panel's title.
-
-    Returns
-    -------
-    matplotlib.figure.Figure
-    """
-    # Where either method has no class of its own, the lead in accuracy is the one from seconds.
-    by_own_class = scores[scores["accuracy_lead"] != scores["accuracy_from_seconds_lead"]]
-    tables = {}
-    for words, metric, rows in [
-        ("own class", "accuracy", by_own_class),
-        ("class from seconds", "accuracy_from_seconds", scores),
-        ("min/max accuracy", "min_max_accuracy", scores),
-    ]:
-        names = {f"{metric}_lead": "gain", f"{metric}_low": "low", f"{metric}_high": "high"}
-        table = rows[list(names)].reindex(scores.index).rename(columns=names).reset_index()
-        tables[f"{title}: {words}" if title else words] = table.assign(log=table.get("log", ""))
-    rivals = scores["min_max_accuracy_rival"].dropna().unique()
-    rival = rivals[0] if len(rivals) == 1 else "the best rival"
-    return gain_intervals(tables, "method", "log", f"lead over {rival}, in points (95% intervals)")
 
 
 def coral_weights(runs: pd.DataFrame) -> Figure:
@@ -264,30 +195,9 @@ def against_published(runs: pd.DataFrame) -> Figure:
     figure, axes = panels(3, 2, width=9, height=2.8, sharex=True, sharey=True)
     for ax, (method, cells) in zip(axes, theirs.items()):
         ax.plot([0, 1], [0, 1], color=GREY, lw=1)
-        ax.plot(cells, ours[ARITHMETIC][cells.index], "o", label="arithmetic, with no training")
+        ax.plot(cells, ours["arithmetic"][cells.index], "o", label="arithmetic, with no training")
         ax.plot(cells, ours[method][cells.index], "X", label="the method, trained")
         ax.set(title=method, xlabel="published accuracy", ylabel="under the literal reading")
         ax.label_outer()
     legend_above(figure)
     return figure
-
-
-def legend_above(figure: Figure, markerscale: float = 1) -> None:
-    """Put the first panel's legend in one row above all of the panels."""
-    handles, labels = figure.axes[0].get_legend_handles_labels()
-    figure.legend(
-        handles,
-        labels,
-        loc="outside upper center",
-        ncols=len(labels),
-        markerscale=markerscale,
-        frameon=False,
-    )
-
-
-# As released.
-methods = method_accuracies
-differences = gain_intervals
-leads = score_leads
-sweep = coral_weights
-ladder = accuracy_steps

@@ -1,11 +1,16 @@
 """Findings in words, computed from runs, so that a notebook's prose fits the logs it was given."""
 
+import re
 from collections.abc import Iterable
 
 import pandas as pd
 
 from dcoral.features.rules import RULES
-from dcoral.study.engine.verdicts import gain
+from dcoral.scoring.estimates import side
+from dcoral.scoring.runs import lacking
+from dcoral.study.display.gains import gain
+
+STANDINGS = {"above": "is ahead of", "below": "is behind", "across": "cannot be told from"}
 
 
 def listed(names: Iterable[str]) -> str:
@@ -25,7 +30,9 @@ def listed(names: Iterable[str]) -> str:
     return f"{', '.join(first)} and {last}" if first else last
 
 
-def describe_gain(name: str, other: str, gain: float, low: float, high: float) -> str:
+def describe_gain(
+    name: str, other: str, gain: float, low: float, high: float, needs: str = "jobs on 3 days"
+) -> str:
     """Put a gain into words. It is a lead only if its whole interval is on one side of zero.
 
     Parameters
@@ -35,23 +42,22 @@ def describe_gain(name: str, other: str, gain: float, low: float, high: float) -
     gain, low, high : float
         The difference in accuracy and the ends of its 95% interval, as shares (0.01 is one
         point). `dcoral.study.gain` returns them under these names.
+    needs : str
+        What would give an interval, to be said if its ends are NaN.
 
     Returns
     -------
     str
         As in "DCORAL cannot be told from CNN: +0.5 points (95% interval -0.2 to +1.2)."
     """
+    name = re.sub("^the ", "The ", name)
+    points = f"{100 * gain:+.1f} points"
+    if not (found := side(low, high)):
+        return f"{name} minus {other} is {points}; an interval and a verdict need {needs}."
+    if low == high == 0:
+        return f"{name} ties exactly with {other}."
     interval = f"95% interval {100 * low:+.1f} to {100 * high:+.1f}"
-    if not low < high:
-        standing = "against"
-        interval = "too few jobs for an interval"
-    elif low > 0:
-        standing = "is ahead of"
-    elif high < 0:
-        standing = "is behind"
-    else:
-        standing = "cannot be told from"
-    return f"{name[0].upper()}{name[1:]} {standing} {other}: {100 * gain:+.1f} points ({interval})."
+    return f"{name} {STANDINGS[found]} {other}: {points} ({interval})."
 
 
 def describe_difference(runs: pd.DataFrame, method: str, other: str) -> str:
@@ -70,7 +76,8 @@ def describe_difference(runs: pd.DataFrame, method: str, other: str) -> str:
         `describe_gain`'s sentence, with a paired interval over blocks of time and seeds.
     """
     ours, theirs = (runs[runs["method"] == name] for name in (method, other))
-    return describe_gain(_called(method), _called(other), **gain(ours, theirs))
+    needs = lacking(pd.concat([ours, theirs]))
+    return describe_gain(_called(method), _called(other), needs=needs, **gain(ours, theirs))
 
 
 def describe_best(runs: pd.DataFrame) -> str:
@@ -113,11 +120,13 @@ def describe_alignments(gains: pd.DataFrame) -> str:
         f"{row['method']} with {row['variant']}, at {100 * row['gain']:+.1f}"
         for row in (gains.loc[gains["gain"].idxmax()], gains.loc[gains["gain"].idxmin()])
     )
+    extremes = f"The best is {best} points, and the worst is {worst}."
+    if gains["low"].hasnans:
+        return f"{extremes} Intervals need 3 seeds, and jobs on 3 days."
     return (
         f"Of {len(gains)} pairings of a model and an alignment, the interval is above zero for "
         f"{(gains['low'] > 0).sum() or 'none'} and below it for "
-        f"{(gains['high'] < 0).sum() or 'none'}. "
-        f"The best is {best} points, and the worst is {worst}."
+        f"{(gains['high'] < 0).sum() or 'none'}. {extremes}"
     )
 
 
@@ -137,13 +146,12 @@ def describe_sites(leads: pd.DataFrame, name: str) -> str:
     str
         One sentence.
     """
-    ahead = leads["low"] > 0
-    behind = leads["high"] < 0
+    sides = pd.Series(map(side, leads["low"], leads["high"]), leads["target"])
+    words = {"above": "ahead of", "across": "level with", "below": "behind", "": "untested against"}
     parts: list[str] = []
-    for standing, rows in ("ahead of", ahead), ("level with", ~ahead & ~behind), ("behind", behind):
-        if rows.any():
-            rival = "it" if parts else "the best rule"
-            parts.append(f"{standing} {rival} on {listed(leads['target'][rows])}")
+    for found, standing in words.items():
+        if targets := list(sides.index[sides.fillna("") == found]):
+            parts.append(f"{standing} {'it' if parts else 'the best rule'} on {listed(targets)}")
     return f"{name} is {'; '.join(parts)}."
 
 
@@ -151,11 +159,3 @@ def _called(method: str) -> str:
     if method == "history":
         return "the history network"
     return f"the {method}" if method in RULES else method
-
-
-# As released.
-compared = describe_gain
-difference = describe_difference
-against_rules = describe_best
-helped = describe_alignments
-by_site = describe_sites

@@ -1,15 +1,18 @@
 """Tables built from run records."""
 
+import re
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from dcoral.common.export import latex, write_csv
 from dcoral.common.files import write_text
+from dcoral.scoring.estimates import MEAN
 from dcoral.scoring.metrics import on_second_half
-from dcoral.study.engine.records import check_same_jobs, published
+from dcoral.scoring.runs import check_same_jobs
+from dcoral.study.engine.records import published
 
-MEAN = "mean"
 METRICS = ("accuracy", "macro_f1", "balanced_accuracy")
 
 
@@ -139,8 +142,14 @@ def beside_published(runs: pd.DataFrame, number: int = 1) -> pd.DataFrame:
 
 
 def _published_for(runs: pd.DataFrame, number: int) -> pd.DataFrame:
-    """Return the published rows for the pairs in `runs`. Any log has weeks called M2 to M4."""
-    theirs = published(number).merge(runs[["source", "target"]].drop_duplicates())
+    """Return the published rows of the paper's own models, on its own logs.
+
+    Any log has weeks called M2 to M4, and any model may be called RF.
+    """
+    kinds = [settings.get("model", {}) for settings in runs["settings"]]
+    kinds = [kind.get("class") if isinstance(kind, dict) else None for kind in kinds]
+    own = runs[runs["method"].str.replace("-", "") == np.array(kinds)]
+    theirs = published(number).merge(own[["source", "target", "method"]].drop_duplicates())
     return theirs if number == 1 else theirs.head(0)
 
 
@@ -167,14 +176,15 @@ def export_table(runs: pd.DataFrame, path: str | Path, number: int = 1) -> list[
     """Write a table of runs as CSV and as LaTeX.
 
     The CSV has each metric's mean and standard deviation over seeds, and the published accuracy
-    where the paper scored the same logs. The LaTeX has `table` for each data set.
+    where the paper scored the same logs. The LaTeX has `table` for each data set. Both say which
+    logs, profile and seeds they are of, and how many jobs were scored.
 
     Parameters
     ----------
     runs : pandas.DataFrame
         Run records.
     path : str or pathlib.Path
-        Where to write. Its suffix becomes ``.csv`` and ``.tex``.
+        Where to write; ``.csv`` and ``.tex`` are added, or replace one of themselves.
     number : int
         The paper's table that the runs repeat: 1 between sites, or 2 between weeks.
 
@@ -183,26 +193,34 @@ def export_table(runs: pd.DataFrame, path: str | Path, number: int = 1) -> list[
     list of str
         The names of the two files.
     """
-    datasets = dict(list(runs.groupby("dataset", sort=False)))
-    tabulars = [f"% {name}\n{_latex(table(part))}" for name, part in datasets.items()]
-    labelled = pd.concat(_with_columns_apart(part, "target") for part in datasets.values())
-    cells = labelled.groupby(["dataset", "source", "target", "method"], sort=False)[list(METRICS)]
-    numbers = cells.agg(["mean", "std"])
+    runs = runs.assign(profile=runs.get("profile")).fillna({"profile": "unrecorded"})
+    datasets = [part for _, part in runs.groupby("dataset", sort=False)]
+    labelled = pd.concat(_with_columns_apart(part, "target") for part in datasets)
+    cells = labelled.groupby(["dataset", "source", "target", "method"], sort=False)
+    numbers = cells[list(METRICS)].agg(["mean", "std"])
     numbers.columns = [metric + suffix for metric in METRICS for suffix in ("", "_sd")]
+    origins = cells.agg(
+        profile=("profile", _each), seeds=("seed", _each), jobs=("n_target", "first")
+    )
     theirs = _published_for(runs, number).drop(columns="seed")
     theirs = theirs.rename(columns={"accuracy": "published_accuracy"})
-    csv, tex = (Path(path).with_suffix(suffix) for suffix in (".csv", ".tex"))
-    write_text(csv, numbers.reset_index().merge(theirs, how="left").round(4).to_csv(index=False))
-    write_text(tex, "\n".join(tabulars))
-    return [csv.name, tex.name]
+    stem = re.sub(r"\.(csv|tex)$", "", str(path))
+    write_csv(
+        numbers.reset_index().merge(theirs, how="left").join(origins, origins.index.names).round(4),
+        f"{stem}.csv",
+    )
+    write_text(f"{stem}.tex", "\n".join(latex(table(part), _origin(part)) for part in datasets))
+    return [f"{Path(stem).name}{suffix}" for suffix in (".csv", ".tex")]
 
 
-def _latex(cells: pd.DataFrame) -> str:
-    style = cells.style.format_index(escape="latex").format_index(escape="latex", axis=1)
-    return style.to_latex(hrules=True).replace("±", r"$\pm$").replace("→", r"$\to$")
+def _origin(runs: pd.DataFrame) -> str:
+    jobs = runs["target"] + " " + runs["n_target"].astype(str)
+    return (
+        f"Accuracy; data set: {_each(runs['dataset'])}; sources: {_each(runs['source'])}\n"
+        f"targets, with the jobs scored: {_each(jobs)}\n"
+        f"profile: {_each(runs['profile'])}; seeds: {_each(runs['seed'])}"
+    )
 
 
-# As released.
-summary = metrics_table
-domain_gap = domain_gap_table
-export = export_table
+def _each(values: pd.Series) -> str:
+    return ", ".join(map(str, values.unique()))

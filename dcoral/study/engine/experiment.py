@@ -203,15 +203,16 @@ class Experiment:
         """
         return {name: self.domain(name, features, edges) for name in self.sites}
 
+    def weekly_logs(self) -> list[str]:
+        """Return the logs that are tried for Table 2."""
+        if self._weeks_log or self.given:
+            return [self._weeks_log] if self._weeks_log else self.given
+        every = self.profile.name == "paper" and not self._month
+        return list(filter(self.have, WEEKS_LOGS if every else WEEKS_LOGS[:1])) or ["synthetic-A"]
+
     def months(self) -> list[tuple[str, str]]:
         """Return each (log, month) of Table 2. A log without the weeks is left out."""
-        if self._weeks_log or self.given:
-            logs = [self._weeks_log] if self._weeks_log else self.given
-        else:
-            usual = (
-                WEEKS_LOGS if self.profile.name == "paper" and not self._month else WEEKS_LOGS[:1]
-            )
-            logs = list(filter(self.have, usual)) or ["synthetic-A"]
+        logs = self.weekly_logs()
         months = [(name, self._month or busiest_month(self.log(name))) for name in logs]
         fewest = 1 if self._weeks_log else FEWEST_IN_A_WEEK
         full = [

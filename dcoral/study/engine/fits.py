@@ -1,6 +1,7 @@
 """One run: fit a model on its sources, with no target label, and score it on its targets."""
 
 import copy
+import warnings
 from collections.abc import Iterator
 from typing import Any
 
@@ -9,9 +10,10 @@ import pandas as pd
 
 from dcoral.features.rules import COMMONEST, RULE_RUNTIMES
 from dcoral.labels import error_class
+from dcoral.logs import LogWarning
 from dcoral.logs.table import finished
 from dcoral.models import protocol
-from dcoral.scoring.runs import score_forecast, score_run
+from dcoral.scoring.run_scores import score_forecast, score_run
 from dcoral.study.engine.domains import Domain, class_shares
 
 Record = dict[str, Any]
@@ -91,7 +93,9 @@ def _on_jobs(
         yield target, *score_forecast(jobs, target.facts, forecast)
         if online:
             if id(jobs) not in learnt:
-                learnt[id(jobs)] = copy.deepcopy(model).forecast_online(jobs)
+                # The log may hold the source's jobs, but none of those is scored.
+                with warnings.catch_warnings(action="ignore", category=LogWarning):
+                    learnt[id(jobs)] = copy.deepcopy(model).forecast_online(jobs)
             predicted, more = score_forecast(jobs, target.facts, learnt[id(jobs)])
             yield target, predicted, more | {"method": online, "variant": "target labels"}
 

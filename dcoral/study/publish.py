@@ -1,0 +1,59 @@
+"""Run the notebooks as they stand, and copy them, their figures and runs into the checkout."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import nbformat
+import pandas as pd
+
+from dcoral.common.files import IN_CHECKOUT, PROJECT, atomic, write_text
+from dcoral.logs.sources.download import fetch
+from dcoral.study.display.check import QUICK, RENEW, load
+from dcoral.study.display.notebook import TRANSIENT
+from dcoral.study.engine.records import LABELS
+from dcoral.study.reproduce import figures_of, run_notebooks
+
+CELL_METADATA = ("tags", "jupyter")  # the second folds the cells that exist for CI
+LOGS = ("CTC", "KTH", "SDSC", "SDSC-SP2", "Leuven")
+
+
+def publish_notebooks(numbers: Sequence[str] = ()) -> None:
+    if not IN_CHECKOUT:
+        raise ValueError("--publish needs a checkout")
+    for name in LOGS:
+        fetch(name)
+    folder = PROJECT / "output" / "quick"
+    with tempfile.TemporaryDirectory() as renewed:
+        os.environ[RENEW] = renewed
+        errors = run_notebooks(numbers, folder, {}, PROJECT / "notebooks")
+        if any(errors.values()):
+            raise ValueError(f"a notebook failed, so nothing is published; see {folder}/notebooks")
+        stored = [*([QUICK] if numbers else []), *Path(renewed).iterdir()]
+        runs = pd.concat(map(load, stored)).drop_duplicates(LABELS, keep="last")
+    write_text(QUICK, runs.sort_values(LABELS).to_csv(index=False))
+    for name in errors:
+        text = _for_publishing(nbformat.read(folder / "notebooks" / name, 4))
+        write_text(PROJECT / "notebooks" / name, text)
+        for figure in PROJECT.glob(f"figures/{name[:2]}_*"):
+            figure.unlink()
+        for figure in figures_of(PROJECT / "notebooks" / name):
+            with atomic(PROJECT / "figures" / f"{figure}.png") as scratch:
+                shutil.copyfile(folder / "figures" / f"{figure}.png", scratch)
+
+
+def _for_publishing(notebook: Any) -> str:
+    """Return a notebook's text without what differs from run to run: times, paths and progress."""
+    notebook.metadata = {name: notebook.metadata[name] for name in ("kernelspec", "language_info")}
+    for cell in notebook.cells:
+        cell.metadata = {key: cell.metadata[key] for key in CELL_METADATA if cell.metadata.get(key)}
+        if cell.cell_type == "code":
+            cell.outputs = [one for one in cell.outputs if TRANSIENT not in one.get("metadata", {})]
+            for output in cell.outputs:
+                # Jupyter reads a figure's alt text from its output, and Sphinx from its cell.
+                if alt := output.get("metadata", {}).get("image/png", {}).get("alt"):
+                    cell.metadata["mystnb"] = {"image": {"alt": alt}}
+    return nbformat.writes(nbformat.from_dict(notebook)) + "\n"
