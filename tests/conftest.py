@@ -69,7 +69,12 @@ def read_text(tmp_path):
 def desk(site, tmp_path, monkeypatch):
     """A reader's folder: their logs, their output/, and no scheduler's commands within reach."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("dcoral.common.files.IN_CHECKOUT", False)
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent))
     reader.write_logs(site)
     return tmp_path
+
+
+@pytest.fixture(scope="session")
+def smoke_folder(tmp_path_factory):
+    """Where notebooks run under the smoke profile. It is shared, so that each fit is made once."""
+    return tmp_path_factory.mktemp("notebooks")

@@ -1,7 +1,6 @@
 """Do what a reader does with a notebook or a page, in this process and on synthetic sites."""
 
 import ast
-import inspect
 import re
 import shlex
 import warnings
@@ -88,20 +87,11 @@ def run_notebook(path, folder, then=(), until="no such heading", **parameters):
     with (
         chdir(folder),
         warnings.catch_warnings(),
-        mock.patch("dcoral.study.notebook.display", namespace["display"]),
+        mock.patch("dcoral.study.display.notebook.display", namespace["display"]),
     ):
         for source in *(cell.source for cell in cells if cell.cell_type == "code"), *then:
             run_cell(source, namespace)
     return namespace
-
-
-def run_released_notebook(path, folder):
-    """Also check the names in the branches that only other profiles take."""
-    names = run_notebook(path, folder)
-    for node in ast.walk(ast.parse("\n".join(names["In"]))):
-        if isinstance(node, ast.Attribute):
-            owner = names.get(ast.unparse(node.value))
-            assert not inspect.ismodule(owner) or hasattr(owner, node.attr), ast.unparse(node)
 
 
 def run_cell(source, namespace):

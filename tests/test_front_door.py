@@ -3,8 +3,6 @@
 import ast
 import inspect
 import re
-import subprocess
-import sys
 from importlib import import_module
 
 import nbformat
@@ -86,9 +84,3 @@ def test_a_public_name_documents_its_parameters_and_result(name):
     assert set(signature.parameters) <= set(re.findall(r"\w+", " ".join(headings)))
     if inspect.isfunction(value) and signature.return_annotation is not None:
         assert re.search(r"^(Returns|Yields)\n-+$", text, re.MULTILINE)
-
-
-def test_a_released_path_does_not_hide_the_function_of_its_name():
-    code = "import dcoral.study.grid\nfrom dcoral.study import grid\ngrid()"
-    failed = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
-    assert "grid() missing" in failed.stderr

@@ -3,9 +3,10 @@ import math
 import pytest
 import torch
 from skada.deep.losses import deepcoral_loss
+from skada.deep.modules import GradientReversalLayer
 
 from dcoral import coral_loss, mmd_loss
-from dcoral.losses import CoralWithCentres
+from dcoral.losses import DANN, CoralWithCentres, class_coral_loss, entropy_loss
 
 
 def batch(rows, width, seed, dtype=torch.float64):
@@ -76,3 +77,44 @@ def test_centres_by_hand():
     assert loss(hs, hs, labels) == 1 + (100 - 36)  # centres 1 and 7
     # They move half way, to 2 and 8, which leaves distances of 0, 2, 0 and 2.
     assert loss(hs + 2, hs, labels) == 2 + (100 - 36)
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+def test_half_precision_gives_the_same_losses(dtype):
+    rows = torch.tensor([[1.0], [-1.0]]).repeat(1, 256)  # every covariance is 2
+    assert coral_loss(rows.to(dtype), 0 * rows.to(dtype)) == 1
+    assert coral_loss(rows.to(dtype), rows.to(dtype)) == 0
+    expected = mmd_loss(128 * rows, 0 * rows)
+    assert mmd_loss(128 * rows.to(dtype), 0 * rows.to(dtype)) == expected
+    with torch.autocast("cpu", dtype):
+        assert coral_loss(rows, 0 * rows) == 1 and mmd_loss(128 * rows, 0 * rows) == expected
+
+
+def test_class_coral_by_hand():
+    """Class 0 has variances 4 and 0, class 1 has none, and the target has no row of class 2."""
+    hs = torch.tensor([[0.0], [2], [4], [7], [7], [1], [9]])
+    ht = torch.tensor([[5.0], [5], [3], [3]])
+    labels = torch.tensor([0, 0, 0, 1, 1, 2, 2])
+    assert class_coral_loss(hs, ht, labels, torch.eye(3)[[0, 0, 1, 1]]) == (16 / 4 + 0) / 2
+
+
+def test_entropy_is_torchs_in_value_and_gradient():
+    logits = batch(5, 3, 0).requires_grad_()
+    ours = entropy_loss(None, None, logits)
+    theirs = torch.distributions.Categorical(logits=logits).entropy().mean()
+    torch.testing.assert_close(
+        *((loss, *torch.autograd.grad(loss, logits)) for loss in (ours, theirs))
+    )
+
+
+def test_dann_reverses_the_gradient_as_skada_does():
+    loss = DANN().double()
+    hs, ht = batch(4, 3, 0).requires_grad_(), batch(6, 3, 1)
+    ours = loss(hs, ht, progress=0.2)
+    reversed_rows = GradientReversalLayer.apply(torch.cat([hs, ht]), 2 / (1 + math.exp(-2)) - 1)
+    chances = loss.critic(reversed_rows).sigmoid()
+    theirs = -torch.cat([1 - chances[:4], chances[4:]]).log().mean()
+    weights = [hs, *loss.parameters()]
+    torch.testing.assert_close(
+        *((one, *torch.autograd.grad(one, weights)) for one in (ours, theirs))
+    )

@@ -13,6 +13,8 @@ import pandas as pd
 import papermill
 import pytest
 import writers
+from dcoral.study.notebook import start
+from dcoral.study.parameters import ParameterError, check_names
 from reader import run_notebook, run_snippet, snippets
 
 from dcoral.cli import main
@@ -22,8 +24,6 @@ from dcoral.logs.sources import synthetic
 from dcoral.study import reference, reproduce
 from dcoral.study.engine.experiment import Experiment
 from dcoral.study.engine.records import LABELS, read_records
-from dcoral.study.notebook import start
-from dcoral.study.parameters import ParameterError, check_names
 from dcoral.study.reproduce import NOTEBOOKS
 
 every_notebook = pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)

@@ -12,7 +12,6 @@ from importlib.util import resolve_name
 import pytest
 
 import dcoral
-from dcoral._released import MOVED
 from dcoral.common.files import PACKAGE, PROJECT, atomic
 
 LAYERS = """common logs labels workload features losses models history scoring scheduler site
@@ -34,18 +33,14 @@ def imports(file, source):
 
 
 def wrong_imports(file, source):
-    """Those that point up the layers, or at a released path."""
+    """Those that point up the layers."""
     allowed = [*LAYERS[: LAYERS.index(file.split("/")[0].removesuffix(".py")) + 1], "__version__"]
     ours = [
         name.partition(".")[2]
         for _, name in imports(file, source)
         if name.split(".")[0] == "dcoral"
     ]
-    return [
-        name
-        for name in ours
-        if name.split(".")[0] not in allowed or ".".join(name.split(".")[:2]) in MOVED
-    ]
+    return [name for name in ours if name.split(".")[0] not in allowed]
 
 
 def foreign_globals(file):
@@ -87,7 +82,7 @@ def test_every_promised_name_loads():
 
 
 def test_imports_point_one_way():
-    files = set(SOURCES) - {"__init__.py", "_released.py"}
+    files = set(SOURCES) - {"__init__.py"}
     assert {file: wrong for file in files if (wrong := wrong_imports(file, SOURCES[file]))} == {}
 
 
@@ -100,12 +95,24 @@ def test_imports_point_one_way():
         ("logs/formats/swf.py", "def late():\n    from ... import labels"),
         ("logs/read.py", "from dcoral import predict"),
         ("logs/read.py", "import dcoral"),
-        ("study/paper.py", "from dcoral.files import atomic"),
-        ("study/paper.py", "from . import tables"),
     ],
 )
 def test_a_wrong_import_is_caught(file, line):
     assert wrong_imports(file, line)
+
+
+@pytest.mark.parametrize(
+    ("part", "barred"),
+    [
+        ("engine", r"study\.(studies|display)|history|losses|models\.(?!protocol)"),
+        ("display", r"study\.(studies|engine\.(grid|fits|runner))"),
+        ("studies", r"study\.display"),
+    ],
+)
+def test_the_parts_of_study_keep_to_their_jobs(part, barred):
+    files = [file for file in SOURCES if file.startswith(f"study/{part}/")]
+    names = [name for file in files for _, name in imports(file, SOURCES[file])]
+    assert names and [name for name in names if re.match(rf"dcoral\.({barred})", name)] == []
 
 
 def test_compiled_code_reads_only_its_own_folder():

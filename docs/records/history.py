@@ -7,8 +7,8 @@ import pandas as pd
 from dcoral import study
 from dcoral.features.rules import RULES
 from dcoral.logs.sources.known import TUNING_LOGS
-from dcoral.study import votes
-from dcoral.study.transfer import POOL, PRETRAINED
+from dcoral.study.studies import votes
+from dcoral.study.studies.transfer import POOL, PRETRAINED
 
 runs = cache(study.load_results)
 
@@ -56,12 +56,19 @@ def tracks() -> pd.DataFrame:
     return pd.DataFrame(rows).T.rename_axis("trained on")
 
 
+def tuned_vote(table: pd.DataFrame) -> pd.DataFrame:
+    """Each log's row for the setting that does best on the tuning logs."""
+    tuning = table[table["log"].isin(TUNING_LOGS)]
+    best = tuning.groupby(votes.SETTINGS)["accuracy"].mean().idxmax()
+    return table[(table[votes.SETTINGS] == best).all(axis=1)].set_index("log")
+
+
 def rivals() -> str:
     with_coral = runs("transfer").query("variant == 'coral'")
     change = study.format_gain(**study.gain(with_coral, _on_paper_logs("history")))
     table = study.load_summary("votes").query(f"log in {study.PAPER_LOGS}")
     best = table.groupby(votes.SETTINGS)["accuracy"].mean().max()
-    tuned = votes.tuned(study.load_summary("votes"))["accuracy"][list(study.PAPER_LOGS)].mean()
+    tuned = tuned_vote(study.load_summary("votes"))["accuracy"][list(study.PAPER_LOGS)].mean()
     return (
         f"Adding CORAL to the one-site network changes its accuracy by {change}, with one seed. "
         f"Tuning the vote's two constants does not close the gap: it scores {tuned:.3f} when tuned "

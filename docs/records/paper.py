@@ -5,9 +5,11 @@ from functools import cache
 import pandas as pd
 
 from dcoral import study
-from dcoral.study import literal, search
+from dcoral.study.display.claims import mean_cells
+from dcoral.study.studies import literal, methods
 
 runs = cache(study.load_results)
+BOUND = "DCORAL (upper bound)"
 
 
 def _means(records: pd.DataFrame) -> pd.Series:
@@ -44,12 +46,25 @@ def claims() -> pd.DataFrame:
     return study.paper_claims(runs("table1"), 1).rename_axis("claim")
 
 
+def upper_bound(records: pd.DataFrame) -> pd.DataFrame:
+    """Each pair's runs with its best CORAL weight, which takes target labels to choose."""
+    means = records.groupby(["source", "target", "variant"], as_index=False)["accuracy"].mean()
+    best = means.loc[means.groupby(["source", "target"])["accuracy"].idxmax()]
+    return records.merge(best.drop(columns="accuracy")).assign(method=BOUND)
+
+
+def beside_bound(table1: pd.DataFrame, records: pd.DataFrame) -> pd.DataFrame:
+    """The runs of the upper bound, and its rivals' on the same seeds."""
+    rivals = table1[table1["seed"].isin(records["seed"])]
+    return pd.concat([rivals, upper_bound(records)], ignore_index=True)
+
+
 def bound() -> str:
-    both = search.beside_bound(runs("table1"), runs("bound"))
+    both = beside_bound(runs("table1"), runs("bound"))
     return (
         f"With each pair's best CORAL weight of 1, 30 and 1,000, DCORAL is "
-        f"{_points(both, search.BOUND, 'CNN')} against the CNN, and "
-        f"{_points(both, search.BOUND, 'vote rule')} against the vote rule. That choice takes the "
+        f"{_points(both, BOUND, 'CNN')} against the CNN, and "
+        f"{_points(both, BOUND, 'vote rule')} against the vote rule. That choice takes the "
         "target's labels, so it is an upper bound. Both sides have the same three seeds."
     )
 
@@ -70,8 +85,8 @@ def unstated_choices() -> pd.DataFrame:
 
 
 def literal_reading() -> pd.DataFrame:
-    theirs = literal.mean_cells(study.published(1))
-    arithmetic = literal.mean_cells(_reading("literal"))[literal.ARITHMETIC]
+    theirs = mean_cells(study.published(1))
+    arithmetic = mean_cells(_reading("literal"))[literal.ARITHMETIC]
     trained = study.agreement_with_published(_reading("literal"))
     columns = {
         "our Table 1": study.agreement_with_published(runs("table1"))["correlation"],
@@ -100,9 +115,9 @@ def other_readings() -> pd.DataFrame:
 
 
 def other_scalings() -> str:
-    theirs = literal.mean_cells(study.published(1))["Bi-LSTM"]
+    theirs = mean_cells(study.published(1))["Bi-LSTM"]
     found = [
-        f"{theirs.corr(literal.mean_cells(_reading(name))[literal.ARITHMETIC]):.2f} with {name}"
+        f"{theirs.corr(mean_cells(_reading(name))[literal.ARITHMETIC]):.2f} with {name}"
         for name in literal.SCALINGS
         if name != literal.LITERAL
     ]
@@ -146,10 +161,10 @@ def full_width() -> str:
 
 
 def winners() -> pd.DataFrame:
-    settings = {}
-    for name, candidate in search.WINNERS.items():
-        drawn = search.draw(name, candidate)
-        settings[name] = ", ".join(f"{key}={value}" for key, value in drawn.items()) or "defaults"
+    settings = {
+        name: ", ".join(f"{key}={value}" for key, value in chosen.items())
+        for name, chosen in methods.SEARCHED.items()
+    }
     return pd.Series(settings).to_frame("Table 1's settings").rename_axis("method")
 
 

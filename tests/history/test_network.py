@@ -17,7 +17,7 @@ from dcoral.labels import largest_class
 from dcoral.logs.sources import synthetic
 from dcoral.logs.sources.download import PUBLIC_LOGS
 from dcoral.logs.sources.known import TRAINING_LOGS, TUNING_LOGS, site_of
-from dcoral.study import pretraining, search
+from dcoral.study.studies import pretraining, search
 
 PROBABILITIES = ["p0", "p1", "p2", "p3", "p4", "p5"]
 

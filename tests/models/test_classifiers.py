@@ -45,7 +45,7 @@ def test_learns_with_missing_classes_and_a_constant_column(model, shifted):
 def test_one_row_of_one_class(model):
     model = clone(model)
     if hasattr(model, "steps"):
-        model.set_params(batch_size=1, steps=2)
+        model.set_params(batch_size=2, steps=2)
     model.fit([[1.0, 2]], [4], X_target=[[3.0, 4]])
     assert model.predict([[0.0, 0], [9, 9]]).tolist() == [4, 4]
 

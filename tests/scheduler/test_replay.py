@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import plain
 import pytest
+from dcoral.study.scheduling import PUBLISHED
 from hypothesis import given
 from hypothesis import strategies as st
 from workloads import workloads
@@ -18,7 +19,6 @@ from dcoral.scheduler.choices import BACKFILLS, CORRECTIONS
 from dcoral.scheduler.comparison import class_runtime
 from dcoral.scheduler.plan import raised
 from dcoral.scheduler.replay import ModelPolicy
-from dcoral.study.scheduling import PUBLISHED
 
 
 @pytest.mark.parametrize("name", PUBLISHED)

@@ -6,8 +6,9 @@ import pytest
 
 import dcoral
 from dcoral.logs.sources import synthetic
-from dcoral.study import controls, gains, load_results, shift_sizes, shifted_halves
+from dcoral.study import gains, load_results, shift_sizes, shifted_halves
 from dcoral.study.engine.domains import Domain
+from dcoral.study.studies import controls
 
 
 @pytest.fixture(scope="module")
@@ -25,7 +26,6 @@ def test_coral_at_the_papers_weight_repairs_noisy_features(log):
         return model.fit(source.X, source.y, X_target=target.X).score(target.X, target.y)
 
     leads = [accuracy(dcoral.DCORAL, seed) - accuracy(dcoral.CNN, seed) for seed in range(3)]
-    print(leads)
     assert np.mean(leads) >= 0.03
 
 
@@ -40,7 +40,7 @@ def test_the_committed_controls_have_a_shift_where_coral_clearly_gains():
 def test_no_job_is_in_both_halves_and_the_log_is_left_alone(log, shift):
     before = log.X.copy()
     source, target = shifted_halves(log, shift)
-    assert not set(source.positions) & set(target.positions)
+    assert not set(source.facts["position"]) & set(target.facts["position"])
     assert list(source.X) == list(target.X) and log.X.equals(before)
 
 

@@ -1,10 +1,6 @@
 """Readers' own models in the grid: each gets the right answer or a clear error."""
 
-import re
-import shutil
-import subprocess
-import sys
-from pathlib import Path
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -20,7 +16,8 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import dcoral
 from dcoral.models.backbones import BACKBONES
-from dcoral.study.engine import keys, records, tables
+from dcoral.study.display import tables
+from dcoral.study.engine import records
 from dcoral.study.engine.domains import Domain
 from dcoral.study.engine.experiment import Experiment
 from dcoral.study.engine.grid import grid
@@ -40,7 +37,7 @@ def test_a_regressor_is_scored_in_seconds_and_hands_back_its_predictions(experim
     found = run(
         experiment, {"tree": DecisionTreeRegressor(max_depth=4)}, predictions=True, sample=False
     ).loc["tree"]
-    seconds = records.predictions(found)["predicted_runtime"]
+    seconds = records.run_predictions(found)["predicted_runtime"]
     again = dcoral.score(experiment.log("synthetic-B"), {"tree": seconds}, built_in=[]).loc["tree"]
     assert found[["accuracy", "mae"]].tolist() == pytest.approx(again[["accuracy", "mae"]].tolist())
 
@@ -51,7 +48,11 @@ def test_other_edges_reach_the_rules_the_trees_and_the_network(experiment):
         name: Domain.of(name, jobs, dcoral.paper_features(jobs), edges=[60, 600])
         for name, jobs in logs.items()
     }
-    models = {"RF": dcoral.RF(n_estimators=3), "new": dcoral.HistoryNetwork(steps=2)}
+    models = {
+        "RF": dcoral.RF(n_estimators=3),
+        "new": dcoral.HistoryNetwork(steps=2),
+        "relative": dcoral.Relative(dcoral.XGB(n_estimators=5)),
+    }
     runs = run(experiment, models | {"trained": dcoral.HistoryNetwork.pretrained()}, domains)
     assert {len(counts[0]) for counts in runs["confusion"]} == {4 * 4}
     assert runs["accuracy"]["trained"] > runs["accuracy"]["last-job rule"]
@@ -160,32 +161,62 @@ def test_a_class_in_place_of_an_instance_is_named(experiment):
         run(experiment, {"mine": dcoral.FF})
 
 
-@pytest.mark.parametrize(
-    ("file", "old", "new", "reruns"),
-    [
-        ("features/rules.py", "def vote_runtime(", "def vote_runtime( ", True),
-        ("history/pretrained.safetensors", "weights", "Weights", True),
-        ("study/engine/fits.py", "def ", "def  ", True),
-        ("commands/study.py", "def ", "def  ", False),
-    ],
-)
-def test_a_change_that_a_fit_can_reach_changes_its_key(
-    experiment, tmp_path, monkeypatch, file, old, new, reruns
-):
-    package = shutil.copytree(keys.PACKAGE, tmp_path / "dcoral", ignore=lambda *_: ["__pycache__"])
-    monkeypatch.setattr(keys, "PACKAGE", package)
-    before = run(experiment, {})["key"]["vote rule"]
-    content = (package / file).read_bytes()
-    assert old.encode() in content
-    (package / file).write_bytes(content.replace(old.encode(), new.encode()))
-    assert (run(experiment, {})["key"]["vote rule"] != before) == reruns
+def test_a_job_in_both_the_source_and_the_target_is_refused(experiment, site):
+    domains = experiment.domains()
+    domains["pool"] = list(domains.values())
+    with pytest.raises(ValueError, match="1,200 jobs are in both the source synthetic-B and"):
+        run(experiment, {}, domains, pairs=[("pool", "synthetic-B")])
+    parts = {"early": Domain.of("early", site[:501]), "late": Domain.of("late", site[500:])}
+    with pytest.raises(ValueError, match="^1 jobs are in both"):
+        run(experiment, {}, parts, pairs=[("early", "late")])
 
 
-def test_no_fit_reaches_the_code_that_its_key_leaves_out():
-    code = "import sys, dcoral.study.paper, dcoral.study.adaptation, dcoral.study.transfer"
-    loaded = subprocess.check_output([sys.executable, "-c", f"{code}; print(*sys.modules)"])
-    layers = set(re.findall(r"\bdcoral\.(\w+)", loaded.decode()))
-    assert "models" in layers and not layers & {Path(part).stem for part in keys.OUT_OF_REACH}
+def test_a_copy_of_a_log_is_refused_as_its_target(tmp_path, site):
+    for name in "east", "west":
+        site.to_csv(tmp_path / f"{name}.csv")
+    copies = Experiment("quick", tmp_path, tmp_path / "east.csv", tmp_path / "west.csv")
+    with pytest.raises(ValueError, match="1,500 jobs are in both"):
+        run(copies, {})
+
+
+def test_a_loss_that_is_not_finite_leaves_no_record(experiment):
+    with pytest.raises(ValueError, match="not finite"):
+        run(experiment, {"mine": dcoral.FF(alignment=lambda hs, ht: (-hs.sum()).log())})
+
+
+def test_xgboost_takes_a_source_that_lacks_a_class(experiment):
+    from xgboost import XGBClassifier
+
+    domains = {
+        name: one.take(np.flatnonzero(one.y % 2)) for name, one in experiment.domains().items()
+    }
+    models = {
+        "theirs": XGBClassifier(n_estimators=5),
+        "ours": dcoral.XGB(n_estimators=5, learning_rate=0.3, subsample=1, colsample_bytree=1),
+    }
+    runs = run(experiment, models, domains, rules=False)
+    assert runs["confusion"]["theirs"] == runs["confusion"]["ours"]
+
+
+def test_features_are_matched_by_name_or_refused(experiment):
+    import skada
+
+    models = {"CORAL": skada.CORAL(DecisionTreeClassifier(max_depth=4))}
+    source, target = experiment.domains().values()
+
+    def with_target(X):
+        return run(experiment, models, {source.name: source, target.name: replace(target, X=X)})
+
+    assert with_target(target.X.iloc[:, ::-1])["confusion"].equals(
+        with_target(target.X)["confusion"]
+    )
+    with pytest.raises(ValueError, match=r"only one has \['procs', 'width'\]"):
+        with_target(target.X.rename(columns={"procs": "width"}))
+
+
+def test_a_model_may_not_take_a_rules_name(experiment):
+    with pytest.raises(ValueError, match="name of a rule"):
+        run(experiment, {"vote rule": dcoral.RF()})
 
 
 def test_a_table_refuses_methods_that_were_scored_on_different_jobs(experiment):

@@ -6,7 +6,8 @@ import pandas as pd
 import pytest
 
 import dcoral
-from dcoral.study import Experiment, agreement_with_published, literal, load_results, published
+from dcoral.study import Experiment, agreement_with_published, load_results, published
+from dcoral.study.studies import literal
 
 
 def plain_arithmetic(source, target):
@@ -56,7 +57,9 @@ def test_a_held_out_job_is_never_trained_on():
     experiment = Experiment("smoke", sources="synthetic-A", targets="synthetic-B")
     (task,) = literal._fits(experiment, "literal", {"RF": dcoral.RF()}, experiment.domains(), 1)
     (source,), (_, held_out) = task.arguments["sources"], task.arguments["targets"]
-    assert len(held_out.y) > 100 and not set(held_out.positions) & set(source.positions)
+    assert len(held_out.y) > 100 and not set(held_out.facts["position"]) & set(
+        source.facts["position"]
+    )
 
 
 def test_every_committed_method_fits_each_of_its_sources():

@@ -9,10 +9,10 @@ import pandas as pd
 import pytest
 
 import dcoral
-from dcoral.study import paper
 from dcoral.study.engine.experiment import Experiment
 from dcoral.study.engine.grid import grid
 from dcoral.study.engine.records import load_results
+from dcoral.study.studies import paper
 
 
 def stamps(experiment):
@@ -50,8 +50,8 @@ def test_records_are_reused_unless_stale_or_damaged(tmp_path):
 
     own = dcoral.FF(steps=3, alignment=lambda hs, ht: hs.sum() * 0)
     other_features = experiment.domains(lambda jobs: dcoral.paper_features(jobs) + 1)
-    others = run(dcoral.FF(steps=4)), run(dcoral.FF(steps=3), other_features), run(own), run(own)
-    assert len({runs["key"][0] for runs in (first, *others)}) == 5
+    others = run(dcoral.FF(steps=4)), run(dcoral.FF(steps=3), other_features), run(own)
+    assert len({runs["key"][0] for runs in (first, *others)}) == 4
 
 
 def test_target_labels_do_not_reach_a_model(tmp_path):

@@ -1,15 +1,21 @@
 import pandas as pd
 import pytest
+from pages import functions_in
 
 from dcoral.logs.sources.known import TUNING_LOGS
-from dcoral.study import load_results, search
+from dcoral.study import load_results
 from dcoral.study.engine.profiles import PROFILES
+from dcoral.study.studies import methods, search
+
+PAGE = functions_in("paper")
 
 
 def test_the_winners_are_the_candidates_that_an_equal_search_ranked_first():
     runs = load_results("search")
     rankings = {name: search.ranking(runs, name) for name in search.SPACES}
-    assert {name: scores.index[0] for name, scores in rankings.items()} == search.WINNERS
+    for name, scores in rankings.items():
+        winner = methods.METHODS[name](**search.draw(name, scores.index[0]))
+        assert winner.get_params() == methods.tuned(name, PROFILES["paper"]).get_params()
     assert all(len(scores) == 4 and search.DEFAULTS in scores for scores in rankings.values())
     draws, shortlist, finalists, defaults = 20, 5 * 3, 3 * 4 * 2, 4 * 3
     assert set(runs.groupby("method").size()) == {draws + shortlist + finalists + defaults}
@@ -37,21 +43,21 @@ def test_a_candidate_with_one_bad_seed_loses_to_a_steady_one_with_a_lower_mean()
 
 def test_the_committed_table_1_has_the_winners_settings():
     runs = load_results("table1").drop_duplicates("method").set_index("method")
-    for name in *search.WINNERS, "DCORAL":
-        wanted = search.tuned(name, PROFILES["paper"]).get_params()
+    for name in methods.METHODS:
+        wanted = methods.tuned(name, PROFILES["paper"]).get_params()
         numbers = {key: value for key, value in wanted.items() if isinstance(value, int | float)}
         assert numbers.items() <= runs.loc[name, "settings"]["model"].items()
 
 
 def test_the_upper_bound_and_its_rivals_have_the_same_seeds():
-    runs = search.beside_bound(load_results("table1"), load_results("bound"))
+    runs = PAGE["beside_bound"](load_results("table1"), load_results("bound"))
     seeds = runs.groupby("method")["seed"].agg(set)
-    assert seeds[search.BOUND] == seeds["CNN"] == seeds["DCORAL"] == {0, 1, 2}
+    assert seeds[PAGE["BOUND"]] == seeds["CNN"] == seeds["DCORAL"] == {0, 1, 2}
 
 
 @pytest.mark.parametrize("profile", PROFILES.values(), ids=PROFILES)
 def test_table_1s_cnn_and_dcoral_differ_in_the_coral_term_alone(profile):
-    cnn, adapted = (search.tuned(name, profile).get_params() for name in ("CNN", "DCORAL"))
+    cnn, adapted = (methods.tuned(name, profile).get_params() for name in ("CNN", "DCORAL"))
     assert {name for name in cnn if cnn[name] != adapted[name]} == {"alignment"}
     assert adapted["weight"] == 1
 
@@ -75,4 +81,4 @@ def test_the_upper_bound_takes_each_pairs_best_weight_over_the_mean_of_its_seeds
         for (target, weight), seeds in cells.items()
         for seed, accuracy in enumerate(seeds)
     )
-    assert search.upper_bound(runs)["accuracy"].tolist() == [0.6, 0.7, 0.5, 0.4]
+    assert PAGE["upper_bound"](runs)["accuracy"].tolist() == [0.6, 0.7, 0.5, 0.4]

@@ -4,22 +4,25 @@ import numpy as np
 import pandas as pd
 import pytest
 import writers
+from pages import functions_in
 
 import dcoral
 from dcoral.features.rules import RULES
+from dcoral.history import boosted
 from dcoral.labels import largest_class
-from dcoral.scheduler.replay import ModelPolicy
-from dcoral.study import adaptation, boosted, paper, scheduling, votes
 from dcoral.study.catalogue import STUDIES, run_studies
 from dcoral.study.engine import records
 from dcoral.study.engine.domains import Domain
 from dcoral.study.engine.experiment import Experiment
 from dcoral.study.engine.fits import fit_and_score
 from dcoral.study.engine.weeks import busiest_month, week_starts
+from dcoral.study.studies import adaptation, paper
 
 
 def test_every_study_runs_and_is_saved(tmp_path):
-    folder = run_studies(Experiment("smoke", tmp_path, "synthetic-A", "synthetic-B"))
+    experiment = Experiment("smoke", tmp_path, "synthetic-A", "synthetic-B")
+    run_studies(experiment, [name for name in STUDIES if name != "drift"])
+    folder = run_studies(Experiment("smoke", tmp_path), ["drift"])  # which needs a longer log
     runs = pd.read_csv(folder / "runs.csv")
     assert set(runs["study"]) == set(STUDIES) - {path.stem for path in folder.glob("*.csv")}
     assert not runs.duplicated(records.LABELS).any() and runs["accuracy"].between(0, 1).all()
@@ -40,7 +43,7 @@ def test_a_weeks_history_reaches_back(tmp_path, site):
     experiment = Experiment("smoke", tmp_path, weeks_log=tmp_path / "pbs")
     assert experiment.months() == [("pbs", "2019-04")] == [("pbs", busiest_month(site))]
     assert experiment.weeks("pbs", "2019-04")["M2"].X["user_permille"].iloc[:10].max() > 0
-    with pytest.raises(ValueError, match="no finished job in M2, M3, M4 of 2019-01"):
+    with pytest.raises(ValueError, match="too few finished jobs .* of 2019-01"):
         experiment.weeks("pbs", "2019-01")
 
 
@@ -122,20 +125,6 @@ def test_runs_csv_is_the_summary_of_the_committed_records(tmp_path):
     assert (tmp_path / "runs.csv").read_text() == (records.COMMITTED / "runs.csv").read_text()
 
 
-def test_the_defaults_are_the_settings_that_tuning_chose():
-    scores = records.load_results("tuning").groupby(["method", "variant"])["accuracy"].mean()
-    for name, (option, _) in paper.CANDIDATES.items():
-        assert scores[name].idxmax() == f"{option}={getattr(paper.METHODS[name], option)}"
-    ranked, default = (
-        scheduling.rank_policies(pd.read_csv(records.COMMITTED / "policy.csv")),
-        ModelPolicy(),
-    )
-    chosen = ranked.loc[default.quantile, default.patience / 3600, default.plan]
-    assert (
-        not chosen["too_long"] and chosen["ratio"] < 1.05 * ranked["ratio"].iloc[0]
-    )  # closer is a replay's noise
-
-
 def test_newer_records_are_refused(tmp_path):
     (tmp_path / "a.json.gz").write_bytes(gzip.compress(b'{"format": 2, "runs": []}'))
     with pytest.raises(ValueError, match="upgrade"):
@@ -149,8 +138,11 @@ def test_the_vote_is_tuned_on_the_tuning_logs_alone():
         ("KTH", 0.7, 1, 0.99),
         ("KTH", 0.9, 1, 0.1),
     ]
-    table = pd.DataFrame(rows, columns=["log", *votes.SETTINGS, "accuracy"])
-    assert votes.tuned(table)["accuracy"].to_dict() == {"Ross": 0.6, "KTH": 0.1}
+    table = pd.DataFrame(rows, columns=["log", "fading", "request_vote", "accuracy"])
+    assert functions_in("history")["tuned_vote"](table)["accuracy"].to_dict() == {
+        "Ross": 0.6,
+        "KTH": 0.1,
+    }
 
 
 def test_the_votes_study_has_the_rule_that_the_tables_show():

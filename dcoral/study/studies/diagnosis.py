@@ -63,9 +63,9 @@ def diagnose(source: Domain, target: Domain, model: Any = None) -> Diagnosis:
     if list(source.X) != list(target.X):
         raise ValueError(f"{source.name} and {target.name} must have the same features")
     target = target.sample(TARGET_JOBS)
-    is_held = _days(source) % 5 == 4  # whole days, since a user's jobs of one day are near copies
+    is_held = pd.factorize(_days(source))[0] % 3 == 2  # whole days: one day's jobs are near copies
     if not is_held.any():
-        raise ValueError(f"{source.name} needs jobs on five days, so that some can be held out")
+        raise ValueError(f"{source.name} needs jobs on three days, so that some can be held out")
     learnt = source.take(np.flatnonzero(~is_held)).sample(SOURCE_JOBS)
     held = source.take(np.flatnonzero(is_held)).sample(TARGET_JOBS)
     model = protocol.fresh_copy(FF() if model is None else model)
@@ -84,7 +84,7 @@ def diagnose(source: Domain, target: Domain, model: Any = None) -> Diagnosis:
 
 
 def _days(domain: Domain) -> np.ndarray:
-    return pd.factorize(domain.facts["clock"] // DAY)[0]
+    return domain.facts["clock"].to_numpy() // DAY
 
 
 def _unmatched_fields(source: Domain, target: Domain) -> pd.Series:
@@ -107,7 +107,7 @@ def _split(
     # A job is among the shared inputs as far as it could pass for one of the other log's.
     like_source, like_target = chances.T
     source_weights, target_weights = like_target[~is_target], like_source[is_target]
-    shared = source_weights.mean() + target_weights.mean()
+    shared = min(source_weights.mean() + target_weights.mean(), 1)
     rest = np.average(on_source, weights=source_weights) - np.average(
         on_target, weights=target_weights
     )
