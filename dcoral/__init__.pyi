@@ -24,9 +24,9 @@ from .models.trees import RF as RF
 from .models.trees import XGB as XGB
 from .scheduler.ratios import replay_ratios as replay_ratios
 from .scheduler.replay import replay as replay
+from .scoring.export import write_scores as write_scores
 from .scoring.rolling import usual_features as usual_features
 from .scoring.score import score as score
-from .study.score_export import write_scores as write_scores
 
 __version__: str
 from .models.relative import Relative as Relative

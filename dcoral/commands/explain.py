@@ -3,10 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-import numpy as np
-
-from dcoral.commands.shared import add_log, read
-from dcoral.logs.selection import selection
+from dcoral.commands.shared import add_log, read_whole
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -22,11 +19,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    # Every job is read, since those that are not selected are still history.
-    jobs = read(options, unfinished=True, queue=None, since=None, until=None)
+    jobs, selected = read_whole(options)
     # Another job with this id is renamed, so that the selected one alone is found.
-    for keep in selection(jobs, options.queue, options.since, options.until).values():
-        jobs.loc[~np.asarray(keep) & (jobs["job_id"] == options.job), "job_id"] += " (not selected)"
+    jobs.loc[~selected & (jobs["job_id"] == options.job), "job_id"] += " (not selected)"
 
     from dcoral.history.explain import explain
     from dcoral.history.network import HistoryNetwork

@@ -3,12 +3,9 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-import numpy as np
-
-from dcoral.commands.shared import add_log, check_outputs, read, say
-from dcoral.labels import checked_edges, label
+from dcoral.commands.shared import add_edges, add_log, check_outputs, read_whole, say
+from dcoral.labels import label
 from dcoral.logs import LogError
-from dcoral.logs.selection import selection
 from dcoral.logs.table import finished
 
 
@@ -23,11 +20,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         default=0.9,
         help="the share of jobs that soft_walltime covers (default: 0.9)",
     )
-    add(
-        "--edges",
-        metavar="SECONDS,...",
-        help="the classes' upper ends (default: the model's, which are 900,3600,10800,25200)",
-    )
+    add_edges(parser)
     add("--online", action="store_true", help="learn from the log's jobs as they finish")
     add("--model", type=Path, metavar="FILE", help="use this saved model, not the shipped one")
     add("--save-model", type=Path, metavar="FILE", help="save the model afterwards")
@@ -36,12 +29,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> None:
     check_outputs(options.logs, options.output, options.save_model)
     check_outputs([options.model], options.output)
-    edges = checked_edges(options.edges.split(",")) if options.edges else None
-    # Every job is read, since those that are not selected are still history.
-    jobs = read(options, unfinished=True, queue=None, since=None, until=None)
+    jobs, selected = read_whole(options)
     done = finished(jobs)
-    keeps = selection(jobs, options.queue, options.since, options.until)
-    shown = np.logical_and.reduce([done | options.unfinished, *keeps.values()])
+    shown = selected & (done | options.unfinished)
     if not shown.any():
         raise LogError(
             "no job to predict: check --queue, --since and --until; "
@@ -52,7 +42,8 @@ def run(options: Namespace) -> None:
     from dcoral.history.network import HistoryNetwork
     from dcoral.history.predict import predict, write_predictions
 
-    model = HistoryNetwork.load(options.model) if options.model else HistoryNetwork.pretrained()
+    model = HistoryNetwork.load(options.model) if options.model else HistoryNetwork.pretrained(jobs)
+    edges = options.edges or model.edges
     table = predict(jobs, model, coverage=options.coverage, online=options.online, edges=edges)
     kept = jobs.attrs.get("kept", [])
     write_predictions(table.join(jobs[kept])[shown], options.output, kept)
@@ -67,7 +58,7 @@ def run(options: Namespace) -> None:
     if counts := [f"{reason}: {count:,}" for reason, count in left_out.items() if count]:
         say("left out: " + "; ".join(counts))
     if (scored := shown & done).any():
-        right = table["predicted_class"] == label(jobs, model.edges if edges is None else edges)
+        right = table["predicted_class"] == label(jobs, edges)
         scored_jobs = jobs[scored]
         soft = describe_soft_walltime(scored_jobs, table["soft_walltime"].to_numpy()[scored])
         cap = describe_soft_walltime(scored_jobs, fixed_cap(scored_jobs, options.coverage))

@@ -5,12 +5,10 @@ from argparse import ArgumentParser, Namespace
 from itertools import product
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
-from dcoral.commands.shared import add_log, read
+from dcoral.commands.shared import add_edges, add_log, read_whole
 from dcoral.labels import EDGES
-from dcoral.logs.selection import selection
 from dcoral.logs.table import finished
 from dcoral.scoring.metrics import METRICS
 
@@ -18,6 +16,7 @@ COMPARED = ["accuracy", "mae", "min_max_accuracy", "pinball"]
 ABOUT_LEADS = """
 Leads, with their 95% intervals; positive is better. Accuracy is compared on own classes
 if both methods gave them, and otherwise on the classes that their seconds imply."""
+NO_INTERVAL = "no interval: the jobs span under three days"
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -35,11 +34,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add(
         "--baseline", metavar="METHOD", help="take leads over this method (default: the best rival)"
     )
-    add(
-        "--edges",
-        metavar="SECONDS,...",
-        help="the classes' upper ends (default: 900,3600,10800,25200)",
-    )
+    add_edges(parser)
     add("--json", action="store_true")
 
 
@@ -47,17 +42,13 @@ def run(options: Namespace) -> None:
     files = {path.stem: path for path in options.predictions}
     if len(files) < len(options.predictions):
         raise ValueError("two files of predictions would name the same method; rename one")
-    # The jobs that are not to be scored still count as history.
-    jobs = read(options, unfinished=True, queue=None, since=None, until=None)
-    wanted = selection(jobs, options.queue, options.since, options.until)
-    rows = np.logical_and.reduce([finished(jobs), *wanted.values()])
-    if not rows.any():
+    jobs, rows = read_whole(options)
+    if not finished(jobs)[rows].any():
         raise ValueError("no finished job to score: check --queue, --since and --until")
 
     from dcoral.scoring.score import score
 
-    edges = options.edges.split(",") if options.edges else EDGES
-    scores = score(jobs, files, edges=edges, rows=rows, baseline=options.baseline)
+    scores = score(jobs, files, edges=options.edges or EDGES, rows=rows, baseline=options.baseline)
     if options.json:
         methods = scores.astype(object).where(scores.notna(), None).to_dict("index")
         print(json.dumps(scores.attrs | {"methods": methods}))
@@ -69,7 +60,8 @@ def run(options: Namespace) -> None:
     print(shown.to_string(header=titles, formatters=forms, na_rep="-", index_names=False))
     print(ABOUT_LEADS)
     for method, name in product(files or ["history network"], COMPARED):
-        rival, *numbers = scores.loc[method].filter(regex=f"^{name}_(rival|lead|low|high)")
+        rival, lead, low, high = scores.loc[method].filter(regex=f"^{name}_(rival|lead|low|high)")
         if pd.notna(rival):
-            lead, low, high = map(forms[name], numbers)
-            print(f"{method}, {METRICS[name].title}: {lead} ({low} to {high}) over {rival}")
+            form = forms[name]
+            interval = f"{form(low)} to {form(high)}" if pd.notna(low) else NO_INTERVAL
+            print(f"{method}, {METRICS[name].title}: {form(lead)} ({interval}) over {rival}")

@@ -5,10 +5,12 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from dcoral.logs import load_log, read_log
 from dcoral.logs.formats.detect import is_log
+from dcoral.logs.selection import selection
 from dcoral.logs.sources import download
 from dcoral.logs.sources.known import KNOWN_LOGS
 from dcoral.study.engine.profiles import PROFILES
@@ -50,6 +52,15 @@ def add_machine(parser: ArgumentParser) -> None:
     )
 
 
+def add_edges(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--edges",
+        type=lambda text: text.split(","),
+        metavar="SECONDS,...",
+        help="the classes' upper ends (default: 900,3600,10800,25200, or a saved model's own)",
+    )
+
+
 def read(options: Namespace, **overrides: Any) -> pd.DataFrame:
     """The job table that the arguments of `add_log` ask for; `overrides` go to `read_log`."""
     settings = {name: getattr(options, name) for name in ("queue", "since", "until", "timezone")}
@@ -59,6 +70,13 @@ def read(options: Namespace, **overrides: Any) -> pd.DataFrame:
     first, *others = options.logs
     known = first in KNOWN_LOGS and not others and not Path(first).exists()
     return load_log(first, **settings) if known else read_log(options.logs, **settings)
+
+
+def read_whole(options: Namespace) -> tuple[pd.DataFrame, np.ndarray]:
+    """Every job, and whether the arguments select it. Those that they do not are still history."""
+    jobs = read(options, unfinished=True, queue=None, since=None, until=None)
+    tests = selection(jobs, options.queue, options.since, options.until)
+    return jobs, np.logical_and.reduce([np.ones(len(jobs), bool), *tests.values()])
 
 
 def check_outputs(inputs: list[Any], *outputs: Path | None) -> None:

@@ -55,23 +55,18 @@ def latex(cells: pd.DataFrame, comment: str = "") -> str:
     """A `tabular` for the booktabs package, below the lines of `comment`.
 
     A missing cell becomes a dash. One that is a tuple of three texts becomes a value, with its
-    interval's ends below and above it. If the rows have several levels, the first groups them.
+    interval's ends below and above it.
     """
-    lines = [f"% {_spelt_out(line)}" for line in comment.splitlines()]
-    columns = "l" * cells.index.nlevels + "r" * cells.shape[1]
-    lines += [rf"\begin{{tabular}}{{{columns}}}", r"\toprule"]
-    for titles in cells.columns.to_frame().T.to_numpy():
-        lines.append(_row(*[name or "" for name in cells.index.names], *titles))
-    above = None
-    for labels, values in zip(cells.index.to_frame().to_numpy(), cells.to_numpy(object)):
-        *group, name = labels
-        if group == above:
-            group = [""] * len(group)
-        else:
-            lines.append(r"\midrule")
-            above = group
-        lines.append(_row(*group, name, *values))
-    return "\n".join([*lines, r"\bottomrule", r"\end{tabular}", ""])
+    style = cells.style.format(_for_latex)
+    for axis in "index", "columns":
+        style.format_index(_for_latex, axis).format_index_names(_for_latex, axis)
+    tabular = style.to_latex(
+        column_format="l" * cells.index.nlevels + "r" * cells.columns.size,
+        hrules=True,
+        multirow_align="naive",
+        clines="skip-last;data",
+    )
+    return "".join(f"% {_spelt_out(line)}\n" for line in comment.splitlines()) + tabular
 
 
 def _spelt_out(text: str) -> str:
@@ -82,10 +77,6 @@ def _for_csv(cells: pd.Series) -> pd.Series:
     return cells.astype("str").map(
         lambda text: _spelt_out("'" + text if FORMULA.match(text) else text), "ignore"
     )
-
-
-def _row(*cells: Any) -> str:
-    return " & ".join(map(_for_latex, cells)) + r" \\"
 
 
 def _for_latex(cell: Any) -> str:

@@ -5,12 +5,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import matplotlib.figure
 import numpy as np
 import seaborn as sns
+from matplotlib.artist import setp
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
-from matplotlib.figure import Figure
+from matplotlib.text import Text
 from matplotlib.ticker import NullLocator
 
 from dcoral.common.files import atomic
@@ -29,6 +31,18 @@ _DURATIONS = {
     86_400: "1 d",
     604_800: "7 d",
 }
+
+
+class Figure(matplotlib.figure.Figure):
+    """A figure in which no label is read as mathtext, whatever dollar signs a name holds."""
+
+    def draw(self, renderer: Any) -> None:
+        for text in self.findobj(Text):
+            text.set_parse_math(False)
+        for axis in self.findobj(Axis):
+            if axis.get_scale() != "linear":  # matplotlib writes its powers of ten as mathtext
+                setp(axis.get_ticklabels(which="both"), parse_math=True)
+        super().draw(renderer)
 
 
 def panels(
@@ -70,13 +84,13 @@ def error_bars(middle: Any, low: Any, high: Any) -> np.ndarray:
     return np.maximum([np.subtract(middle, low), np.subtract(high, middle)], 0)
 
 
-def png(figure: Figure, dpi: int = 100) -> bytes:
+def png(figure: matplotlib.figure.Figure, dpi: int = 100) -> bytes:
     buffer = io.BytesIO()
     figure.savefig(buffer, format="png", dpi=dpi, metadata={"Software": None})
     return buffer.getvalue()
 
 
-def save_figure(figure: Figure, stem: str | Path) -> bytes:
+def save_figure(figure: matplotlib.figure.Figure, stem: str | Path) -> bytes:
     """Write STEM.png and STEM.pdf, and return the PNG."""
     image = png(figure, SHARP)
     with atomic(f"{stem}.png") as scratch:

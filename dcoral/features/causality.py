@@ -1,21 +1,32 @@
 """A check that features use nothing from the future."""
 
 import math
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from dcoral.common.checks import check_count
+from dcoral.common.checks import check_choice, check_count
 from dcoral.common.units import WEEK
-from dcoral.logs.table import aligned, check_history, finished
+from dcoral.logs.parsing.headers import plain
+from dcoral.logs.table import COLUMNS, OPTIONAL_COLUMNS, aligned, check_history, finished
 
 LATER = "depends on what happened after its submission"
+# The further columns that Slurm and PBS record at submission, without case or punctuation.
+AT_SUBMISSION = (
+    "workdir|workingdirectory|submitline|jobname|timelimit(raw)?|constraints|licenses|container|"
+    "std(in|out|err)|wckey(id)?|uid|gid|req(cpus|gres|mem|nodes|tres)|resourcelist.+"
+)
 
 
 def check_causal(
-    features: Callable[[pd.DataFrame], Any], jobs: pd.DataFrame, trials: int = 30, most: int = 5000
+    features: Callable[[pd.DataFrame], Any],
+    jobs: pd.DataFrame,
+    trials: int = 30,
+    most: int = 5000,
+    known: Sequence[str] = (),
 ) -> str:
     """Check that a job's features do not change with what came after its submission.
 
@@ -32,6 +43,10 @@ def check_causal(
         How many jobs to try.
     most : int
         They are picked among the log's first `most`.
+    known : sequence of str
+        The columns that you kept with `keep=`, or added, and that are known at submission. Any
+        other is unknown until its job ends, unless the scheduler records it at submission, as
+        Slurm does `WorkDir`, `SubmitLine` and `ReqTRES`.
 
     Returns
     -------
@@ -45,48 +60,66 @@ def check_causal(
 
     Notes
     -----
-    A pass is evidence, not proof: a leak that touches few jobs needs more trials. Three kinds are
+    A pass is evidence, not proof: a leak that touches few jobs needs more trials. Two kinds are
     not seen at all. One comes from outside the function's argument, such as means computed
-    beforehand over the whole log. One comes from a column that `keep=` kept, which is taken to
-    be known at submission. And a count of queued jobs leaks, since the table lacks those that
-    were later cancelled in the queue.
+    beforehand over the whole log. And a count of queued jobs leaks, since the table lacks those
+    that were later cancelled in the queue.
     """
     if not callable(features):
         raise ValueError("features must be the function that makes them, to be computed again")
     check_count("trials", trials)
     check_count("most", most)
+    unknown = _unknown_columns(jobs, known)
     jobs = jobs.iloc[:most]
     check_history(jobs)
     if not jobs["submit"].is_monotonic_increasing:
         raise ValueError("the jobs must be in submit order, as read_log returns them")
     actual = feature_table(features, jobs)
+    _check_no_copy(actual, jobs)
     rng = np.random.default_rng(0)
     positions = np.sort(rng.choice(len(jobs), min(trials, len(jobs)), replace=False))
     for position in positions:
-        other = feature_table(features, another_future(jobs, position, rng))
+        other = feature_table(features, _another_future(jobs, position, unknown, rng))
         # A column that one side lacks counts as 0 there, as one of `get_dummies` would be.
         before, after = actual.iloc[position].align(other.iloc[position], fill_value=0)
         if leaks := [str(name) for name in before.index if not _same(before[name], after[name])]:
-            job = jobs["job_id"].iloc[position]
-            raise ValueError(f"{', '.join(leaks)}: for job {job!r}, this {LATER}")
-    if leak := own_outcome(actual, jobs):
-        raise ValueError(leak)
+            message = f"{', '.join(leaks)}: for job {jobs['job_id'].iloc[position]!r}, this {LATER}"
+            if unknown:
+                message += (
+                    f". If any of the columns {list(unknown)} is known at submission, "
+                    "list it in check_causal(..., known=[...]), and then score with check=False"
+                )
+            raise ValueError(message)
     return f"No leak found in {actual.shape[1]} features, at {len(positions)} jobs."
 
 
-def own_outcome(features: pd.DataFrame, jobs: pd.DataFrame) -> str | None:
-    """A sentence that names a feature which copies each job's runtime or end, if there is one."""
+def _unknown_columns(jobs: pd.DataFrame, known: Sequence[str]) -> dict[str, pd.Series]:
+    """The distinct values of each further column that is unknown until its job ends."""
+    further = jobs.columns.difference([*COLUMNS, *OPTIONAL_COLUMNS])
+    known = [known] if isinstance(known, str) else known
+    for name in known:
+        check_choice("a kept column in `known`", name, further)
+    return {
+        name: jobs[name].drop_duplicates()
+        for name in further.difference(known)
+        if not re.fullmatch(AT_SUBMISSION, plain(name))
+    }
+
+
+def _check_no_copy(features: pd.DataFrame, jobs: pd.DataFrame) -> None:
+    """Refuse each job's own runtime or end, which no trial sees if it comes from outside."""
     done = finished(jobs)
     if (jobs["runtime"] == jobs["requested"])[done].all():
-        return None
+        return
     for name, values in features.select_dtypes("number")[done].items():
         for outcome in "runtime", "end":
             if np.array_equal(values.to_numpy(float, na_value=np.nan), jobs[outcome][done]):
-                return f"{name}: this is each job's own {outcome}, which {LATER}"
-    return None
+                raise ValueError(f"{name}: this is each job's own {outcome}, which {LATER}")
 
 
-def another_future(jobs: pd.DataFrame, position: int, rng: np.random.Generator) -> pd.DataFrame:
+def _another_future(
+    jobs: pd.DataFrame, position: int, unknown: dict[str, pd.Series], rng: np.random.Generator
+) -> pd.DataFrame:
     """The log as it might have gone on from this job's submission, with nothing more submitted."""
     now = jobs["submit"].iloc[position]
     jobs = jobs[jobs["submit"] <= now].copy()
@@ -105,14 +138,24 @@ def another_future(jobs: pd.DataFrame, position: int, rng: np.random.Generator) 
     if "eligible" in jobs:
         released = np.minimum(now + delays(), jobs["start"])
         jobs["eligible"] = jobs["eligible"].where(jobs["eligible"] <= now, released)
-    for name in jobs.filter(regex="^(used_|allocated$)"):
+    for name in jobs.filter(["allocated", "used_procs", "used_cpu", "used_memory"]):
         jobs[name] = jobs[name].mask(unstarted if name == "allocated" else unended, delays())
+    for name, values in unknown.items():
+        drawn = values.sample(len(jobs), replace=True, random_state=rng)
+        jobs[name] = jobs[name].mask(unended, drawn.set_axis(jobs.index))
     return jobs
 
 
 def feature_table(features: Any, jobs: pd.DataFrame) -> pd.DataFrame:
     """A row per job and a name per column, from features or the function that makes them."""
-    values = features(jobs.copy()) if callable(features) else features
+    values = features
+    if callable(features):
+        values = features(jobs.copy())
+        if np.shape(values)[:1] != (len(jobs),):
+            raise ValueError(
+                "the features must have a row for each job of the table that their function "
+                "is given, and be computed from that table"
+            )
     table = pd.DataFrame(aligned(values, jobs, "the features"), jobs.index)
     if table.empty or not table.columns.is_unique:
         raise ValueError("the features need a row and a column or more, and no name twice")

@@ -67,7 +67,7 @@ class Explanation:
         if job["runtime"] > 0:
             above.axvline(job["runtime"], color=style.RED, linewidth=1, label="true runtime")
         above.set(ylabel="chance of having ended", xscale="log", ylim=(0, 1.03))
-        above.set_title(f"Job {_inert(job['job_id'])}, as seen at its submission", parse_math=False)
+        above.set_title(f"Job {_inert(job['job_id'])}, as seen at its submission")
         for running, part in self.earlier_jobs.groupby("running"):
             colour = style.ORANGE if running else style.BLUE
             name = "running: time so far" if running else "finished earlier"
@@ -97,7 +97,7 @@ def explain(
     job_id : str or int
         The job's id in the log. Exactly one job must have it.
     model : HistoryNetwork, optional
-        By default the shipped network. One of format 1 cannot be explained.
+        By default the one that `predict` uses. One of format 1 cannot be explained.
 
     Returns
     -------
@@ -111,7 +111,7 @@ def explain(
         - `own_weight`, the rest of the weight, which rests on no single job.
     """
     rows = _find(jobs, str(job_id))
-    model = model or HistoryNetwork.pretrained()
+    model = model or HistoryNetwork.pretrained(unseen=jobs)
     forecast = model.forecast(jobs, rows).iloc[0]
     if not isinstance(model.network_, Mixture):
         raise ModelError(

@@ -1,11 +1,13 @@
 """Online learning: when a model learns from a log's finished jobs, and from which."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
+from dcoral.features.timeline import Events
 from dcoral.history.inputs import RelativeHistory
+from dcoral.logs.table import finished
 
 
 class Update(NamedTuple):
@@ -17,16 +19,22 @@ class Update(NamedTuple):
 
 
 def updates(history: RelativeHistory) -> Iterator[Update]:
-    """An update whenever the finished jobs have grown by 5%, within 200 to 2,000 jobs.
+    """A network's updates: whenever the finished jobs have grown by 5%, within 200 to 2,000."""
+    return schedule(history.ends, lambda n_known: min(max(n_known // 20, 200), 2000))
 
-    The schedule depends on the past alone. The last update has no rows: it only catches up.
+
+def schedule(ends: Events, step: Callable[[int], int]) -> Iterator[Update]:
+    """An update whenever the jobs that have finished, n so far, have grown by `step(n)`.
+
+    That depends on the past alone. The first update knows no job, and the last has no rows: it
+    only catches up.
     """
-    ends = history.ends
-    n_finished = int(np.isfinite(history.runtime).sum())
+    n_jobs = len(ends.jobs)
+    n_finished = int(finished(ends.jobs).sum())
     n_known = n_before = start = 0
-    while n_before < n_finished or start < len(history):
-        n_next = n_known + int(np.clip(n_known // 20, 200, 2000))
-        stop = ends.first_seen[n_next - 1] if n_next <= n_finished else len(history)
+    while n_before < n_finished or start < n_jobs:
+        n_next = n_known + step(n_known)
+        stop = ends.first_seen[n_next - 1] if n_next <= n_finished else n_jobs
         yield Update(ends.order[:n_known], n_known - n_before, np.arange(start, stop))
         n_before = n_known
         n_known = min(n_next, n_finished)

@@ -4,11 +4,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import pandas as pd
-import pyarrow as pa
-import pyarrow.csv
 from numpy.typing import ArrayLike
 
-from dcoral.common.files import atomic
+from dcoral.common.export import write_csv
 from dcoral.history.calibration import check_coverage, soft_walltime
 from dcoral.history.network import CHANCES, HistoryNetwork
 from dcoral.labels import EDGES, edges_as_text
@@ -29,7 +27,7 @@ def predict(
     jobs : pandas.DataFrame
         A whole job table, as `read_log` returns.
     model : HistoryNetwork, optional
-        By default the shipped network, which needs no training.
+        By default a stored network that never saw the log: ``HistoryNetwork.pretrained(jobs)``.
     coverage : float
         The share of the jobs that are to end within their `soft_walltime`.
     online : bool
@@ -51,7 +49,7 @@ def predict(
     0.002 x (1 if it was missed, less the allowed share of misses).
     """
     check_coverage(coverage)
-    model = model or HistoryNetwork.pretrained()
+    model = model or HistoryNetwork.pretrained(unseen=jobs)
     make_forecast = model.forecast_online if online else model.forecast
     forecast = make_forecast(jobs, edges=edges)
     forecast["soft_walltime"] = soft_walltime(jobs, forecast, coverage)
@@ -69,16 +67,4 @@ def write_predictions(
     chances = [*predictions.filter(regex=CHANCES), "p_limit"]
     runtimes = ["predicted_runtime", "soft_walltime", "likeliest_runtime"]
     names = ["job_id", "user", "requested", "predicted_class", *chances, *runtimes, "edges", *more]
-    table = predictions.filter(names).round(dict.fromkeys(chances, 6))
-    for name in table.select_dtypes(exclude="number"):
-        table[name] = _as_text(table[name].astype("str"))
-    with atomic(path) as scratch, open(scratch, "wb") as file:
-        # pandas writes the header, which pyarrow would quote. pyarrow is faster at the rest.
-        table.head(0).to_csv(file, index=False, header=_as_text(table.columns.to_series()).tolist())
-        options = pa.csv.WriteOptions(include_header=False)
-        pa.csv.write_csv(pa.Table.from_pandas(table, preserve_index=False), file, options)
-
-
-def _as_text(cells: pd.Series) -> pd.Series:
-    """The cells, with a quote before any that a spreadsheet would run as a formula."""
-    return cells.mask(cells.str.match(r"\s*[-=+@]|[\t\r]"), "'" + cells)
+    write_csv(predictions.filter(names).round(dict.fromkeys(chances, 6)), path)

@@ -128,6 +128,7 @@ def row_labels(
 
 def job_hashes(jobs: pd.DataFrame) -> np.ndarray:
     """A 64-bit number for each finished job. Model files store these, so it must never change."""
+    check_jobs(jobs, "submit", "requested", "runtime", "procs")
     done = finished(jobs)
     hashes = np.zeros(done.sum(), np.uint64)
     for name in "submit", "requested", "runtime", "procs":

@@ -10,12 +10,12 @@ import pandas as pd
 from sklearn.base import is_classifier, is_regressor
 
 from dcoral.common.checks import check_choice
-from dcoral.labels import EDGES, class_names, edges_as_text
+from dcoral.labels import CLASSES, EDGES, class_names, edges_as_text
 from dcoral.logs import LogWarning
 from dcoral.logs.parsing.delimited import read_table
 from dcoral.logs.table import aligned, row_labels
 from dcoral.scoring import rivals
-from dcoral.scoring.measures import CLASS, QUANTILE, SECONDS, quantile_levels
+from dcoral.scoring.measures import CLASS, QUANTILE, SECONDS, chance_columns, quantile_levels
 from dcoral.scoring.rolling import Rolling, usual_features
 
 EXAMPLES = 5  # of the ids that a warning names
@@ -34,19 +34,14 @@ def check_names(predictors: Any, built_in: Collection, baseline: str | None) -> 
         check_choice("baseline", baseline, [*built_in, *predictors])
 
 
-def opened(name: str, predictor: Any, edges: np.ndarray) -> Any:
+def opened(predictor: Any) -> Any:
     """A Series, or the CSV file that `predictor` names, as a table. Any other, as it is."""
     if isinstance(predictor, str | Path):
-        predictor = read_table(Path(predictor).expanduser(), numeric=rf"{SECONDS}|{QUANTILE}")
+        table = read_table(Path(predictor).expanduser(), numeric=rf"{SECONDS}|{QUANTILE}")
         # `dcoral predict` puts an apostrophe before an id that a spreadsheet would run.
-        predictor["job_id"] = predictor["job_id"].str.removeprefix("'")
-    elif isinstance(predictor, pd.Series):
-        predictor = predictor.to_frame(CLASS if predictor.name == CLASS else SECONDS)
-    if isinstance(predictor, pd.DataFrame) and CLASS in predictor and "edges" not in predictor:
-        likely = predictor.attrs.get("edges", edges_as_text(EDGES))
-        if likely != edges_as_text(edges):
-            message = f"{name}: its classes are taken to have these edges, and not {likely}"
-            warnings.warn(message, LogWarning, 4)
+        return table.assign(job_id=table["job_id"].str.removeprefix("'"))
+    if isinstance(predictor, pd.Series):
+        return predictor.to_frame(CLASS if predictor.name == CLASS else SECONDS)
     return predictor
 
 
@@ -63,9 +58,12 @@ def predictions(
         table = predictor
     elif isinstance(predictor, np.ndarray | list):
         table = pd.DataFrame({SECONDS: aligned(predictor, jobs, name)}, jobs.index)
-    elif hasattr(predictor, "forecast_online"):
-        if not hasattr(predictor, "trained_on_"):
-            raise ValueError(f"{name} is not trained; fit it on another log first")
+    elif hasattr(predictor, "has_seen"):
+        if predictor.has_seen(jobs[chosen]):
+            raise ValueError(
+                f"{name} was trained on these jobs, so its score would be in-sample; score other "
+                "rows, or a network that never saw them, as HistoryNetwork.pretrained(unseen=jobs)"
+            )
         table = pd.DataFrame(rivals.network(rolling, predictor))
     elif hasattr(predictor, "__sklearn_tags__") and (
         is_regressor(predictor) or is_classifier(predictor)
@@ -73,9 +71,10 @@ def predictions(
         X = usual_features(jobs) if X is None else X
         runtime = jobs["runtime"].to_numpy(float)
         table = pd.DataFrame(rolling.predict(name, predictor, X, runtime), jobs.index)
-        # A linear model can dip below zero. To leave those jobs out would hide its worst mistakes.
-        mended["negative runtimes, scored as 1 s"] = jobs["job_id"][(table < 0).any(axis=1)]
-        table = table.mask(table < 0, 1)
+        if SECONDS in table:
+            # A linear model can dip below zero. To leave those jobs out would hide its mistakes.
+            mended["negative runtimes, scored as 1 s"] = jobs["job_id"][table[SECONDS] < 0]
+            table = table.mask(table < 0, 1)
     else:
         kind = type(predictor).__name__
         raise ValueError(f"{name} is a {kind}; give seconds, a CSV file, a regressor or classifier")
@@ -100,11 +99,11 @@ def _matched(
         _check_edges(name, given, edges)
     theirs, ours = row_labels(given, jobs, name)
     if len(theirs) < len(ours) and theirs.equals(pd.RangeIndex(len(theirs))):
-        message = (
-            f"{name}: its index counts from 0, so it is matched to the log's first jobs. "
-            "If it is for others, such as a test split, give it their index"
+        raise ValueError(
+            f"{name} has {len(theirs):,} rows numbered from 0, which could be any of the "
+            f"{len(ours):,} jobs. Give it those jobs' index or job_id; if they are the first, "
+            "use .reindex(jobs.index)"
         )
-        warnings.warn(message, LogWarning, 5)
     table = given[columns].set_axis(theirs)
     repeated = theirs[:0]
     if not theirs.equals(ours):  # row for row, even repeated labels are clear
@@ -123,18 +122,21 @@ def _matched(
 
 
 def _check_edges(name: str, given: pd.DataFrame, edges: np.ndarray) -> None:
-    """Refuse classes that `predict` made with other edges."""
-    remedy = (
-        f"predict with the same edges, or drop {CLASS} so that the classes follow from the seconds"
-    )
-    n_given = len(given.filter(regex=r"^p\d+$").columns)  # a chance for each class
-    n_classes = len(class_names(edges))
-    if "p0" in given and n_given != n_classes:
+    """Refuse classes that show in any way that they were made with other edges."""
+    ours = edges_as_text(edges)
+    names = class_names(edges)
+    n_chances = len(chance_columns(given))
+    # A file from `predict` states its edges unless they are the paper's.
+    unstated = edges_as_text(EDGES) if n_chances == len(CLASSES) else ours
+    theirs = pd.Series(given.get("edges", given.attrs.get("edges", unstated))).dropna()
+    beyond = pd.to_numeric(given[CLASS], errors="coerce") >= len(names)
+    misnamed = given[CLASS].astype("str").str.contains(r"\d[mh]$|under") & ~given[CLASS].isin(names)
+    if (theirs != ours).any() or n_chances not in (0, len(names)) or (beyond | misnamed).any():
         raise ValueError(
-            f"{name} has {n_given} classes, and these edges make {n_classes}; {remedy}"
+            f"{name} was made with other edges than {ours}, whose classes are {', '.join(names)}. "
+            f"Give `score` its edges (a column `edges` can state them), or drop {CLASS} so that "
+            "the classes follow from the seconds"
         )
-    if "edges" in given and (given["edges"].dropna() != edges_as_text(edges)).any():
-        raise ValueError(f"{name} was made with other edges than {edges_as_text(edges)}; {remedy}")
 
 
 def _possible(values: pd.Series, edges: np.ndarray) -> pd.Series:

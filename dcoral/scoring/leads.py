@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from dcoral.features.rules import REQUEST_RULE
 from dcoral.scoring.estimates import Estimates, interval_table, lead
 from dcoral.scoring.metrics import METRICS, OF_CLASSES
 
@@ -25,12 +26,17 @@ def _lead(found: Estimates, method: str, metric: str, rivals: list[str]) -> tupl
     """The best rival that answered in the same way, the lead over it, and its interval; or NaNs.
 
     Own classes are compared with own classes, or failing that, classes from seconds with the same.
+    The request rule's own class is also one from seconds: that of a job which ends at once.
     """
     sign = METRICS[metric].sign
     ways = [f"{metric}_own", f"{metric}_from_seconds"] if metric in OF_CLASSES else [metric]
+    others = [rival for rival in rivals if rival != method]
     for way in ways:
-        alike = [rival for rival in rivals if rival != method and (rival, way) in found]
+        answers = [(rival, way) for rival in others]
+        if REQUEST_RULE in others:
+            answers.append((REQUEST_RULE, way.replace("_from_seconds", "_own")))
+        alike = [answer for answer in answers if answer in found]
         if alike and (method, way) in found:
-            best = max(alike, key=lambda rival: sign * found[rival, way].value)
-            return best, *lead(found[method, way], found[best, way], sign).with_interval()
+            rival, its_way = max(alike, key=lambda answer: sign * found[answer].value)
+            return rival, *lead(found[method, way], found[rival, its_way], sign).with_interval()
     return np.nan, np.nan, np.nan, np.nan

@@ -1,6 +1,7 @@
 """The columns of a predictor's answers, and what each job adds to their metrics."""
 
 import re
+from itertools import count, takewhile
 
 import numpy as np
 import pandas as pd
@@ -11,16 +12,25 @@ from dcoral.scoring.metrics import OF_CLASSES, cell_values, confusion, errors_in
 
 SECONDS = "predicted_runtime"
 CLASS = "predicted_class"
-# Near misses too, such as quantile_10 and q2_5, which are refused and so not ignored.
-QUANTILE = r"^ *[qQ](uantile)?_?[\d.][\d._% ]*$"
+QUANTILE = r"q(0?[1-9]|[1-9]\d)(\.\d+)?"
+# Such as p10, Q2_5, runtime_quantile_90, 0.1 and 10%, which are refused and so not ignored.
+LIKE_A_QUANTILE = r"(?i)(^|[ _])(q|quantile|p|pct|percentile)[ _]?[\d.][\d._% ]*$|^0?\.\d+$|\d%$"
+
+
+def chance_columns(predicted: pd.DataFrame) -> list[str]:
+    """The classes' probabilities, as `predict` names them: p0, p1 and on, without a gap."""
+    return list(takewhile(lambda name: name in predicted, map("p{}".format, count())))
 
 
 def quantile_levels(predicted: pd.DataFrame) -> dict[str, float]:
     """Each quantile column's level, as in {"q10": 0.1, "q97.5": 0.975}."""
     levels = {}
-    for column in predicted.filter(regex=QUANTILE):
-        if not re.fullmatch(r"q(0?[1-9]|[1-9]\d)(\.\d+)?", column):
-            raise ValueError(f"{column}: name a quantile by its percentage, from q1 to q99.9")
+    for column in predicted.drop(columns=chance_columns(predicted)).filter(regex=LIKE_A_QUANTILE):
+        if not re.fullmatch(QUANTILE, str(column)):
+            raise ValueError(
+                f"{column}: name a quantile by its percentage, from q1 to q99.9, "
+                "or drop the column if it is none"
+            )
         levels[column] = float(column[1:]) / 100
     return levels
 

@@ -1,19 +1,20 @@
 """A scikit-learn estimator as a predictor of a whole log, refitted as its jobs finish."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.base import clone, is_classifier
+from sklearn.frozen import FrozenEstimator
+from sklearn.pipeline import Pipeline
 from tqdm import tqdm
 
 from dcoral.features.paper import paper_features
 from dcoral.features.rules import last_job_runtime
 from dcoral.features.timeline import Events
+from dcoral.history.online import schedule
 from dcoral.labels import error_class, label
-from dcoral.logs.table import finished
 from dcoral.scoring.measures import CLASS, SECONDS
 
 FIRST_FIT = 100  # finished jobs; until then the last-job rule answers
@@ -53,41 +54,39 @@ class Rolling:
     window: int
     refit_every: int
 
-    def folds(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """For each fit, the positions of the jobs that it learns from, and of those it predicts.
-
-        The former had all ended before the first of the latter was submitted.
-        """
-        ends = Events(self.jobs, "end")
-        n_finished = int(finished(self.jobs).sum())
-        known = FIRST_FIT
-        while known <= n_finished:
-            upcoming = known + min(max(known // 4, FIRST_FIT), self.refit_every)
-            start = ends.first_seen[known - 1]
-            stop = ends.first_seen[upcoming - 1] if upcoming <= n_finished else len(self.jobs)
-            if start < stop:
-                yield ends.order[max(known - self.window, 0) : known], np.arange(start, stop)
-            known = upcoming
-
     def predict(self, name: str, estimator: Any, X: pd.DataFrame, runtime: Any) -> dict:
         """A classifier's `predicted_class`, or a regressor's `predicted_runtime`, for every job.
 
-        A regressor learns `runtime`, and a classifier the jobs' classes.
+        A regressor learns `runtime`, and a classifier the jobs' classes. A frozen one does neither.
         """
+        column = CLASS if is_classifier(estimator) else SECONDS
+        last_step = estimator[-1] if isinstance(estimator, Pipeline) else estimator
+        if isinstance(last_step, FrozenEstimator):
+            its_features = X.filter(getattr(estimator, "feature_names_in_", X.columns))
+            return {column: np.ravel(estimator.predict(its_features))}
         predicted = last_job_runtime(self.jobs)
-        folds = tqdm(list(self.folds()), name, leave=False, delay=1, mininterval=1)
-        if not is_classifier(estimator):
-            for past, rows in folds:
-                fitted = clone(estimator).fit(X.iloc[past], runtime[past])
-                predicted[rows] = np.ravel(fitted.predict(X.iloc[rows]))
-            return {SECONDS: predicted}
-        classes = label(self.jobs, self.edges)
-        predicted = error_class(self.jobs["requested"], predicted, self.edges)
-        for past, rows in folds:
-            # XGBoost refuses gaps among the classes, and many classifiers a single class.
-            seen, codes = np.unique(classes[past], return_inverse=True)
-            answers = 0
-            if len(seen) > 1:
-                answers = clone(estimator).fit(X.iloc[past], codes).predict(X.iloc[rows])
-            predicted[rows] = seen[np.ravel(answers).astype(int)]
-        return {CLASS: predicted}
+        y, answer = runtime, _fit_and_predict
+        if column == CLASS:
+            predicted = error_class(self.jobs["requested"], predicted, self.edges)
+            y, answer = label(self.jobs, self.edges), _fit_and_classify
+        updates = list(schedule(Events(self.jobs, "end"), self._step))
+        for known, _, rows in tqdm(updates, name, leave=False, delay=1, mininterval=1):
+            if known.size and rows.size:
+                past = known[-self.window :]
+                predicted[rows] = answer(estimator, X.iloc[past], y[past], X.iloc[rows])
+        return {column: predicted}
+
+    def _step(self, n_known: int) -> int:
+        return min(max(n_known // 4, FIRST_FIT), self.refit_every) if n_known else FIRST_FIT
+
+
+def _fit_and_predict(estimator: Any, X: pd.DataFrame, y: Any, later: pd.DataFrame) -> np.ndarray:
+    return np.ravel(clone(estimator).fit(X, y).predict(later))
+
+
+def _fit_and_classify(estimator: Any, X: pd.DataFrame, y: Any, later: pd.DataFrame) -> np.ndarray:
+    """XGBoost refuses gaps among the classes, and many classifiers a single class."""
+    seen, codes = np.unique(y, return_inverse=True)
+    if len(seen) == 1:
+        return seen
+    return seen[_fit_and_predict(estimator, X, codes, later).astype(int)]

@@ -11,13 +11,13 @@ from numpy.typing import ArrayLike
 
 from dcoral.common.checks import check_choice, check_count
 from dcoral.common.resampling import mean_draws, time_blocks
-from dcoral.features.causality import feature_table, own_outcome
+from dcoral.features.causality import check_causal, feature_table
 from dcoral.labels import EDGES, checked_edges, error_class
 from dcoral.logs import LogWarning
 from dcoral.logs.clock import local_time
 from dcoral.logs.table import aligned, check_history, finished
 from dcoral.scoring import given, rivals
-from dcoral.scoring.estimates import Estimate, Estimates, with_mean
+from dcoral.scoring.estimates import MEAN, Estimate, Estimates, with_mean
 from dcoral.scoring.leads import score_table
 from dcoral.scoring.measures import CLASS, SECONDS, per_job, quantile_levels
 from dcoral.scoring.rolling import Rolling
@@ -32,6 +32,7 @@ def score(
     predictors: Mapping[str, Any] | None = None,
     *,
     features: pd.DataFrame | Callable[[pd.DataFrame], pd.DataFrame] | None = None,
+    check: bool = True,
     edges: ArrayLike = EDGES,
     rows: ArrayLike | None = None,
     built_in: Sequence[str] = tuple(rivals.RIVALS),
@@ -52,19 +53,24 @@ def score(
 
         - a Series or array of seconds. An array goes by position, and so does a Series made from
           one. Any other Series goes by the jobs' index, or by id if its index is named `job_id`.
-          Whole numbers that fit both are read as the index, with a warning.
+          Whole numbers that fit both are read as the index, with a warning. Too few rows that are
+          numbered from 0 are refused, since they could be any of the jobs.
         - a DataFrame, or the path of a CSV file with `job_id`. Its columns are any of
           `predicted_runtime` (seconds), `predicted_class` (a number or a name), and quantiles in
           seconds, such as `q10` or `q97.5`. Without `predicted_runtime`, `q50` stands for it.
         - a scikit-learn regressor, which learns the runtime in seconds, or a classifier, which
           learns the class. A negative runtime is scored as 1 s, with a warning.
-        - a trained `HistoryNetwork`.
+          A `FrozenEstimator` is scored as it is, so train it on other jobs.
+        - a `HistoryNetwork` that was trained on other jobs.
 
         A job whose prediction is missing, repeated, negative or not a number is left out for
         every method. A warning counts each kind, and unknown ids too.
     features : DataFrame, or a function of the job table that makes one
         What your estimators learn from; by default `usual_features`. XGB gets them too, in the
         row "rolling XGB, your features", which tells their credit from your model's.
+    check : bool
+        Whether to run `check_causal` on `features`, and refuse a leak. A table cannot be checked,
+        and so needs False.
     edges : sequence of float
         The classes' upper ends in seconds, as in `label`. Classes that you give must have them.
     rows : array of bool
@@ -100,8 +106,9 @@ def score(
 
         `mae_ci_low` and `mae_ci_high` are the 95% interval of `mae`, and so on for each metric.
         `mae_lead` is the lead over the method `mae_rival`, positive if better, and `mae_low` and
-        `mae_high` are the lead's paired interval. `attrs` has the number of `jobs`, how many were
-        `left_out`, and as `faults` the ids by predictor and kind; for several logs, under each.
+        `mae_high` are the lead's paired interval. `jobs` counts the jobs that were scored, and
+        `left_out` those that lacked a prediction; the mean has the logs' totals. `attrs` has these
+        two, and as `faults` the ids by predictor and kind; for several logs, under each.
     predictions : DataFrame, or a dict of them by log
         With `return_predictions`: a row per job, and columns such as
         ``("mine", "predicted_runtime")``. Each method has those that it gave, and a
@@ -111,9 +118,11 @@ def score(
     -----
     A lead compares like with like: own classes with own classes if both methods gave one, and
     otherwise the classes that their seconds imply. So a classifier has no lead over a regressor.
+    The request rule's class is a rival in both ways, since it is what "one second" implies.
 
-    Intervals resample weeks, or days in a log under eight weeks; a log of one day has none. The
-    mean's interval holds for these logs, and says nothing of other sites.
+    Intervals resample weeks, or days in a log under eight weeks; with jobs on under three days
+    there is none, and its ends are missing. The mean's interval holds for these logs, and says
+    nothing of other sites.
 
     ===============  ====================================  ========================================
     built-in method  own class                             seconds
@@ -143,6 +152,7 @@ def score(
     given.check_names(predictors, built_in, baseline)
     work = partial(
         _score_log,
+        check=check,
         built_in=built_in,
         edges=checked_edges(edges),
         window=window,
@@ -151,11 +161,13 @@ def score(
     tabulate = partial(score_table, rivals=built_in if baseline is None else [baseline])
     if isinstance(jobs, pd.DataFrame):
         estimates, predictions, counts = work(jobs, predictors, features, rows)
-        scores = tabulate(estimates)
+        scores = tabulate(estimates).assign(jobs=counts["jobs"], left_out=counts["left_out"])
     else:
         results = over_logs(work, jobs, predictors, features=features, rows=rows)
         by_log, predictions, counts = (dict(zip(results, part)) for part in zip(*results.values()))
-        scores = with_mean(by_log, tabulate)
+        totals = pd.DataFrame(counts.values(), list(counts), ["jobs", "left_out"])
+        totals.loc[MEAN] = totals.sum()
+        scores = with_mean(by_log, tabulate).join(totals, on="log")
     scores.attrs = counts
     return (scores, predictions) if return_predictions else scores
 
@@ -165,6 +177,7 @@ def _score_log(
     predictors: Mapping,
     features: Any,
     rows: Any,
+    check: bool,
     built_in: list[str],
     edges: np.ndarray,
     **refits: int,
@@ -174,12 +187,15 @@ def _score_log(
     chosen = _chosen(jobs, rows)
     if not chosen.any():
         raise ValueError("nothing to score: there is no finished job among these rows")
-    X = None
-    if features is not None:
-        X = feature_table(features, jobs)
-        if leak := own_outcome(X, jobs):
-            warnings.warn(f"{leak}, so these scores mean nothing; see check_causal", LogWarning, 3)
-    predictors = {name: given.opened(name, one, edges) for name, one in predictors.items()}
+    if check and features is not None:
+        if not callable(features):
+            raise ValueError(
+                "a table of features cannot be checked for leaks; give the function that makes "
+                "it, or check=False if you know that it uses nothing from after a job's submission"
+            )
+        check_causal(features, jobs)
+    X = None if features is None else feature_table(features, jobs)
+    predictors = {name: given.opened(one) for name, one in predictors.items()}
     rolling = Rolling(jobs, edges, _common_levels(predictors), **refits)
 
     theirs = {}

@@ -10,6 +10,7 @@ from workloads import workload, workloads
 
 import dcoral
 from dcoral.features.rules import rule_classes
+from dcoral.features.timeline import Events
 from dcoral.history.inputs import RelativeHistory
 
 
@@ -97,6 +98,51 @@ def test_an_export_gives_the_rows_of_the_full_log(tmp_path_factory, write, jobs,
 def test_a_leak_is_found_when_its_columns_change_their_names(site, leak):
     with pytest.raises(ValueError, match="for job .*, this depends on what happened after"):
         dcoral.check_causal(leak, site[:300], trials=5)
+
+
+@pytest.fixture(scope="module")
+def kept(site, tmp_path_factory):
+    path = tmp_path_factory.mktemp("kept") / "jobs.csv"
+    jobs = site[:300]
+    further = {
+        "CPUTimeRAW": jobs["runtime"] * jobs["procs"],
+        "ExitCode": np.where(jobs.index % 50, "0:0", "1:0"),
+        "WorkDir": "/home/" + jobs["user"],
+        "Cost": jobs["requested"] * jobs["procs"],
+    }
+    jobs.assign(**further).to_csv(path, index=False)
+    return dcoral.read_log(path, keep=list(further))
+
+
+@pytest.mark.parametrize(
+    ("column", "feature"),
+    [
+        ("CPUTimeRAW", lambda jobs: jobs["CPUTimeRAW"].astype(float)),
+        ("CPUTimeRAW", lambda jobs: jobs.groupby("user")["CPUTimeRAW"].shift()),
+        ("ExitCode", lambda jobs: jobs["ExitCode"] != "0:0"),
+        ("Cost", lambda jobs: jobs["Cost"]),
+        ("added", lambda jobs: jobs["added"]),
+    ],
+)
+def test_a_further_column_is_unknown_unless_it_is_listed(kept, column, feature):
+    jobs = kept.assign(added=kept["runtime"] / kept["requested"])
+    with pytest.raises(ValueError, match=f"after its submission.*'{column}'.*known="):
+        dcoral.check_causal(feature, jobs)
+    assert "No leak" in dcoral.check_causal(feature, jobs, trials=5, known=[column])
+
+
+def test_a_kept_column_is_known_once_its_job_ends_or_if_it_came_with_the_job(kept):
+    def features(jobs):
+        last = Events(jobs, "end").by("user").latest(jobs["CPUTimeRAW"].to_numpy(float))
+        return jobs[["WorkDir"]].assign(last=last)
+
+    assert "No leak" in dcoral.check_causal(features, kept)
+
+
+@pytest.mark.parametrize("name", ["runtime", "cost"])
+def test_only_a_further_column_can_be_listed(kept, name):
+    with pytest.raises(ValueError, match=f"'{name}'; choose from CPUTimeRAW, Cost"):
+        dcoral.check_causal(dcoral.paper_features, kept, known=name)
 
 
 def test_columns_for_users_yet_to_come_are_no_leak(site):

@@ -6,6 +6,7 @@ import writers
 
 import dcoral
 from dcoral.cli import main
+from dcoral.history.network import held_out_path
 from dcoral.history.predict import write_predictions
 
 
@@ -37,6 +38,29 @@ def test_bad_edges_get_one_line(predict, tmp_path, capsys, edges):
     assert predict("--edges", edges) == 2
     (line,) = capsys.readouterr().err.splitlines()
     assert "edges" in line and len(line) < 140 and not (tmp_path / "out").exists()
+
+
+@pytest.mark.filterwarnings("error:in-sample")
+def test_a_training_log_gets_the_network_that_left_its_site_out(real_log, tmp_path):
+    real_log("KTH")[:2000].to_csv(log := tmp_path / "log.csv", index=False)
+    jobs = dcoral.read_log(log)
+    assert dcoral.HistoryNetwork.pretrained().has_seen(jobs) == ["KTH"]
+    fair = dcoral.HistoryNetwork.load(held_out_path("KTH")).set_params(mask_digits=True)
+    expected = fair.forecast(jobs)["p_limit"]
+
+    assert dcoral.predict(jobs)["p_limit"].equals(expected)
+    explained = dcoral.explain(jobs, jobs["job_id"][1500]).forecast["p_limit"]
+    assert explained == pytest.approx(expected[1500], rel=1e-3)
+    assert main(["predict", str(log), "-o", str(tmp_path / "mine.csv")]) == 0
+    scores = dcoral.score(jobs, {"mine": tmp_path / "mine.csv"}, built_in="history network")
+    assert scores.loc["mine", ["accuracy_lead", "macro_f1_lead"]].tolist() == [0, 0]
+
+
+def test_no_escape_character_reaches_the_file(site, tmp_path):
+    jobs = site[:3].assign(user="\x1b[2J", job_id=["1\x07", "2\x9b", "3"])
+    write_predictions(dcoral.predict(jobs), tmp_path / "out")
+    assert all(map(str.isprintable, (tmp_path / "out").read_text("utf-8").split("\n")))
+    assert pd.read_csv(tmp_path / "out")["user"].tolist() == [r"\x1b[2J"] * 3
 
 
 def test_further_columns_stay_text_in_a_spreadsheet(site, tmp_path):

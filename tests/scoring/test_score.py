@@ -8,14 +8,16 @@ import writers
 from sklearn import metrics as reference
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.dummy import DummyRegressor
+from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OrdinalEncoder
-from sklearn.tree import DecisionTreeRegressor
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import dcoral
 from dcoral.cli import main
 from dcoral.history.predict import write_predictions
+from dcoral.labels import class_names
 from dcoral.models.transforms import Scaler
 
 RULES = ["request rule", "last-job rule", "last two", "vote rule"]
@@ -86,9 +88,8 @@ def test_faults_are_named_and_left_out_for_every_method(site):
         ids[1:5],
     ]
     assert "'stranger'" in str(caught[0].message) and "6 of 1,500" in str(caught[-1].message)
-    pd.testing.assert_frame_equal(
-        found, score(site, site["runtime"], rows=np.arange(len(site)) > 5)
-    )
+    alike = score(site, site["runtime"], rows=np.arange(len(site)) > 5)
+    pd.testing.assert_frame_equal(found, alike.assign(left_out=6))
 
 
 class Spy(RegressorMixin, BaseEstimator):
@@ -104,9 +105,8 @@ class Spy(RegressorMixin, BaseEstimator):
 
 
 def test_an_estimator_learns_only_from_a_window_of_finished_jobs(site):
-    found, predicted = score(
-        site, Spy(), features=site[["submit", "end"]], window=300, return_predictions=True
-    )
+    options = {"features": site[["submit", "end"]], "check": False, "window": 300}
+    found, predicted = score(site, Spy(), **options, return_predictions=True)
     seconds = predicted["mine", "predicted_runtime"]
     assert found.attrs["jobs"] == len(site) and max(Spy.sizes) == 300 and len(Spy.sizes) > 5
     assert (seconds == 7.5).tolist() == (
@@ -132,9 +132,8 @@ def test_xgb_gets_the_readers_features_too(site):
         OrdinalEncoder(handle_unknown="use_encoded_value", unknown_value=-1),
         DummyRegressor(constant=-5, strategy="constant"),
     )
-    found = score(
-        site[:600], mine, features=lambda jobs: jobs[["user", "runtime"]], built_in=["rolling XGB"]
-    )
+    leak = site[["user", "runtime"]]
+    found = score(site[:600], mine, features=leak, check=False, built_in=["rolling XGB"])
     assert (
         found["min_max_accuracy"]["rolling XGB, your features"]
         > found["min_max_accuracy"]["rolling XGB"] + 0.2
@@ -159,7 +158,7 @@ def test_xgb_gets_the_readers_features_too(site):
         ),
         ({"mine": pd.DataFrame({"q025": [1]})}, "q025: name a quantile"),
         ({"a": pd.DataFrame({"q10": [1]}), "b": pd.DataFrame({"q20": [1]})}, "the same quantiles"),
-        ({"mine": dcoral.HistoryNetwork()}, "not trained"),
+        ({"mine": dcoral.HistoryNetwork()}, "untrained"),
         ({"mine": pd.Series({"stranger": 1})}, "nothing to score"),
     ],
 )
@@ -250,11 +249,23 @@ def test_whole_numbers_that_could_be_ids_are_not_taken_for_rows_silently(site):
 def test_classes_of_other_edges_are_not_scored_silently(site, tmp_path):
     predicted = dcoral.predict(jobs := site[:60])
     predicted.to_csv(tmp_path / "mine.csv")
-    with pytest.raises(ValueError, match="has 6 classes, and these edges make 3"):
-        dcoral.score(jobs, {"mine": predicted}, edges=[600], built_in=[])
     for mine in predicted, tmp_path / "mine.csv":
-        with pytest.warns(dcoral.LogWarning, match="taken to have these edges"):
-            dcoral.score(jobs, {"mine": mine}, edges=[1, 2, 3, 4], built_in=[])
+        for edges in [600], [1, 2, 3, 4]:
+            with pytest.raises(ValueError, match="other edges than .* or drop predicted_class"):
+                dcoral.score(jobs, {"mine": mine}, edges=edges, built_in=[])
+
+
+@pytest.mark.filterwarnings("error::dcoral.LogWarning")
+@pytest.mark.parametrize("by_name", [False, True])
+def test_bare_classes_are_scored_unless_these_edges_lack_one(site, by_name):
+    def classes(edges):
+        numbers = dcoral.label(site, edges)
+        names = np.array(class_names(edges))[numbers]
+        return pd.Series(names if by_name else numbers, name="predicted_class")
+
+    assert score(site, classes([600]), edges=[600], built_in=[]).loc["mine", "accuracy"] == 1
+    with pytest.raises(ValueError, match="other edges than 600 s, whose classes are under, <=10m"):
+        score(site, classes([600, 3600]), edges=[600], built_in=[])
 
 
 def test_predictions_remember_edges_that_make_six_classes_too(site, tmp_path):
@@ -277,19 +288,24 @@ def test_a_forecast_and_a_column_remember_their_edges(site):
     forecast = dcoral.HistoryNetwork.pretrained().forecast(jobs, edges=edges)
     for mine in forecast, predicted["predicted_class"]:
         dcoral.score(jobs, {"mine": mine}, edges=edges, built_in=[])
-        with pytest.warns(dcoral.LogWarning, match="these edges, and not 60 600"):
+        with pytest.raises(ValueError, match="other edges than 900 3600"):
             dcoral.score(jobs, {"mine": mine}, built_in=[])
-    with pytest.warns(dcoral.LogWarning, match="these edges, and not 900 3600"):
+    with pytest.raises(ValueError, match="other edges than 60 600"):
         usual = dcoral.predict(jobs)["predicted_class"]
         dcoral.score(jobs, {"mine": usual}, edges=edges, built_in=[])
     padded = predicted[20:].reindex(jobs.index).drop(columns="job_id")
     assert score(jobs, padded, edges=edges, built_in=[]).attrs["jobs"] == 40
 
 
-def test_a_split_that_lost_its_index_is_warned_of(site):
+def test_a_split_that_lost_its_index_is_refused_and_each_remedy_works(site):
     jobs = site[:60]
-    with pytest.warns(dcoral.LogWarning, match="matched to the log's first jobs"):
-        dcoral.score(jobs, {"mine": pd.Series(jobs["runtime"].to_numpy()[40:])}, built_in=[])
+    split = jobs[40:]
+    for rows in None, jobs.index >= 40:
+        with pytest.raises(ValueError, match="20 rows numbered from 0.* index or job_id"):
+            score(jobs, split["runtime"].reset_index(drop=True), rows=rows, built_in=[])
+    first = jobs["runtime"][:20].reindex(jobs.index)
+    for mine in split["runtime"], split.set_index("job_id")["runtime"], first:
+        assert score(jobs, mine, built_in=[]).loc["mine", ["mae", "jobs"]].tolist() == [0, 20]
 
 
 @pytest.mark.filterwarnings("error::dcoral.LogWarning")
@@ -308,19 +324,88 @@ def test_a_series_that_may_hold_some_positions_is_refused(site):
             score(jobs, mine, built_in=[])
 
 
-@pytest.mark.parametrize("column", ["Q10", "q_10", "quantile_10", "q10%", "q2_5", "q90 "])
+@pytest.mark.parametrize(
+    "column",
+    [*"Q10 q_10 quantile_10 q10% q2_5 p10 P97.5 runtime_p90 pct_5 10%".split(), "q90 ", 0.1],
+)
 def test_a_misspelt_quantile_is_not_ignored(column):
     jobs = plain.table(submit=[0, 1], requested=[1000] * 2, runtime=[100, 600])
     with pytest.raises(ValueError, match="name a quantile by its percentage"):
         score(jobs, pd.DataFrame({"predicted_runtime": [1, 2], column: [1, 2]}), built_in=[])
 
 
-def test_a_jobs_own_runtime_is_no_feature(site):
-    jobs = site[:60]
-    with pytest.warns(dcoral.LogWarning, match="runtime: this is each job's own runtime"):
-        dcoral.score(jobs, features=jobs[["requested", "runtime"]], built_in="vote rule")
-    with pytest.raises(ValueError, match="own runtime"):
-        dcoral.check_causal(lambda table: jobs["runtime"].loc[table.index], jobs, trials=2)
+def share_used(jobs):
+    return dcoral.usual_features(jobs).assign(used=jobs["runtime"] / jobs["requested"])
+
+
+def test_features_that_leak_or_cannot_be_checked_are_refused(site):
+    jobs = site[:200]
+    table = share_used(jobs)
+    for features, message in [
+        (share_used, "^used: for job .* after its submission$"),
+        (table, "cannot be checked for leaks; give the function .* or check=False"),
+        (table.to_numpy(), "cannot be checked"),
+        (lambda jobs: table, "be computed from that table"),
+        (lambda some: jobs["runtime"].loc[some.index], "own runtime"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            score(jobs, DummyRegressor(), features=features)
+        with pytest.raises(ValueError, match=message):
+            score({"log": jobs}, DummyRegressor(), features={"log": features})
+        assert score(jobs, DummyRegressor(), features=features, check=False).attrs["jobs"] == 200
+
+
+@pytest.mark.parametrize("features", [dcoral.usual_features, dcoral.paper_features])
+@pytest.mark.parametrize("answer", ["seconds", "numbers", "names"])
+def test_a_frozen_estimator_is_scored_as_it_is(site, features, answer):
+    source, jobs = site[500:], site[:300]
+    classes = dcoral.label(source)
+    y = {
+        "seconds": source["runtime"],
+        "numbers": classes,
+        "names": np.take(dcoral.CLASSES, classes),
+    }
+    kind = DecisionTreeRegressor if answer == "seconds" else DecisionTreeClassifier
+    tree = kind(max_depth=4).fit(features(source), y[answer])
+    column = "predicted_runtime" if answer == "seconds" else "predicted_class"
+    expected = score(jobs, pd.Series(tree.predict(features(jobs)), name=column), built_in=[])
+    for mine in FrozenEstimator(tree), make_pipeline(FrozenEstimator(tree)):
+        pd.testing.assert_frame_equal(score(jobs, mine, built_in=[]), expected)
+
+
+def test_a_network_is_scored_only_on_jobs_that_it_never_saw(site):
+    jobs = site[:200]
+    network = dcoral.HistoryNetwork(steps=1).fit(jobs[:100])
+    with pytest.raises(ValueError, match="mine was trained on these jobs"):
+        score(jobs, network, built_in=[])
+    assert score(jobs, network, rows=jobs.index >= 100, built_in=[]).attrs["jobs"] == 100
+
+
+@pytest.mark.parametrize("built_in", [RULES, ["request rule"]], ids=len)
+def test_no_constant_leads_the_rule_that_it_equals(real_log, built_in):
+    logs = {name: real_log(name)[:3000] for name in ("Mason", "KTH", "Theta")}
+    constants = {
+        "one second": {name: np.ones(3000) for name in logs},
+        "the request": {name: jobs["requested"] for name, jobs in logs.items()},
+        "huge": {name: np.full(3000, 1e9) for name in logs},
+    }
+    found = dcoral.score(logs, constants, built_in=built_in)
+    leads = found.filter(regex="_lead$").drop(columns="pinball_lead").swaplevel()
+    assert leads.shape[1] == 7 and "mean" in leads.loc["huge"].index
+    # The request rule's class is that of one second, and its seconds are those of the other two.
+    assert (leads.loc["one second"].filter(regex="^accuracy|^macro_f1") <= 0).all(axis=None)
+    assert (leads.loc[["the request", "huge"]] <= 0).all(axis=None)
+    on_mason = found.loc["Mason", "one second"]
+    assert on_mason[["accuracy_rival", "accuracy_lead"]].tolist() == ["request rule", 0]
+
+
+def test_the_command_says_that_two_days_give_no_interval(tmp_path, capsys):
+    jobs = plain.table(submit=[0, 9, 86_400], requested=[1000] * 3, runtime=[50, 400, 900])
+    jobs.to_csv(tmp_path / "log")
+    assert main(["score", str(tmp_path / "log")]) == 0
+    printed = capsys.readouterr().out
+    assert printed.count("(no interval: the jobs span under three days)") == 4
+    assert "nan" not in printed.lower()
 
 
 def test_a_lead_compares_like_with_like(site):
@@ -405,7 +490,8 @@ def test_quantiles_against_scikit_learn(site):
 def test_one_quantile_has_a_loss_and_nothing_else():
     jobs = plain.table(submit=[0, 1], requested=[1000] * 2, runtime=[100, 600])
     found = score(jobs, pd.DataFrame({"q90": [200, 400]}), built_in=[]).loc["mine"]
-    assert found.drop("own_class").dropna().to_dict() == {"pinball": pytest.approx((10 + 180) / 2)}
+    expected = {"pinball": pytest.approx((10 + 180) / 2), "jobs": 2, "left_out": 0}
+    assert found.drop("own_class").dropna().to_dict() == expected
 
 
 def test_the_vote_rules_quantiles_by_hand():

@@ -6,6 +6,7 @@ import plain
 import pytest
 from scipy import stats
 from sklearn.dummy import DummyRegressor
+from typeset import typeset
 
 import dcoral
 from dcoral.logs.sources import synthetic
@@ -57,8 +58,8 @@ def test_the_means_interval_takes_the_logs_as_independent_and_the_methods_as_pai
 def test_rows_and_features_go_by_log_and_progress_is_shown(logs, capsys):
     rows = {name: jobs["procs"] > 1 for name, jobs in logs.items()}
     features = {name: jobs[["requested"]] for name, jobs in logs.items()}
-    options = {"rows": rows, "features": features, "built_in": [], "return_predictions": True}
-    scores, predicted = dcoral.score(logs, {"mine": DummyRegressor()}, **options)
+    options = {"rows": rows, "features": features, "check": False, "return_predictions": True}
+    scores, predicted = dcoral.score(logs, {"mine": DummyRegressor()}, built_in=[], **options)
     for name, jobs in logs.items():
         assert scores.attrs[name]["jobs"] == rows[name].sum()
         assert predicted[name].index.equals(jobs.index)
@@ -94,6 +95,34 @@ def test_the_files_for_a_paper(scores, tmp_path):
     for panel, lead in zip(figure.axes, leads, strict=True):
         drawn = panel.containers[-1].lines[0].get_xdata().tolist()
         assert drawn == pytest.approx(list(100 * lead), nan_ok=True)
+
+
+def test_the_files_count_the_jobs_that_were_left_out(logs, halves, tmp_path):
+    mine = halves | {"B": halves["B"].where(logs["B"].index < 450)}
+    dcoral.write_scores(dcoral.score(logs, {"mine": mine}, built_in=RULES), tmp_path / "t")
+    counts = pd.read_csv(tmp_path / "t.csv").query("method == 'mine'")[["jobs", "left_out"]]
+    assert counts.to_numpy().tolist() == [[900, 0], [450, 150], [1350, 150]]
+    tabular = (tmp_path / "t.tex").read_text()
+    assert r"& jobs & left out \\" in tabular and tabular.count(r"& 1,350 & 150 \\") == 3
+
+
+def test_any_name_stays_text_and_two_days_get_no_interval(tmp_path):
+    jobs = plain.table(submit=[0, 9, 86_400], requested=[1000] * 3, runtime=[50, 400, 900])
+    names = ["=1+1", r"$\frac{a$", "[a] <b> |c|", "*\x1b[2J"]
+    logs = dict.fromkeys(names, jobs)
+    mine = dict.fromkeys(names, dict.fromkeys(logs, [100, 400, 900]))
+    figure = dcoral.write_scores(dcoral.score(logs, mine, built_in=RULES), tmp_path / "t")
+
+    written = pd.read_csv(tmp_path / "t.csv", keep_default_na=False)
+    assert written["method"][2:6].tolist() == ["'=1+1", *names[1:3], r"*\x1b[2J"]
+    assert (written["mae_ci_low"] == "").all()
+    tabular = (tmp_path / "t.tex").read_text()
+    assert "nan" not in tabular and "$17_{}^{}$" in tabular and "no interval" in tabular
+    typeset(tabular, tmp_path)
+
+    dots, _, (bars,) = figure.axes[-1].containers[0]
+    assert np.isfinite(dots.get_xdata().astype(float)).all()
+    assert not any(len(bar) for bar in bars.get_segments())
 
 
 @pytest.mark.parametrize(
