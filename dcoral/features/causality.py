@@ -14,6 +14,8 @@ from dcoral.logs.parsing.headers import plain
 from dcoral.logs.table import COLUMNS, OPTIONAL_COLUMNS, aligned, check_history, finished
 
 LATER = "depends on what happened after its submission"
+# The job table's columns that tell of a job's run, beside its times.
+OUTCOMES = ["allocated", "status", "used_procs", "used_cpu", "used_memory"]
 # The further columns that Slurm and PBS record at submission, without case or punctuation.
 AT_SUBMISSION = (
     "workdir|workingdirectory|submitline|jobname|timelimit(raw)?|constraints|licenses|container|"
@@ -70,6 +72,7 @@ def check_causal(
     check_count("trials", trials)
     check_count("most", most)
     unknown = _unknown_columns(jobs, known)
+    fates = {name: each.drop_duplicates() for name, each in jobs.filter(OUTCOMES + unknown).items()}
     jobs = jobs.iloc[:most]
     check_history(jobs)
     if not jobs["submit"].is_monotonic_increasing:
@@ -79,31 +82,29 @@ def check_causal(
     rng = np.random.default_rng(0)
     positions = np.sort(rng.choice(len(jobs), min(trials, len(jobs)), replace=False))
     for position in positions:
-        other = feature_table(features, _another_future(jobs, position, unknown, rng))
+        other = feature_table(features, _another_future(jobs, position, fates, rng))
         # A column that one side lacks counts as 0 there, as one of `get_dummies` would be.
         before, after = actual.iloc[position].align(other.iloc[position], fill_value=0)
         if leaks := [str(name) for name in before.index if not _same(before[name], after[name])]:
             message = f"{', '.join(leaks)}: for job {jobs['job_id'].iloc[position]!r}, this {LATER}"
             if unknown:
                 message += (
-                    f". If any of the columns {list(unknown)} is known at submission, "
+                    f". If any of the columns {unknown} is known at submission, "
                     "list it in check_causal(..., known=[...]), and then score with check=False"
                 )
             raise ValueError(message)
     return f"No leak found in {actual.shape[1]} features, at {len(positions)} jobs."
 
 
-def _unknown_columns(jobs: pd.DataFrame, known: Sequence[str]) -> dict[str, pd.Series]:
-    """The distinct values of each further column that is unknown until its job ends."""
+def _unknown_columns(jobs: pd.DataFrame, known: Sequence[str]) -> list[str]:
+    """The kept or added columns that are unknown until their job ends."""
     further = jobs.columns.difference([*COLUMNS, *OPTIONAL_COLUMNS])
     known = [known] if isinstance(known, str) else known
     for name in known:
         check_choice("a kept column in `known`", name, further)
-    return {
-        name: jobs[name].drop_duplicates()
-        for name in further.difference(known)
-        if not re.fullmatch(AT_SUBMISSION, plain(name))
-    }
+    return [
+        name for name in further.difference(known) if not re.fullmatch(AT_SUBMISSION, plain(name))
+    ]
 
 
 def _check_no_copy(features: pd.DataFrame, jobs: pd.DataFrame) -> None:
@@ -118,9 +119,12 @@ def _check_no_copy(features: pd.DataFrame, jobs: pd.DataFrame) -> None:
 
 
 def _another_future(
-    jobs: pd.DataFrame, position: int, unknown: dict[str, pd.Series], rng: np.random.Generator
+    jobs: pd.DataFrame, position: int, fates: dict[str, pd.Series], rng: np.random.Generator
 ) -> pd.DataFrame:
-    """The log as it might have gone on from this job's submission, with nothing more submitted."""
+    """The log as it might have gone on from this job's submission, with nothing more submitted.
+
+    `fates` has the values that each column of outcomes can take.
+    """
     now = jobs["submit"].iloc[position]
     jobs = jobs[jobs["submit"] <= now].copy()
     unstarted = ~(jobs["start"] <= now) | (np.arange(len(jobs)) == position)
@@ -132,17 +136,12 @@ def _another_future(
     jobs["start"] = jobs["start"].mask(unstarted, now + delays())
     jobs["end"] = jobs["end"].mask(unended, np.maximum(jobs["start"], now) + delays())
     jobs["runtime"] = jobs["runtime"].mask(unended, jobs["end"] - jobs["start"])
-    if "status" in jobs:
-        fates = rng.choice(["completed", "failed", "cancelled", "timeout"], len(jobs))
-        jobs["status"] = jobs["status"].astype("str").mask(unended, fates)
     if "eligible" in jobs:
         released = np.minimum(now + delays(), jobs["start"])
         jobs["eligible"] = jobs["eligible"].where(jobs["eligible"] <= now, released)
-    for name in jobs.filter(["allocated", "used_procs", "used_cpu", "used_memory"]):
-        jobs[name] = jobs[name].mask(unstarted if name == "allocated" else unended, delays())
-    for name, values in unknown.items():
+    for name, values in fates.items():
         drawn = values.sample(len(jobs), replace=True, random_state=rng)
-        jobs[name] = jobs[name].mask(unended, drawn.set_axis(jobs.index))
+        jobs[name] = jobs[name].mask(unstarted if name == "allocated" else unended, drawn.array)
     return jobs
 
 

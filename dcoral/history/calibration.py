@@ -8,14 +8,9 @@ from dcoral.common.units import HOUR
 from dcoral.features.timeline import Events
 from dcoral.history.layers import LEVELS
 from dcoral.history.network import QUANTILES
-from dcoral.logs.table import aligned, capped_runtime, finished
+from dcoral.logs.table import capped_runtime, finished
 
 RATE = 0.002  # how far one finished job moves the quantile level
-
-
-def check_coverage(coverage: float) -> None:
-    if not (isinstance(coverage, float) and 0 < coverage < 1):
-        raise ValueError(f"coverage is {coverage!r}; it must lie between 0 and 1, as 0.9 does")
 
 
 def soft_walltime(jobs: pd.DataFrame, forecast: pd.DataFrame, coverage: float = 0.9) -> np.ndarray:
@@ -25,9 +20,8 @@ def soft_walltime(jobs: pd.DataFrame, forecast: pd.DataFrame, coverage: float = 
     at the current level. When it ends, a miss raises the level and a hit lowers it, in the
     proportion that makes the long-run share of misses 1 - coverage, however the workload drifts.
     """
-    check_coverage(coverage)
     ends = Events(jobs, "end")
-    quantiles = aligned(forecast, jobs, "forecast")[QUANTILES].to_numpy(np.float32)
+    quantiles = forecast[QUANTILES].to_numpy(np.float32)
     levels = np.array([0, *LEVELS, 1])
     requested = jobs["requested"].to_numpy(float)
     used = capped_runtime(jobs)
@@ -56,10 +50,7 @@ def _track(
             n_ended += 1
         runtimes[1:-1] = quantiles[i]
         runtimes[-1] = requested[i]
-        # Between two levels, interpolate on a log scale.
-        k = min(max(int(np.searchsorted(levels, level)), 1), len(levels) - 1)
-        part = min(max((level - levels[k - 1]) / (levels[k] - levels[k - 1]), 0.0), 1.0)
-        between = runtimes[k - 1] * (runtimes[k] / runtimes[k - 1]) ** part
+        between = np.exp(np.interp(level, levels, np.log(runtimes)))
         soft[i] = min(np.ceil(between - 1e-6), requested[i])
     return soft
 
@@ -70,7 +61,7 @@ def score_soft_walltime(jobs: pd.DataFrame, soft: np.ndarray) -> dict[str, float
     `freed_hours` and `freed_share` leave out the time that a job ran past its estimate.
     """
     done = finished(jobs)
-    soft = np.asarray(aligned(soft, jobs, "soft"))[done]
+    soft = np.asarray(soft)[done]
     requested, procs = (jobs[name].to_numpy(float)[done] for name in ("requested", "procs"))
     used = capped_runtime(jobs)[done]
     freed = (requested - np.maximum(soft, used)) @ procs

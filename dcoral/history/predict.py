@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from dcoral.common.export import write_csv
-from dcoral.history.calibration import check_coverage, soft_walltime
+from dcoral.history.calibration import soft_walltime
 from dcoral.history.network import CHANCES, HistoryNetwork
 from dcoral.labels import EDGES, edges_as_text
 
@@ -48,7 +48,8 @@ def predict(
     network's quantile at the current level. Each job that ends moves that level by
     0.002 x (1 if it was missed, less the allowed share of misses).
     """
-    check_coverage(coverage)
+    if not (isinstance(coverage, float) and 0 < coverage < 1):
+        raise ValueError(f"coverage is {coverage!r}; it must lie between 0 and 1, as 0.9 does")
     model = model or HistoryNetwork.pretrained(unseen=jobs)
     make_forecast = model.forecast_online if online else model.forecast
     forecast = make_forecast(jobs, edges=edges)

@@ -100,6 +100,13 @@ def test_a_leak_is_found_when_its_columns_change_their_names(site, leak):
         dcoral.check_causal(leak, site[:300], trials=5)
 
 
+@pytest.mark.parametrize("column", ["start", "eligible", "allocated", "status", "used_cpu"])
+def test_every_column_of_a_jobs_run_is_a_leak(site, column):
+    jobs = site[:300].assign(eligible=site["start"], allocated=site["procs"], used_cpu=site["end"])
+    with pytest.raises(ValueError, match=f"^{column}: for job"):
+        dcoral.check_causal(lambda jobs: jobs[["requested", column]], jobs)
+
+
 @pytest.fixture(scope="module")
 def kept(site, tmp_path_factory):
     path = tmp_path_factory.mktemp("kept") / "jobs.csv"
