@@ -16,7 +16,7 @@ COMPARED = ["accuracy", "mae", "min_max_accuracy", "pinball"]
 ABOUT_LEADS = """
 Leads, with their 95% intervals; positive is better. Accuracy is compared on own classes
 if both methods gave them, and otherwise on the classes that their seconds imply."""
-NO_INTERVAL = "no interval: the jobs span under three days"
+NO_INTERVAL = "no interval: too few days of jobs"
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -15,7 +15,7 @@ from dcoral.scoring.plots import score_leads
 
 USUAL = ("accuracy", "accuracy_from_seconds", "min_max_accuracy", "mae", "pinball", "coverage")
 ABOUT = """Below and above a value are the ends of its 95% interval.
-With jobs on under three days there is no interval. A job is left out if a method lacks it."""
+Too few days of jobs give no interval. A job is left out if a method lacks it."""
 
 
 def write_scores(scores: pd.DataFrame, path: str | Path, metrics: Sequence[str] = USUAL) -> Figure:

@@ -84,7 +84,7 @@ def score_leads(scores: pd.DataFrame, title: str = "") -> Figure:
     }
     rivals = scores.filter(regex="accuracy.*_rival").stack().dropna().unique()
     rival = rivals[0] if len(rivals) == 1 else "the best rival"
-    label = f"lead over {rival}, in points (95% intervals, given three days or more)"
+    label = f"lead over {rival}, in points (95% intervals; no bar if too few days)"
     return gain_intervals(tables, "method", "log", label)
 
 

@@ -1,11 +1,12 @@
 """A scikit-learn estimator as a predictor of a whole log, refitted as its jobs finish."""
 
 from dataclasses import dataclass
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone, is_classifier
+from sklearn.base import BaseEstimator, clone, is_classifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 from tqdm import tqdm
@@ -13,7 +14,7 @@ from tqdm import tqdm
 from dcoral.features.paper import paper_features
 from dcoral.features.rules import last_job_runtime
 from dcoral.features.timeline import Events
-from dcoral.history.online import schedule
+from dcoral.history.online import Update, schedule
 from dcoral.labels import error_class, label
 from dcoral.scoring.measures import CLASS, SECONDS
 
@@ -69,19 +70,40 @@ class Rolling:
         if column == CLASS:
             predicted = error_class(self.jobs["requested"], predicted, self.edges)
             y, answer = label(self.jobs, self.edges), _fit_and_classify
-        updates = list(schedule(Events(self.jobs, "end"), self._step))
-        for known, _, rows in tqdm(updates, name, leave=False, delay=1, mininterval=1):
+        updates = tqdm(self._updates(), name, leave=False, delay=1, mininterval=1)
+        for number, (known, _, rows) in enumerate(updates):
             if known.size and rows.size:
                 past = known[-self.window :]
-                predicted[rows] = answer(estimator, X.iloc[past], y[past], X.iloc[rows])
+                refit = _reseeded(estimator, number)
+                predicted[rows] = answer(refit, X.iloc[past], y[past], X.iloc[rows])
         return {column: predicted}
 
-    def _step(self, n_known: int) -> int:
-        return min(max(n_known // 4, FIRST_FIT), self.refit_every) if n_known else FIRST_FIT
+    def fit_numbers(self) -> pd.Series:
+        """For each job, which fit predicts it."""
+        sizes = [len(update.rows) for update in self._updates()]
+        return pd.Series(np.arange(len(sizes)).repeat(sizes))
+
+    def _updates(self) -> list[Update]:
+        def step(n_known: int) -> int:
+            return min(max(n_known // 4, FIRST_FIT), self.refit_every) if n_known else FIRST_FIT
+
+        return list(schedule(Events(self.jobs, "end"), step))
+
+
+def seeds(predictor: Any) -> dict[str, Any]:
+    """The `random_state` of a scikit-learn estimator and of its parts. Others have none."""
+    settings = predictor.get_params() if isinstance(predictor, BaseEstimator) else {}
+    return {name: seed for name, seed in settings.items() if name.endswith("random_state")}
+
+
+def _reseeded(estimator: Any, number: int) -> Any:
+    """A copy with seeds of its own. One seed's luck in every fit would escape any interval."""
+    fixed = {name: seed for name, seed in seeds(estimator).items() if isinstance(seed, Integral)}
+    return clone(estimator).set_params(**{name: seed + number for name, seed in fixed.items()})
 
 
 def _fit_and_predict(estimator: Any, X: pd.DataFrame, y: Any, later: pd.DataFrame) -> np.ndarray:
-    return np.ravel(clone(estimator).fit(X, y).predict(later))
+    return np.ravel(estimator.fit(X, y).predict(later))
 
 
 def _fit_and_classify(estimator: Any, X: pd.DataFrame, y: Any, later: pd.DataFrame) -> np.ndarray:

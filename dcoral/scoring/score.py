@@ -20,7 +20,7 @@ from dcoral.scoring import given, rivals
 from dcoral.scoring.estimates import MEAN, Estimate, Estimates, with_mean
 from dcoral.scoring.leads import score_table
 from dcoral.scoring.measures import CLASS, SECONDS, per_job, quantile_levels
-from dcoral.scoring.rolling import Rolling
+from dcoral.scoring.rolling import Rolling, seeds
 from dcoral.scoring.several_logs import Logs, over_logs
 
 ON_OWN_FEATURES = f"{rivals.XGB}, your features"
@@ -120,9 +120,11 @@ def score(
     otherwise the classes that their seconds imply. So a classifier has no lead over a regressor.
     The request rule's class is a rival in both ways, since it is what "one second" implies.
 
-    Intervals resample weeks, or days in a log under eight weeks; with jobs on under three days
-    there is none, and its ends are missing. The mean's interval holds for these logs, and says
-    nothing of other sites.
+    Intervals resample blocks of time: weeks, or days in a log under eight weeks. With under three
+    blocks there is no interval, and its ends are missing. If one of your estimators has a
+    `random_state`, they cover the luck of its training too: each refit takes the next seed, and
+    the blocks that begin under one refit count as one. The mean's interval holds for these logs,
+    and says nothing of other sites.
 
     ===============  ====================================  ========================================
     built-in method  own class                             seconds
@@ -217,6 +219,9 @@ def _score_log(
         name: pd.DataFrame(methods[name](rolling), jobs.index) for name in built_in
     } | theirs
     blocks = time_blocks(local_time(jobs[scored]))
+    if any(map(seeds, predictors.values())):
+        # The jobs of one fit share its luck, so the blocks that begin under one fit are joined.
+        blocks = rolling.fit_numbers()[scored].groupby(blocks).transform("first").to_numpy()
     estimates = {
         (name, metric): Estimate(values.mean(), mean_draws(values, blocks))
         for name, table in predicted.items()

@@ -114,6 +114,32 @@ def test_an_estimator_learns_only_from_a_window_of_finished_jobs(site):
     ).tolist()
 
 
+class Lucky(RegressorMixin, BaseEstimator):
+    """A model whose error is all its seed's luck."""
+
+    def __init__(self, random_state):
+        self.random_state = random_state
+
+    def fit(self, X, y):
+        self.guess_ = np.random.default_rng(self.random_state).uniform(100, 900)
+        return self
+
+    def predict(self, X):
+        return np.full(len(X), self.guess_)
+
+
+def test_a_lucky_seed_is_seldom_taken_for_a_lead():
+    """Each fit predicts five days. With one seed and those as five blocks, nearly all would be."""
+    jobs = plain.table(submit=4320 * np.arange(1000), requested=[1000] * 1000, runtime=[100] * 1000)
+    options = {"features": jobs[["procs"]], "check": False, "refit_every": 100, "built_in": []}
+    called = 0
+    for seed in range(0, 4000, 100):
+        pair = {"a": Lucky(seed), "b": Lucky(seed + 50)}
+        found = dcoral.score(jobs, pair, baseline="b", **options).loc["a"]
+        called += not found["mae_low"] <= 0 <= found["mae_high"]
+    assert called <= 4
+
+
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 def test_regressors_and_classifiers_beat_a_dummy(site):
     tree = DecisionTreeRegressor(criterion="absolute_error", min_samples_leaf=10, random_state=0)
@@ -404,7 +430,7 @@ def test_the_command_says_that_two_days_give_no_interval(tmp_path, capsys):
     jobs.to_csv(tmp_path / "log")
     assert main(["score", str(tmp_path / "log")]) == 0
     printed = capsys.readouterr().out
-    assert printed.count("(no interval: the jobs span under three days)") == 4
+    assert printed.count("(no interval: too few days of jobs)") == 4
     assert "nan" not in printed.lower()
 
 
