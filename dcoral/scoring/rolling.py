@@ -1,19 +1,21 @@
 """A scikit-learn estimator as a predictor of a whole log, refitted as its jobs finish."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone, is_classifier
+from sklearn.base import BaseEstimator, clone, is_classifier
+from sklearn.frozen import FrozenEstimator
+from sklearn.pipeline import Pipeline
 from tqdm import tqdm
 
 from dcoral.features.paper import paper_features
 from dcoral.features.rules import last_job_runtime
 from dcoral.features.timeline import Events
+from dcoral.history.online import Update, schedule
 from dcoral.labels import error_class, label
-from dcoral.logs.table import finished
 from dcoral.scoring.measures import CLASS, SECONDS
 
 FIRST_FIT = 100  # finished jobs; until then the last-job rule answers
@@ -53,41 +55,60 @@ class Rolling:
     window: int
     refit_every: int
 
-    def folds(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """For each fit, the positions of the jobs that it learns from, and of those it predicts.
-
-        The former had all ended before the first of the latter was submitted.
-        """
-        ends = Events(self.jobs, "end")
-        n_finished = int(finished(self.jobs).sum())
-        known = FIRST_FIT
-        while known <= n_finished:
-            upcoming = known + min(max(known // 4, FIRST_FIT), self.refit_every)
-            start = ends.first_seen[known - 1]
-            stop = ends.first_seen[upcoming - 1] if upcoming <= n_finished else len(self.jobs)
-            if start < stop:
-                yield ends.order[max(known - self.window, 0) : known], np.arange(start, stop)
-            known = upcoming
-
     def predict(self, name: str, estimator: Any, X: pd.DataFrame, runtime: Any) -> dict:
         """A classifier's `predicted_class`, or a regressor's `predicted_runtime`, for every job.
 
-        A regressor learns `runtime`, and a classifier the jobs' classes.
+        A regressor learns `runtime`, and a classifier the jobs' classes. A frozen one does neither.
         """
+        column = CLASS if is_classifier(estimator) else SECONDS
+        last_step = estimator[-1] if isinstance(estimator, Pipeline) else estimator
+        if isinstance(last_step, FrozenEstimator):
+            its_features = X.filter(getattr(estimator, "feature_names_in_", X.columns))
+            return {column: np.ravel(estimator.predict(its_features))}
         predicted = last_job_runtime(self.jobs)
-        folds = tqdm(list(self.folds()), name, leave=False, delay=1, mininterval=1)
-        if not is_classifier(estimator):
-            for past, rows in folds:
-                fitted = clone(estimator).fit(X.iloc[past], runtime[past])
-                predicted[rows] = np.ravel(fitted.predict(X.iloc[rows]))
-            return {SECONDS: predicted}
-        classes = label(self.jobs, self.edges)
-        predicted = error_class(self.jobs["requested"], predicted, self.edges)
-        for past, rows in folds:
-            # XGBoost refuses gaps among the classes, and many classifiers a single class.
-            seen, codes = np.unique(classes[past], return_inverse=True)
-            answers = 0
-            if len(seen) > 1:
-                answers = clone(estimator).fit(X.iloc[past], codes).predict(X.iloc[rows])
-            predicted[rows] = seen[np.ravel(answers).astype(int)]
-        return {CLASS: predicted}
+        y, answer = runtime, _fit_and_predict
+        if column == CLASS:
+            predicted = error_class(self.jobs["requested"], predicted, self.edges)
+            y, answer = label(self.jobs, self.edges), _fit_and_classify
+        updates = tqdm(self._updates(), name, leave=False, delay=1, mininterval=1)
+        for number, (known, _, rows) in enumerate(updates):
+            if known.size and rows.size:
+                past = known[-self.window :]
+                refit = _reseeded(estimator, number)
+                predicted[rows] = answer(refit, X.iloc[past], y[past], X.iloc[rows])
+        return {column: predicted}
+
+    def fit_numbers(self) -> pd.Series:
+        """For each job, which fit predicts it."""
+        sizes = [len(update.rows) for update in self._updates()]
+        return pd.Series(np.arange(len(sizes)).repeat(sizes))
+
+    def _updates(self) -> list[Update]:
+        def step(n_known: int) -> int:
+            return min(max(n_known // 4, FIRST_FIT), self.refit_every) if n_known else FIRST_FIT
+
+        return list(schedule(Events(self.jobs, "end"), step))
+
+
+def seeds(predictor: Any) -> dict[str, Any]:
+    """The `random_state` of a scikit-learn estimator and of its parts. Others have none."""
+    settings = predictor.get_params() if isinstance(predictor, BaseEstimator) else {}
+    return {name: seed for name, seed in settings.items() if name.endswith("random_state")}
+
+
+def _reseeded(estimator: Any, number: int) -> Any:
+    """A copy with seeds of its own. One seed's luck in every fit would escape any interval."""
+    fixed = {name: seed for name, seed in seeds(estimator).items() if isinstance(seed, Integral)}
+    return clone(estimator).set_params(**{name: seed + number for name, seed in fixed.items()})
+
+
+def _fit_and_predict(estimator: Any, X: pd.DataFrame, y: Any, later: pd.DataFrame) -> np.ndarray:
+    return np.ravel(estimator.fit(X, y).predict(later))
+
+
+def _fit_and_classify(estimator: Any, X: pd.DataFrame, y: Any, later: pd.DataFrame) -> np.ndarray:
+    """XGBoost refuses gaps among the classes, and many classifiers a single class."""
+    seen, codes = np.unique(y, return_inverse=True)
+    if len(seen) == 1:
+        return seen
+    return seen[_fit_and_predict(estimator, X, codes, later).astype(int)]
