@@ -28,7 +28,7 @@ from dcoral.logs import LogWarning
 from dcoral.logs.sources.known import site_of
 from dcoral.logs.table import finished, job_hashes
 from dcoral.losses import coral_loss
-from dcoral.models.training import choose_device, seeded, warm_then_decay
+from dcoral.models.training import check_finite, choose_device, seeded, warm_then_decay
 
 SHIPPED = PACKAGE / "history" / "pretrained.safetensors"
 HELD_OUT = PROJECT / "data" / "networks"
@@ -443,6 +443,7 @@ class HistoryNetwork:
         return torch.optim.AdamW(self.network_.parameters(), rate, weight_decay=decay, fused=True)
 
     def _step(self, optimiser: torch.optim.Optimizer, loss: Tensor) -> None:
+        check_finite(loss, "the loss")
         optimiser.zero_grad()
         loss.backward()
         torch.nn.utils.clip_grad_norm_(self.network_.parameters(), 1.0, foreach=True)

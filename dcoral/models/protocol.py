@@ -7,7 +7,7 @@ job tables in place of features, as `HistoryNetwork` does, and has ``trained_on_
 
 import copy
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -58,30 +58,41 @@ def fresh_copy(model: Any) -> Any:
 
 
 def prepared(model: Any, seed: int, edges: Sequence[float]) -> Any:
-    """A fresh copy, with this seed in every part, and these edges in the parts that know classes.
+    """A fresh copy, with this seed in every part, and these edges.
 
     A backbone or loss takes the place of its name, which another process could not look up.
     """
     if is_trained(model):
-        return copy.copy(model).set_params(edges=edges)
-    parameters = model.get_params()
+        return with_edges(copy.copy(model), edges)
     settings: dict[str, Any] = {}
-    for name, value in parameters.items():
-        path, _, setting = name.rpartition("__")
-        owner = parameters.get(path, model)
+    for name, owner, setting, value in _settings(model):
         if setting == "random_state":
             settings[name] = seed
-        elif setting == "edges" and type(owner).__module__.startswith("dcoral."):
-            settings[name] = edges
         elif isinstance(value, str) and setting in getattr(owner, "NAMED_PARTS", {}):
             settings[name] = owner.NAMED_PARTS[setting].get(value, value)
-    return fresh_copy(model).set_params(**settings)
+    return with_edges(fresh_copy(model).set_params(**settings), edges)
+
+
+def with_edges(model: Any, edges: Any) -> Any:
+    """Tell those of our models that know the classes, and are part of this one, their edges."""
+    for _, owner, setting, _ in _settings(model):
+        if setting == "edges" and type(owner).__module__.startswith("dcoral."):
+            owner.set_params(edges=edges)
+    return model
+
+
+def _settings(model: Any) -> Iterator[tuple[str, Any, str, Any]]:
+    """For each setting of a model and its parts: its full name, its owner, its name and value."""
+    parameters = model.get_params()
+    for name, value in parameters.items():
+        path, _, setting = name.rpartition("__")
+        yield name, parameters.get(path, model), setting, value
 
 
 def unadapted(model: Any) -> Any:
     """The same model with its adaptation taken out, or None if it cannot be told from the rest."""
     plain = fresh_copy(model)
-    losses = [name for name in plain.get_params() if name.rpartition("__")[2] == "alignment"]
+    losses = [name for name, _, setting, _ in _settings(plain) if setting == "alignment"]
     plain.set_params(**dict.fromkeys(losses))
     if isinstance(plain, Pipeline):
         *before, last = (getattr(step, "base_estimator", step) for step in _steps(plain))

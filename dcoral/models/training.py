@@ -59,6 +59,6 @@ def check_finite(values: torch.Tensor, what: str) -> None:
     """A network of NaNs would go on, and answer with the first class."""
     if not values.isfinite().all():
         raise ValueError(
-            f"{what} is not finite; check the alignment loss and the features' scale, "
+            f"{what} is not finite; check any alignment loss and the features' scale, "
             "or lower the learning rate"
         )

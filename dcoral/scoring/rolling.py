@@ -16,6 +16,7 @@ from dcoral.features.rules import last_job_runtime
 from dcoral.features.timeline import Events
 from dcoral.history.online import Update, schedule
 from dcoral.labels import error_class, label
+from dcoral.models import protocol
 from dcoral.scoring.measures import CLASS, SECONDS
 
 FIRST_FIT = 100  # finished jobs; until then the last-job rule answers
@@ -66,16 +67,20 @@ class Rolling:
             its_features = X.filter(getattr(estimator, "feature_names_in_", X.columns))
             return {column: np.ravel(estimator.predict(its_features))}
         predicted = last_job_runtime(self.jobs)
-        y, answer = runtime, _fit_and_predict
+        y = runtime
         if column == CLASS:
             predicted = error_class(self.jobs["requested"], predicted, self.edges)
-            y, answer = label(self.jobs, self.edges), _fit_and_classify
+            y = label(self.jobs, self.edges)
         updates = tqdm(self._updates(), name, leave=False, delay=1, mininterval=1)
         for number, (known, _, rows) in enumerate(updates):
             if known.size and rows.size:
                 past = known[-self.window :]
-                refit = _reseeded(estimator, number)
-                predicted[rows] = answer(refit, X.iloc[past], y[past], X.iloc[rows])
+                if column == CLASS and np.ptp(y[past]) == 0:  # which many classifiers refuse
+                    predicted[rows] = y[past[0]]
+                    continue
+                refit = protocol.with_edges(_reseeded(estimator, number), self.edges)
+                predict = protocol.fit(refit, X.iloc[past], y[past])
+                predicted[rows] = np.ravel(predict(X.iloc[rows]))
         return {column: predicted}
 
     def fit_numbers(self) -> pd.Series:
@@ -100,15 +105,3 @@ def _reseeded(estimator: Any, number: int) -> Any:
     """A copy with seeds of its own. One seed's luck in every fit would escape any interval."""
     fixed = {name: seed for name, seed in seeds(estimator).items() if isinstance(seed, Integral)}
     return clone(estimator).set_params(**{name: seed + number for name, seed in fixed.items()})
-
-
-def _fit_and_predict(estimator: Any, X: pd.DataFrame, y: Any, later: pd.DataFrame) -> np.ndarray:
-    return np.ravel(estimator.fit(X, y).predict(later))
-
-
-def _fit_and_classify(estimator: Any, X: pd.DataFrame, y: Any, later: pd.DataFrame) -> np.ndarray:
-    """XGBoost refuses gaps among the classes, and many classifiers a single class."""
-    seen, codes = np.unique(y, return_inverse=True)
-    if len(seen) == 1:
-        return seen
-    return seen[_fit_and_predict(estimator, X, codes, later).astype(int)]

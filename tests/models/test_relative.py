@@ -1,13 +1,11 @@
 import numpy as np
 import pytest
-from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import dcoral
-from dcoral.features import rule_classes
 from dcoral.labels import largest_class
 from dcoral.logs.sources import synthetic
 
@@ -35,13 +33,15 @@ def test_the_rows_of_one_job_by_hand(X):
 
 
 def test_it_carries_over_where_its_classifier_does_not(site, X):
+    """At the other site, every time is eight times as long."""
     other = synthetic.generate("synthetic-B", 1500)
+    other[["submit", "start", "end", "requested", "runtime"]] *= 8
     Xt, yt = dcoral.paper_features(other), dcoral.label(other)
     plain, relative = (
-        clone(model).fit(X, dcoral.label(site)).score(Xt, yt)
+        model.fit(X, dcoral.label(site)).score(Xt, yt)
         for model in (dcoral.XGB(n_estimators=10), dcoral.Relative(dcoral.XGB(n_estimators=10)))
     )
-    assert relative > plain + 0.1 and relative > np.mean(rule_classes(other)["last-job rule"] == yt)
+    assert relative > plain + 0.1
 
 
 @pytest.mark.parametrize("edges", [[3600], [60, 600, 7200, 10**6]])

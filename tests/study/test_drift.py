@@ -111,7 +111,7 @@ def test_the_windows_fit_the_log(months, expected):
 
 
 def test_a_domain_gives_the_jobs_between_two_times():
-    jobs = dcoral.read_log(log(1, runtime=10 * 3600.0, per_month=120), timezone="Asia/Tokyo")
+    jobs = dcoral.read_log(log(1, runtime=36_000, requested=40_000), timezone="Asia/Tokyo")
     domain = study.Domain.of("site", jobs)
     # Jobs come every six hours from 07:13 on 15 November, by Tokyo's clock, and take ten.
     assert domain.between("2023-11-15", "2023-11-16").X.index.tolist() == [0, 1, 2]

@@ -69,7 +69,8 @@ def check(runs: pd.DataFrame, experiment: Experiment) -> None:
         stored = summed(pd.concat(map(load_results, runs["study"].unique())))
     else:
         stored = load(QUICK)
-    ours = summed(runs[runs["dataset"].isin(stored["dataset"])])  # Table 2 may be of another log
+    # Table 2 may be of another log, and a reader may check a study of their own.
+    ours = summed(runs.merge(stored[["study", "dataset"]].drop_duplicates()))
     if found := departures(ours, stored):
         raise AssertionError("this run differs from the stored one:\n" + "\n".join(found))
 

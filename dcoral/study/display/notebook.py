@@ -16,7 +16,7 @@ from IPython.display import DisplayHandle, Image, display
 from matplotlib.figure import Figure
 
 from dcoral.common.checks import in_one_line
-from dcoral.common.style import SHARP, save_figure
+from dcoral.common.style import SHARP, png, save_figure
 from dcoral.study.display.parameters import check_names, wait_for_queued_cells
 from dcoral.study.engine.experiment import Experiment
 
@@ -98,7 +98,9 @@ def between_weeks(experiment: Experiment) -> Experiment | None:
     return experiment if months else None
 
 
-def show(figure: Figure, name: str, experiment: Experiment, alt: str = "") -> Image:
+def show(
+    figure: Figure, name: str, experiment: Experiment, alt: str = "", committed: bool = False
+) -> Image:
     """Save a figure as PNG and PDF, under ``figures/`` in the output folder, and return it.
 
     Parameters
@@ -111,13 +113,18 @@ def show(figure: Figure, name: str, experiment: Experiment, alt: str = "") -> Im
         Gives the output folder.
     alt : str
         What the figure shows, for a reader who cannot see it; by default the words of `name`.
+    committed : bool
+        Whether it shows the committed records. It is then not saved among your own logs' figures.
 
     Returns
     -------
     IPython.display.Image
         Shown if it is the last value in a cell.
     """
-    image = save_figure(figure, experiment.out / "figures" / name)
+    if committed and experiment.given:
+        image = png(figure, SHARP)
+    else:
+        image = save_figure(figure, experiment.out / "figures" / name)
     alt = alt or name.lstrip("0123456789_").replace("_", " ")
     return Image(image, width=round(SHARP / 2 * figure.get_figwidth()), alt=alt)
 

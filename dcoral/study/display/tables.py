@@ -127,7 +127,7 @@ def beside_published(runs: pd.DataFrame, number: int = 1) -> pd.DataFrame:
     Returns
     -------
     pandas.DataFrame
-        A row per method. Each pair, and the mean, has the column ``ours``, and before it
+        A row per method. The mean, and then each pair, has the column ``ours``, and before it
         ``paper`` if the paper scored those same logs. Only the mean shows ± over seeds.
     """
     ours = table(runs)
@@ -137,7 +137,7 @@ def beside_published(runs: pd.DataFrame, number: int = 1) -> pd.DataFrame:
     if not (theirs := _published_for(runs, number)).empty:
         paper = table(theirs)
         sides = {"paper": paper if len(paper) == len(ours) else paper.drop(MEAN), "ours": ours}
-    both = pd.concat(sides).swaplevel().loc[ours.index, ours.columns]
+    both = pd.concat(sides).swaplevel().loc[[MEAN, *pairs], ours.columns]
     return both.T.fillna("")
 
 
