@@ -29,6 +29,7 @@ dependencies:
   - ipykernel=7.4.0
   - ipython=9.17.1
   - jupyterlab=4.6.4
+  - nbconvert-core=7.17.2
   - nbformat=5.11.1
   - papermill=2.7.0
   # clusters

@@ -18,7 +18,7 @@ LAYERS = """common logs labels workload features losses models history scoring s
     study plots commands cli __main__""".split()
 SOURCES = {path.relative_to(PACKAGE).as_posix(): path.read_text() for path in PACKAGE.rglob("*.py")}
 ON_CONDA = {"matplotlib": "matplotlib-base", "seaborn": "seaborn-base", "torch": "pytorch-cpu"}
-ON_CONDA |= {"tzdata": "python-tzdata"}
+ON_CONDA |= {"tzdata": "python-tzdata", "nbconvert": "nbconvert-core"}
 
 
 def imports(file, source):

@@ -35,6 +35,8 @@ def publish_notebooks(numbers: Sequence[str] = ()) -> None:
         stored = [*([QUICK] if numbers else []), *Path(renewed).iterdir()]
         runs = pd.concat(map(load, stored)).drop_duplicates(LABELS, keep="last")
     write_text(QUICK, runs.sort_values(LABELS).to_csv(index=False))
+    if any(name.startswith("08") for name in errors):  # the docs link to its page
+        write_text(PROJECT / "docs/site/report.html", (folder / "report.html").read_text("utf-8"))
     for name in errors:
         text = _for_publishing(nbformat.read(folder / "notebooks" / name, 4))
         write_text(PROJECT / "notebooks" / name, text)
