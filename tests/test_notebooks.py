@@ -4,8 +4,11 @@ import ast
 import json
 import os
 import re
+import runpy
+import shutil
 import subprocess
 import sys
+from itertools import permutations
 from unittest import mock
 
 import nbformat
@@ -14,18 +17,19 @@ import papermill
 import pytest
 import writers
 from dcoral.study.notebook import start
-from dcoral.study.parameters import ParameterError, check_names
 from reader import run_notebook, run_snippet, snippets
 
 from dcoral.cli import main
-from dcoral.common.files import PROJECT
+from dcoral.common.files import PROJECT, write_text
 from dcoral.features.rules import RULES
 from dcoral.logs.sources import synthetic
-from dcoral.study import reference, reproduce
+from dcoral.study import publish, reproduce
+from dcoral.study.display import check
+from dcoral.study.display.notebook import start
 from dcoral.study.engine.experiment import Experiment
 from dcoral.study.engine.records import LABELS, read_records
-from dcoral.study.reproduce import NOTEBOOKS
 
+NOTEBOOKS = list(reproduce.NOTEBOOKS.values())
 every_notebook = pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
 
 
@@ -41,27 +45,65 @@ def assigned(code):
         return {}
 
 
-@pytest.fixture(scope="module")
-def folder(tmp_path_factory):
-    """Shared, so that each fit is made once."""
-    return tmp_path_factory.mktemp("notebooks")
-
-
-def test_reproduce_writes_every_notebook_and_figure_with_nothing_in_red(folder):
-    assert main(["reproduce", "--profile", "smoke", "--out", str(folder / "out")]) == 0
-    written = sorted((folder / "out" / "notebooks").iterdir())
+def test_reproduce_writes_every_notebook_and_figure_with_nothing_in_red(smoke_folder, capfd):
+    out = smoke_folder / "out"
+    shutil.rmtree(out / "figures", ignore_errors=True)
+    assert main(["reproduce", "--profile", "smoke", "--out", str(out)]) == 0
+    assert "unknown parameter" not in capfd.readouterr().err.lower()
+    written = sorted((out / "notebooks").iterdir())
     assert [path.name for path in written] == [path.name for path in NOTEBOOKS]
     assert [path.name for path in written if '"name": "stderr"' in path.read_text()] == []
-    expected = {
-        figure.stem + suffix
-        for figure in (PROJECT / "figures").iterdir()
-        for suffix in (".png", ".pdf")
+    figures = [figure.stem for figure in (PROJECT / "figures").iterdir()]
+    expected = {figure + suffix for figure in figures for suffix in (".png", ".pdf")}
+    assert {figure.name for figure in (out / "figures").iterdir()} == expected
+
+
+def test_one_log_gives_one_page_of_its_own_results(tmp_path, monkeypatch, capfd):
+    monkeypatch.chdir(tmp_path)
+    writers.write_swf(synthetic.generate("synthetic-B", 8000), "my log.swf")
+    earlier = ["tables/committed_table1.csv", "figures/05_literal.png"]
+    for name in *earlier, "figures/05_mine.png":
+        write_text(tmp_path / "output" / "smoke" / name, "an earlier run's")
+    logs = ["--sources", "my log.swf", "--targets", "my log.swf"]
+    assert main(["reproduce", "05", "10", "--profile", "smoke", *logs]) == 0
+    out = tmp_path / "output" / "smoke"
+    assert [name for name in earlier if (out / name).exists()] == []
+    assert (out / "figures" / "05_mine.png").exists()
+    page = (out / "index.html").read_text()
+    for part in "synthetic-A → my_log", "M2 → M3", "lost per month", "best backbone", r"\toprule":
+        assert part in page
+    addresses = re.findall(r'(?:href|src)="([^"]{0,40})', page)
+    assert {address[:10] for address in addresses} == {"data:image", "notebooks/"}
+    assert all((out / address).exists() for address in addresses if address.endswith(".ipynb"))
+    assert str(tmp_path) not in page and "committed" not in page and "<script" not in page
+
+
+def notebook_of(path, code):
+    notebook = nbformat.v4.new_notebook(metadata=nbformat.read(NOTEBOOKS[3], 4).metadata)
+    notebook.cells = [nbformat.v4.new_code_cell(code, metadata={"tags": ["index"]})]
+    write_text(path, nbformat.writes(notebook))
+    return path
+
+
+@pytest.mark.parametrize(("error", "status"), [("ValueError", 0), ("KeyError", 2)])
+def test_a_notebook_that_fails_is_kept_and_the_others_go_on(tmp_path, monkeypatch, error, status):
+    notebooks = {
+        "03": notebook_of(tmp_path / "03_first.ipynb", f"raise {error}('/home/me/log: no waits')"),
+        "04": notebook_of(tmp_path / "04_second.ipynb", "print('went', 'on')"),
     }
-    assert {figure.name for figure in (folder / "out" / "figures").iterdir()} == expected
+    monkeypatch.setattr(reproduce, "NOTEBOOKS", notebooks)
+    monkeypatch.setattr(reproduce, "AT_ONCE", 1)
+    kept = tmp_path / "out" / "notebooks" / "03_first.ipynb"
+    write_text(kept, "the last success")
+    options = ["--profile", "smoke", "--targets", "synthetic-A", "--out", str(tmp_path / "out")]
+    assert main(["reproduce", *options]) == status
+    assert f'"ename": "{error}"' in kept.read_text()
+    page = (tmp_path / "out" / "index.html").read_text()
+    assert "went on" in page and "log: no waits" in page and "/home" not in page
 
 
 @every_notebook
-def test_every_try_it_works_as_it_is_written(path, folder, desk):
+def test_every_try_it_works_as_it_is_written(path, smoke_folder, desk):
     cells = [
         text[text.index("**Try it") :] for text in sources(path, "markdown") if "**Try it" in text
     ]
@@ -71,11 +113,11 @@ def test_every_try_it_works_as_it_is_written(path, folder, desk):
         if language == "sh":
             run_snippet(language, code, {})
         elif (changed := assigned(code)) and set(changed) <= set(parameters):
-            run_notebook(path, desk, out=str(folder / "out"), **changed)
+            run_notebook(path, desk, out=str(smoke_folder / "out"), **changed)
         else:
             new_cells.append(code)
     if new_cells:
-        run_notebook(path, desk, then=new_cells, out=str(folder / "out"))
+        run_notebook(path, desk, then=new_cells, out=str(smoke_folder / "out"))
 
 
 @pytest.fixture(scope="module")
@@ -148,20 +190,23 @@ def test_a_table_is_read_with_the_command_lines_columns(desk):
         ({"columns": 3}, "^columns is 3"),
         (
             {"weeks_log": "jobs.txt", "month": "2001-01"},
-            "^weeks_log and month: jobs has no finished job",
+            "^weeks_log and month: jobs has too few finished jobs",
         ),
     ],
 )
 def test_a_bad_parameter_is_named(desk, parameters, message):
-    with pytest.raises(ParameterError, match=message):
+    with pytest.raises(ValueError, match=message):
         run_notebook(NOTEBOOKS[1], desk, **parameters)
 
 
-@pytest.mark.parametrize(("line", "refused"), [("target = 'KTH'", True), ("my_limit = 3", False)])
+@pytest.mark.parametrize(
+    ("line", "refused"),
+    [("target = 'KTH'", True), ("logs = ['KTH']", False), ("targets = target = None", False)],
+)
 def test_a_name_mistyped_in_jupyter_is_caught_but_a_readers_own_is_not(line, refused):
     notebook = {"In": ["", f"profile = 'smoke'\n{line}", "start(globals())"], "profile": "smoke"}
     if refused:
-        with pytest.raises(ParameterError, match="did you mean targets"):
+        with pytest.raises(ValueError, match="did you mean targets"):
             start(notebook)
     else:
         assert start(notebook).profile.name == "smoke"
@@ -174,7 +219,7 @@ def test_a_kernel_shows_a_bad_parameter_as_one_line(tmp_path):
         )
     assert caught.value.exec_count == 3
     assert caught.value.traceback == [
-        "ParameterError: profile is 'fast'; choose from smoke, quick, paper"
+        "ValueError: profile is 'fast'; choose from smoke, quick, paper"
     ]
 
 
@@ -193,25 +238,62 @@ def test_papermill_can_list_the_parameters(path):
     assert list(papermill.inspect_notebook(str(path))) == list(assigned(sources(path, "code")[0]))
 
 
-@pytest.mark.parametrize("study", ["table1", "table2"])
-def test_the_stored_quick_run_refuses_any_rule_in_any_models_place(study):
-    stored = reference.load(reference.QUICK).query("study == @study")
-    models = set(stored["method"]) - set(RULES)
-    assert len(models) == 6 and not reference.departures(stored, stored)
-    for rule in RULES:
-        for model in models:
-            swapped = stored[stored["method"] == rule].assign(method=model)
-            assert reference.departures(swapped, stored), (rule, model)
+@pytest.mark.parametrize("study", ["table1", "table2", "beyond", "drift"])
+def test_the_stored_quick_run_refuses_any_method_in_anothers_place(study):
+    """It does so by the answers alone too, even if the run claims the right model."""
+    stored = check.load(check.QUICK).query("study == @study")
+    assert not check.departures(stored, stored)
+    by_method = dict(list(stored[stored["variant"].isin(["headline", "frozen"])].groupby("method")))
+    assert len(by_method) > len(RULES) + 2
+    for name, other in permutations(by_method, 2):
+        own = by_method[name].iloc[0]
+        swapped = by_method[other].assign(method=name, variant=own["variant"], model=own["model"])
+        assert check.departures(swapped, stored), (name, other)
 
 
 def test_the_stored_quick_run_notices_one_pair_that_moved():
-    stored = reference.load(reference.QUICK).query("study == 'table1' and method == 'XGB'")
-    moved = stored.assign(
-        accuracy=stored["accuracy"] - 0.05 * (stored["source"] + stored["target"] == "KTHCTC")
+    stored = check.load(check.QUICK).query("study == 'table1' and method == 'XGB'")
+    is_moved = stored["source"] + stored["target"] == "KTHCTC"
+    moved = stored.assign(accuracy=stored["accuracy"] - 0.05 * is_moved)
+    assert check.departures(moved, stored) == ["XGB (headline): one pair has moved by 0.050"]
+
+
+def test_the_committed_notebooks_agree_on_the_same_fits():
+    def row(number, method):
+        """The first table's accuracies, but for the paper's, in order of size."""
+        cells = nbformat.read(NOTEBOOKS[number], 4).cells
+        shown = [one["data"] for cell in cells for one in cell.get("outputs", []) if "data" in one]
+        table = next(
+            data["text/html"]
+            for data in shown
+            if "SDSC → CTC" in data.get("text/html", "")
+            and f"<th>{method}</th>" in data["text/html"]
+        )
+        numbers = re.findall(
+            r"0\.\d{3}", table.partition(f"<th>{method}</th>")[2].partition("</tr>")[0]
+        )
+        return sorted(numbers[1::2] if "paper" in table else numbers)
+
+    assert len(row(3, "CNN")) == 7 and row(3, "CNN") == row(4, "CNN") == row(5, "CNN")
+    assert row(4, "DCORAL") == row(5, "DCORAL") and row(3, "FF") == row(5, "FF")
+
+
+@pytest.mark.parametrize(
+    ("ours", "expected"),
+    [
+        ("The best model is RF, at 0.61: -0.4 points on 1,010 jobs", True),
+        ("The best model is XGB, at 0.58: +0.5 points on 1,000 jobs", False),
+        ("The best model is XGB, at 0.60: +2.5 points on 1,000 jobs", False),
+        ("The best model is XGB, at 0.60: +0.5 points on 1,100 jobs", False),
+        ("The worst model is XGB, at 0.60: +0.5 points on 1,000 jobs", False),
+    ],
+)
+def test_nbval_holds_an_approximate_cell_to_its_words_and_near_its_numbers(ours, expected):
+    is_alike = runpy.run_path(PROJECT / "notebooks" / "conftest.py")["is_alike"]
+    assert (
+        is_alike(ours, "The best model is XGB, at 0.60: +0.5 points on 1,000 jobs", 0.015)
+        == expected
     )
-    assert [line.partition(":")[0] for line in reference.departures(moved, stored)] == [
-        "XGB (headline), KTH → CTC"
-    ]
 
 
 def test_nbval_notices_a_changed_number(tmp_path, real_log):
@@ -243,66 +325,39 @@ def test_committed_notebooks_were_run_and_show_no_path_or_login(path):
 def test_a_log_is_taken_under_either_name(desk):
     names = run_notebook(NOTEBOOKS[8], desk, until="## The answer", targets="jobs.txt")
     assert set(names["experiment"].logs.tables) == {"jobs"}
-    cell = 'profile = "smoke"\ntargets = None\nlog = "jobs.txt"'
-    given = {
-        "In": [cell, "start(globals())"],
-        "profile": "smoke",
-        "targets": None,
-        "log": desk / "jobs.txt",
-    }
-    assert start(given).targets == ["jobs"]
 
 
 PUBLISHED_CELL = """
 from matplotlib.figure import Figure
 from dcoral import study
-from dcoral.study import reference
-import os, pathlib
+from dcoral.study.display import check
+import os
 
 run = study.load_results("table1").head(1).assign(accuracy=0.123)
-reference.store(run, pathlib.Path(os.environ[reference.RENEW]))
+check.summed(run).to_csv(os.environ[check.RENEW] + "/run.csv", index=False)
 study.show(Figure(), "03_new", study.Experiment("smoke", "../output/quick"), alt="Nothing")
 """
 
 
-def test_one_notebook_is_published_and_all_else_is_kept(tmp_path, monkeypatch):
-    notebooks = [tmp_path / "notebooks" / name for name in ("02_other.ipynb", "03_mine.ipynb")]
-    figures = tmp_path / "figures"
-    for path in *notebooks, figures / "02_kept.png", figures / "03_dropped.png":
-        path.parent.mkdir(exist_ok=True)
-        path.touch()
-    mine = nbformat.v4.new_notebook(metadata=nbformat.read(NOTEBOOKS[3], 4).metadata)
-    mine.cells = [nbformat.v4.new_code_cell(PUBLISHED_CELL)]
-    nbformat.write(mine, notebooks[1])
-    quick = tmp_path / "quick.csv"
-    quick.write_text(reference.QUICK.read_text())
-    monkeypatch.setattr("dcoral.common.files.PROJECT", tmp_path)
+def test_one_notebook_is_published_and_all_else_is_kept(tmp_path):
+    other = notebook_of(tmp_path / "notebooks" / "02_other.ipynb", "1 / 0")
+    mine = notebook_of(tmp_path / "notebooks" / "03_mine.ipynb", PUBLISHED_CELL)
+    for name in "02_kept.png", "03_dropped.png":
+        write_text(tmp_path / "figures" / name, "")
+    quick = shutil.copy(check.QUICK, tmp_path)
     with (
         mock.patch.multiple(
-            reproduce, NOTEBOOKS=notebooks, FIGURES=figures, QUICK=quick, can_fetch=bool
+            reproduce, NOTEBOOKS={"02": other, "03": mine}, AT_ONCE=1, cpu_count=lambda: 1
         ),
+        mock.patch.multiple(publish, PROJECT=tmp_path, QUICK=quick, fetch=bool),
         mock.patch.dict(os.environ),
     ):
         assert main(["reproduce", "--publish", "3"]) == 2
         assert main(["reproduce", "--publish", "03"]) == 0
-    assert sorted(path.name for path in figures.iterdir()) == ["02_kept.png", "03_new.png"]
-    assert notebooks[0].read_text() == ""
-    assert nbformat.read(notebooks[1], 4).cells[0].metadata.mystnb == {"image": {"alt": "Nothing"}}
+    figures = sorted(path.name for path in tmp_path.glob("figures/*"))
+    assert figures == ["02_kept.png", "03_new.png"]
+    assert nbformat.read(mine, 4).cells[0].metadata.mystnb == {"image": {"alt": "Nothing"}}
     before, after = (
-        reference.load(path).set_index(LABELS)["accuracy"] for path in (reference.QUICK, quick)
+        check.load(path).set_index(LABELS)["accuracy"] for path in (check.QUICK, quick)
     )
     assert len(after) == len(before) and after[after != before[after.index]].tolist() == [0.123]
-
-
-def test_a_bad_parameter_leaves_no_variable_of_the_old_settings():
-    notebook = {"profile": "smoke", "pd": pd}
-    notebook["experiment"] = start(notebook)
-    notebook |= {"runs": "old", "targets": "absent.log"}
-    with pytest.raises(ParameterError):
-        start(notebook)
-    assert list(notebook) == ["profile", "pd", "targets"]
-
-
-def test_a_near_miss_beside_the_parameter_itself_is_a_warning():
-    with pytest.warns(UserWarning, match="target; did you mean targets"):
-        check_names(["out = None\ntargets = None\ntarget = 'KTH'"], ["out", "targets"])

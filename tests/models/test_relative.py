@@ -7,7 +7,6 @@ from sklearn.preprocessing import StandardScaler
 
 import dcoral
 from dcoral.labels import largest_class
-from dcoral.logs.sources import synthetic
 
 LINEAR = make_pipeline(StandardScaler(), LogisticRegression())
 
@@ -32,13 +31,11 @@ def test_the_rows_of_one_job_by_hand(X):
     assert rows["classes above"].tolist() == [3, 2, 1, 0]
 
 
-def test_it_carries_over_where_its_classifier_does_not(site, X):
-    """At the other site, every time is eight times as long."""
-    other = synthetic.generate("synthetic-B", 1500)
-    other[["submit", "start", "end", "requested", "runtime"]] *= 8
-    Xt, yt = dcoral.paper_features(other), dcoral.label(other)
+def test_it_carries_over_where_its_classifier_does_not(real_log):
+    source, target = real_log("Ross")[:5000], real_log("CTC")[:5000]
+    X, Xt, yt = dcoral.paper_features(source), dcoral.paper_features(target), dcoral.label(target)
     plain, relative = (
-        model.fit(X, dcoral.label(site)).score(Xt, yt)
+        model.fit(X, dcoral.label(source)).score(Xt, yt)
         for model in (dcoral.XGB(n_estimators=10), dcoral.Relative(dcoral.XGB(n_estimators=10)))
     )
     assert relative > plain + 0.1
