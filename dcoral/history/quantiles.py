@@ -51,8 +51,15 @@ def read_off(
                 below[n_knots] = max(chance, last)
                 n_knots += 1
                 n_pending -= 1
-        quantiles[i] = np.interp(levels, below[:n_knots], knots[:n_knots])
-        quantiles[i][levels > below[n_knots - 1]] = 0  # the limit itself
+        k = 0
+        for q, level in enumerate(levels):
+            while k < n_knots and below[k] < level:
+                k += 1
+            if k == 0:
+                quantiles[i, q] = knots[0]
+            elif k < n_knots:  # or else it is the limit itself
+                step = knots[k] - knots[k - 1]
+                quantiles[i, q] = knots[k] - step * (below[k] - level) / (below[k] - below[k - 1])
         likeliest[i] = _likeliest(knots[:n_knots], below[:n_knots])
     return quantiles, likeliest
 
@@ -76,12 +83,17 @@ def _likeliest(knots: np.ndarray, below: np.ndarray) -> float:
     of t below the guess and of 1 / t above it, score every guess.
     """
     shares = np.exp(knots)
-    # The chance below the first knot lies on it, and that between two knots at their middle.
-    chances = np.append(below[0], np.diff(below))
-    middles = np.append(shares[0], np.sqrt(shares[1:] * shares[:-1]))
-    at_limit = 1 - below[-1]
-    shorter = np.cumsum(chances * middles)
-    inverses = np.cumsum(chances / middles)
-    longer = inverses[-1] - inverses + at_limit
-    scores = shorter / shares + longer * shares
-    return 0.0 if shorter[-1] + at_limit >= scores.max() else knots[scores.argmax()]
+    middles = np.sqrt(shares[1:] * shares[:-1])
+    chances = below[1:] - below[:-1]
+    shorter = below[0] * shares[0]
+    longer = (chances / middles).sum() + 1 - below[-1]
+    best = knots[0]
+    best_score = shorter / shares[0] + longer * shares[0]
+    for k in range(1, len(knots)):
+        shorter += chances[k - 1] * middles[k - 1]
+        longer -= chances[k - 1] / middles[k - 1]
+        score = shorter / shares[k] + longer * shares[k]
+        if score > best_score:
+            best = knots[k]
+            best_score = score
+    return 0.0 if shorter + 1 - below[-1] >= best_score else best
