@@ -8,7 +8,6 @@ from typing import Any
 import matplotlib.figure
 import numpy as np
 import seaborn as sns
-from matplotlib.artist import setp
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
@@ -41,7 +40,8 @@ class Figure(matplotlib.figure.Figure):
             text.set_parse_math(False)
         for axis in self.findobj(Axis):
             if axis.get_scale() != "linear":  # matplotlib writes its powers of ten as mathtext
-                setp(axis.get_ticklabels(which="both"), parse_math=True)
+                for tick in axis.get_ticklabels(which="both"):
+                    tick.set_parse_math(True)
         super().draw(renderer)
 
 

@@ -102,7 +102,8 @@ def test_a_leak_is_found_when_its_columns_change_their_names(site, leak):
 
 @pytest.mark.parametrize("column", ["start", "eligible", "allocated", "status", "used_cpu"])
 def test_every_column_of_a_jobs_run_is_a_leak(site, column):
-    jobs = site[:300].assign(eligible=site["start"], allocated=site["procs"], used_cpu=site["end"])
+    cpu = site["runtime"] / 2
+    jobs = site[:300].assign(eligible=site["start"], allocated=site["procs"], used_cpu=cpu)
     with pytest.raises(ValueError, match=f"^{column}: for job"):
         dcoral.check_causal(lambda jobs: jobs[["requested", column]], jobs)
 
