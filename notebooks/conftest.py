@@ -18,7 +18,7 @@ def text_of(outputs):
 
 
 def is_close(ours, stored, tolerance):
-    """A signed number or a percentage is in points. One above 1 may move by that share of itself."""
+    """A signed number or a percentage is in points. One above 1 may move by a share of itself."""
     unit = 100 if stored[0] in "+-" or stored.endswith("%") else 1
     ours, stored = (float(text.strip("%").replace(",", "")) / unit for text in (ours, stored))
     return abs(ours - stored) <= tolerance * max(abs(stored), 1)

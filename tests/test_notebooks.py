@@ -16,7 +16,6 @@ import pandas as pd
 import papermill
 import pytest
 import writers
-from dcoral.study.notebook import start
 from reader import run_notebook, run_snippet, snippets
 
 from dcoral.cli import main

@@ -32,7 +32,7 @@ def measure(
         cells = runs.pivot_table(metric, ["source", "target"], "method")
         return over_sites(cells, lambda part: statistic(as_scores(part)))
     methods = {str(name): _by_pair(rows, metric) for name, rows in runs.groupby("method")}
-    values = {name: estimate.value for name, estimate in methods.items()}
+    values: dict = {name: estimate.value for name, estimate in methods.items()}
     draws = {name: estimate.draws for name, estimate in methods.items()}
     return Estimate(statistic(values), statistic(draws))
 

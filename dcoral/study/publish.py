@@ -40,8 +40,8 @@ def publish_notebooks(numbers: Sequence[str] = ()) -> None:
     for name in errors:
         text = _for_publishing(nbformat.read(folder / "notebooks" / name, 4))
         write_text(PROJECT / "notebooks" / name, text)
-        for figure in PROJECT.glob(f"figures/{name[:2]}_*"):
-            figure.unlink()
+        for old in PROJECT.glob(f"figures/{name[:2]}_*"):
+            old.unlink()
         for figure in figures_of(PROJECT / "notebooks" / name):
             with atomic(PROJECT / "figures" / f"{figure}.png") as scratch:
                 shutil.copyfile(folder / "figures" / f"{figure}.png", scratch)

@@ -70,7 +70,7 @@ class _Hasher(pickle.Pickler):
             name = getattr(value, "__qualname__", value.__name__)
             return str, (name,), _library(inspect.getmodule(value)) or _contents(value)
         if isinstance(value, staticmethod | classmethod | property):
-            return str, (getattr(value, "fget", None) or value.__func__,)
+            return str, (value.fget if isinstance(value, property) else value.__func__,)
         if type(value).__module__.startswith("torch") and hasattr(value, "untyped_storage"):
             return str, (np.asarray(value.tolist()),)  # its own pickle holds an address
         return NotImplemented

@@ -150,7 +150,7 @@ def _with_more_data(
     for site, target in domains.items():
         others = [domain for domain in domains.values() if domain is not target]
         scored = target.sample(profile.target_jobs)
-        sources = {
+        sources: dict[str, Any] = {
             POOL: [other.sample(profile.source_jobs // len(others)) for other in others],
             OWN: target.take(np.flatnonzero(~target.X.index.isin(scored.X.index))),
         }
