@@ -13,7 +13,7 @@ from dcoral.study.studies.controls import CLOCK
 
 @pytest.fixture(scope="module")
 def log():
-    jobs = synthetic.generate("synthetic-A", 4000)
+    jobs = synthetic.generate("synthetic-A", 8000)
     return study.Domain.of("A", jobs, dcoral.paper_features(jobs))
 
 
@@ -31,12 +31,16 @@ def test_halves_that_are_alike_have_no_drop(log):
 
 
 @pytest.mark.parametrize(
-    ("shift", "culprits"),
-    [("noisy features", CLOCK), ("failing shortcut", ["shortcut"]), ("other units", ["requested"])],
+    ("shift", "culprits", "part"),
+    [
+        ("noisy features", CLOCK, "features' shift"),
+        ("failing shortcut", ["shortcut"], "features' shift"),
+        ("other units", ["requested"], "the rest"),  # the same number now means another time
+    ],
 )
-def test_the_feature_that_was_spoilt_does_the_most_harm(log, shift, culprits):
+def test_the_feature_that_was_spoilt_does_the_most_harm(log, shift, culprits, part):
     found = diagnose(*study.shifted_halves(log, shift))
-    assert found.harm.index[0] in culprits and found.drop["features' shift"] > 0.05
+    assert found.harm.index[0] in culprits and found.drop[part] > 0.05
 
 
 def test_other_classes_for_the_same_inputs_are_the_rest(log):
