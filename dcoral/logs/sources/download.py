@@ -29,6 +29,7 @@ MASON = (
     f"{GITHUB}/vanavreddy/HPC-Job-Data/9dc9866283d9ae3b838d55119af26d8241978ee0"
     "/IU/Mason-Oct-Dec-AcctFiles"
 )
+RETRIES = 4  # pooch pauses for 1 s, then 2 s, and so on
 CHECKSUMS = dict(
     line.split() for line in Path(__file__).with_name("checksums.txt").read_text().splitlines()
 )
@@ -82,8 +83,7 @@ def fetch(name: str) -> Path:
     log = PUBLIC_LOGS[name]
     for file, checksum in CHECKSUMS.items():
         if file.split("/")[0] == log.path:
-            addresses = [f"{source}/{Path(file).name}" for source in log.sources]
-            _fetch_file(download_folder() / file, checksum, addresses)
+            _fetch_file(download_folder() / file, checksum, log.sources)
     return path_of(name)
 
 
@@ -100,29 +100,44 @@ def can_fetch(name: str) -> bool:
     return True
 
 
-def _fetch_file(path: Path, checksum: str, addresses: list[str]) -> None:
+def _fetch_file(path: Path, checksum: str, sources: list[str]) -> None:
+    address = f"{sources[0]}/{path.name}"
     if path.exists():
         # Never overwrite what someone put there.
         if hashlib.sha256(path.read_bytes()).hexdigest() != checksum:
             raise LogError(
-                f"{path}: its SHA-256 should be {checksum}; "
-                f"remove it, or get it from {addresses[0]}"
+                f"{path}: its SHA-256 should be {checksum}; remove it, or get it from {address}"
             )
         return
-    failure = "DCORAL_OFFLINE forbids downloads"
-    online = os.environ.get("DCORAL_OFFLINE", "") in ("", "0")
-    for address in addresses if online else ():
+    missing = f"{path.name} is missing. Put it in {path.parent}; it is at {address}"
+    if os.environ.get("DCORAL_OFFLINE", "") not in ("", "0"):
+        raise Unavailable(f"{missing}\n  DCORAL_OFFLINE forbids downloads")
+    for source in sources:
+        mirror = _pooch().Pooch(
+            path.parent, f"{source}/", {path.name: checksum}, retry_if_failed=RETRIES
+        )
         try:
-            downloader = _pooch().HTTPDownloader(progressbar=True, timeout=(3, 10))
-            _pooch().retrieve(address, checksum, path.name, path.parent, downloader=downloader)
+            mirror.fetch(path.name, downloader=_download)
             return
         except OSError as error:
-            failure = f"the download failed with {type(error).__name__}"
+            missing += f"\n  {source}: {error}"
         except ValueError:
-            failure = "the download had the wrong checksum"
-    raise Unavailable(
-        f"{path.name} is missing and {failure}. Put it in {path.parent}; it is at {addresses[0]}"
-    )
+            missing += f"\n  {source}: the download had the wrong checksum"
+    raise Unavailable(missing)
+
+
+def _download(address: str, scratch: str, _: object) -> None:
+    """One attempt. Pooch tries again after an error of `requests`, but not after a plain one."""
+    os.remove(scratch)  # only its owner could read it; a new file follows the umask
+    try:
+        _pooch().HTTPDownloader(progressbar=True, timeout=(3, 10))(address, scratch, None)
+    except OSError as error:
+        # A pause mends neither a machine with no network nor a file that is not offered.
+        if unreachable := getattr(error.__context__, "reason", None):
+            raise OSError(f"no connection ({unreachable})") from None
+        if str(error).startswith(("403", "404")):
+            raise OSError(error) from None
+        raise
 
 
 def _pooch() -> ModuleType:
