@@ -4,7 +4,7 @@ import os
 import stat
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 PACKAGE = Path(__file__).resolve().parents[1]
@@ -23,13 +23,23 @@ def output_folder(out: str | Path | None = None) -> Path:
 def atomic(path: str | Path) -> Iterator[Path]:
     """Yield a scratch path that replaces `path` only if the block succeeds.
 
-    A file that is replaced keeps its permissions, so a private one stays private.
+    A file that is replaced keeps its permissions, so a private one stays private. An error in
+    writing, such as a full disk, names `path`.
     """
     path = Path(path)
-    if path.exists() and not path.is_file():  # /dev/stdout or a pipe must be written, not replaced
-        yield path
-        return
-    path = path.resolve()
+    # /dev/stdout or a pipe must be written, not replaced.
+    in_place = path.exists() and not path.is_file()
+    try:
+        with nullcontext(path) if in_place else _replacing(path.resolve()) as scratch:
+            yield scratch
+    except OSError as error:
+        if error.errno and not error.filename:
+            error.filename = str(path)
+        raise
+
+
+@contextmanager
+def _replacing(path: Path) -> Iterator[Path]:
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = path.with_name(f".{uuid.uuid4().hex}.{path.name}")
     try:
@@ -55,5 +65,6 @@ def _make_like(scratch: Path, old: Path) -> None:
 
 
 def write_text(path: str | Path, text: str) -> None:
+    """Write UTF-8, with the text's own line ends: on Windows, pandas has made them CR LF."""
     with atomic(path) as scratch:
-        scratch.write_text(text, encoding="utf-8")
+        scratch.write_text(text, encoding="utf-8", newline="")
