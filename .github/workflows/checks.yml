@@ -22,6 +22,8 @@ jobs:
           path: data/raw
           key: logs-${{ hashFiles('dcoral/logs/sources/checksums.txt') }}
       - run: make env
+      # Without the logs, the tests that need them would be skipped, and the run would pass.
+      - run: .venv/bin/dcoral fetch
       - run: make lint
       # With CI set, a test fails where it lacks Slurm or the sample files. This runner has neither.
       - run: env --unset=CI make test

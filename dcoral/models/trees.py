@@ -1,5 +1,6 @@
 """The paper's two tree ensembles."""
 
+import sys
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -108,4 +109,6 @@ class XGB(_Trees):
         from xgboost import XGBClassifier
 
         device = "cpu" if self.device == "auto" else self.device
-        return XGBClassifier(**self.get_params() | {"device": device})
+        # On macOS, pip's xgboost and torch each load an OpenMP, and two pools of threads can crash.
+        threads = 1 if sys.platform == "darwin" else None
+        return XGBClassifier(**self.get_params() | {"device": device}, n_jobs=threads)
