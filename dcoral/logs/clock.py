@@ -28,14 +28,11 @@ def utc_offsets(seconds: np.ndarray, timezone: str) -> np.ndarray:
 
 
 def unix_seconds(times: pd.Series, timezone: str | None, *, summer: bool = True) -> np.ndarray:
-    """Datetimes as Unix seconds. Naive ones are in `timezone`; `summer` settles a repeated hour."""
-    if times.dt.tz is None:
-        times = times.dt.tz_localize(
-            zone(timezone or "UTC"),
-            ambiguous=np.full(len(times), summer),
-            nonexistent="shift_forward",
-        )
-    return (times - pd.Timestamp(0, tz="UTC").as_unit("s")).dt.total_seconds().to_numpy(copy=True)
+    """Wall-clock times, by default UTC, as Unix seconds. `summer` settles a repeated hour."""
+    zoned = times.dt.tz_localize(
+        zone(timezone or "UTC"), ambiguous=summer, nonexistent="shift_forward"
+    )
+    return (zoned - pd.Timestamp(0, tz="UTC").as_unit("s")).dt.total_seconds().to_numpy()
 
 
 def local_time(jobs: pd.DataFrame) -> np.ndarray:

@@ -5,12 +5,13 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 BROKEN = "broken record"
 REPEATED = "earlier record of the same job"
-STAND_IN = "where a job's requested width is missing, the allocated width stands in for it"
 KEPT = "kept:"  # begins a kept column's name while a log is read, so that it cannot be one of ours
 
 
@@ -58,19 +59,29 @@ class ReadContext:
         if count:
             self.dropped[reason] += int(count)
 
-    def passing(self, n_records: int, tests: dict[str, np.ndarray]) -> np.ndarray:
-        """Which records pass every test. Each of the others is counted under its first failure."""
-        remaining = np.ones(n_records, bool)
+    def passing(self, records: pd.DataFrame, tests: Mapping[str, Any]) -> pd.DataFrame:
+        """The records that pass every test. Each other one is counted under its first failure."""
+        remaining = np.ones(len(records), bool)
         for reason, passed in tests.items():
-            self.drop(reason, (remaining & ~passed).sum())
-            remaining &= passed
-        return remaining
+            failed = remaining & ~np.asarray(passed)
+            self.drop(reason, int(failed.sum()))
+            remaining &= ~failed
+        return records[remaining]
 
     def reject(self, path: str | Path, line: int, cause: str, place: str = "line") -> None:
         """Count a broken record; only the first hundred are named."""
         self.dropped[BROKEN] += 1
         if len(self.broken) < 100:
             self.broken.append(f"{path}, {place} {line}: {cause}")
+
+    def width(self, requested: np.ndarray, allocated: np.ndarray) -> np.ndarray:
+        """The processors requested, or with a note those allocated."""
+        missing = np.isnan(requested)
+        if (missing & (allocated > 0)).any():
+            self.note(
+                "where a job's requested width is missing, the allocated width stands in for it"
+            )
+        return np.where(missing, allocated, requested)
 
     def skip_columns(self, names: Iterable[str]) -> None:
         self.not_kept |= set(names) - {"", *self.keep}

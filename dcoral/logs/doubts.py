@@ -7,37 +7,36 @@ import numpy as np
 import pandas as pd
 
 from dcoral.common.units import DAY, HOUR
-from dcoral.logs.clock import EARLIEST
+from dcoral.logs.clock import EARLIEST, local_time
 from dcoral.logs.occupancy import use_over_time
 
 OVERFULL = 1.05  # times the machine's size: jobs overlap a little at handover
 
 
 def doubts(jobs: pd.DataFrame, machine_procs: int | None) -> Iterator[str]:
-    """A sentence for each thing that is odd about these jobs, which are in submit order."""
-    submit, start, end, offset = (
-        jobs[name].to_numpy() for name in ("submit", "start", "end", "utc_offset")
-    )
-    ended = ~np.isnan(end)
-    if submit[0] < EARLIEST:
+    """A sentence for each thing that is odd about these jobs."""
+    first = jobs["submit"].min()
+    if first < EARLIEST:
         yield (
-            f"the log begins on {_date(submit[0])}, near the Unix epoch: its times may count from "
+            f"the log begins on {_date(first)}, near the Unix epoch: its times may count from "
             "its own start, so its dates, weekdays and hours may not be the site's"
         )
-    latest = np.fmax(submit, end)
+    latest = np.fmax(jobs["submit"], jobs["end"])
     if future := (latest > time.time() + DAY).sum():
         yield (
             f"{future:,} jobs are dated in the future, up to {_date(latest.max())}; "
             "check the times' unit and origin"
         )
+    ended = jobs.dropna(subset="end")
     if machine_procs:
-        width = jobs.get("allocated", jobs["procs"]).fillna(jobs["procs"]).to_numpy()
-        yield from _overfull(*use_over_time(start[ended], end[ended], width[ended]), machine_procs)
-    if ended.any():
-        yield from _empty_days(_days(submit + offset), _days(end + offset)[ended])
+        yield from _overfull(ended, machine_procs)
+    if len(ended):
+        yield from _empty_days(local_time(jobs), ended["end"] + ended["utc_offset"])
 
 
-def _overfull(times: np.ndarray, in_use: np.ndarray, machine_procs: int) -> Iterator[str]:
+def _overfull(jobs: pd.DataFrame, machine_procs: int) -> Iterator[str]:
+    width = jobs.get("allocated", jobs["procs"]).fillna(jobs["procs"])
+    times, in_use = use_over_time(jobs["start"], jobs["end"], width)
     hours = np.diff(times) / HOUR
     hours_over = hours[in_use[:-1] > machine_procs].sum()
     if in_use.max(initial=0) > OVERFULL * machine_procs or hours_over > 0.01 * hours.sum():
@@ -47,14 +46,16 @@ def _overfull(times: np.ndarray, in_use: np.ndarray, machine_procs: int) -> Iter
         )
 
 
-def _empty_days(submitted: np.ndarray, ended: np.ndarray) -> Iterator[str]:
+def _empty_days(submits: np.ndarray, ends: pd.Series) -> Iterator[str]:
     """A missing export has no submissions, and a missing day of accounting has no ends."""
+    submitted, jobs_each_day = np.unique(np.floor(submits / DAY), return_counts=True)
+    ended = np.floor(ends / DAY).unique()
     # Jobs wait and run past the edges of any export.
     days = np.arange(ended.min(), submitted.max() + 1)
-    empty = days[~np.isin(days, submitted) | ~np.isin(days, ended)]
+    empty = np.setdiff1d(days, np.intersect1d(submitted, ended))
     gaps = np.split(empty, np.flatnonzero(np.diff(empty) > 1) + 1)
     # A quiet site has empty days by chance.
-    jobs_a_day = pd.Series(submitted).value_counts().median()
+    jobs_a_day = np.median(jobs_each_day)
     gaps = [gap for gap in gaps if len(gap) * jobs_a_day >= 10]
     if gaps and len(days) > 1:
         longest = max(gaps, key=len) * DAY
@@ -63,10 +64,6 @@ def _empty_days(submitted: np.ndarray, ended: np.ndarray) -> Iterator[str]:
             f"with the longest gap from {_date(longest[0])} to {_date(longest[-1])}; "
             "files may be missing, or the machine was down"
         )
-
-
-def _days(seconds: np.ndarray) -> np.ndarray:
-    return np.floor(np.nan_to_num(seconds) / DAY).astype(int)
 
 
 def _date(seconds: float) -> str:

@@ -6,7 +6,6 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TypeAlias
 
-import numpy as np
 import pandas as pd
 
 from dcoral.logs.clock import zone
@@ -103,11 +102,11 @@ def read_log(
 
     **Tables.** A bare number is seconds under ``requested``, ``requested_time``,
     ``wallclock_req`` or any name for the runtime, and is refused if the other columns cast doubt
-    on that. Bare memory is MiB, unless a TRES column gives the amount. An offset in the submit
-    times gives `utc_offset`. slurmdbd's job table is told by ``id_job`` or ``time_submit``: its
-    numbered states are decoded, ``time_suspended`` is taken off the runtime, and ``mem_req`` is
-    for each node or, with bit 63 set, each CPU. Under other names, write
-    ``status=COLUMN:slurmdbd``.
+    on that. Bare memory gives way to a TRES column's amount, and otherwise needs a unit, except
+    in a job table. An offset in the submit times gives `utc_offset`. slurmdbd's job table is told
+    by ``id_job`` or ``time_submit``: its numbered states are decoded, ``time_suspended`` is taken
+    off the runtime, and ``mem_req`` is for each node or, with bit 63 set, each CPU. Under other
+    names, write ``status=COLUMN:slurmdbd``, and likewise for `memory`.
 
     A last line with no newline that is cut within a bare number, in its last column, cannot be
     told from a whole one.
@@ -115,13 +114,14 @@ def read_log(
     if timezone is not None:
         zone(timezone)
     context = ReadContext(timezone, column_names(columns or {}), as_names(keep or ()))
-    name, formats, records = _records(path, context)
+    name, formats, parts = _records(path, context)
+    records = one_per_job(parts, context)
     _check_damage(name, len(records), context)
     jobs = usable_jobs(records, context, unfinished, queue)
     # One queue may well be idle for days, so doubts are about all queues together.
-    all_queues = _selected(jobs, selection(jobs, None, since, until), ReadContext())
+    all_queues = ReadContext().passing(jobs, selection(jobs, None, since, until))
     if len(jobs):
-        jobs = _selected(jobs, selection(jobs, queue, since, until), context)
+        jobs = context.passing(jobs, selection(jobs, queue, since, until)).reset_index(drop=True)
     if jobs.empty:
         why = "; ".join(f"{reason}: {count:,}" for reason, count in context.dropped.most_common())
         raise LogError(f"{name}: no usable job ({why or 'it holds no job records'})")
@@ -145,17 +145,16 @@ def read_log(
     return jobs
 
 
-def _records(source: Source, context: ReadContext) -> tuple[str, str, pd.DataFrame]:
-    """What to call the source in a message, its formats, and a record for each job in it."""
+def _records(source: Source, context: ReadContext) -> tuple[str, str, list[pd.DataFrame]]:
+    """What to call the source in a message, its formats, and its tables of records."""
     if isinstance(source, pd.DataFrame):
-        records = parquet.from_frame(source, "the DataFrame", context)
-        return "the DataFrame", "DataFrame", one_per_job([records], context)
+        return "the DataFrame", "DataFrame", [parquet.from_frame(source, "the DataFrame", context)]
     given = [source] if isinstance(source, str | os.PathLike) else source
     paths = [Path(one).expanduser() for one in given]
     name = ", ".join(map(str, paths[:3])) + (", ..." if len(paths) > 3 else "")
     files = files_by_format(paths, context)
     parts = [part for kind in files for part in FORMATS[kind].read(files[kind], context)]
-    return name, ", ".join(files), one_per_job(parts, context)
+    return name, ", ".join(files), parts
 
 
 def _check_damage(name: str, n_records: int, context: ReadContext) -> None:
@@ -166,13 +165,6 @@ def _check_damage(name: str, n_records: int, context: ReadContext) -> None:
         )
     if broken:
         context.note(f"{broken:,} broken records were left out: " + "; ".join(context.broken[:5]))
-
-
-def _selected(
-    jobs: pd.DataFrame, tests: dict[str, np.ndarray], context: ReadContext
-) -> pd.DataFrame:
-    passed = context.passing(len(jobs), tests)
-    return jobs if passed.all() else jobs[passed].reset_index(drop=True)
 
 
 def _name_kept_columns(jobs: pd.DataFrame, source: str, context: ReadContext) -> list[str]:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from dcoral.logs.clock import local_time, unix_seconds
+from dcoral.logs.clock import local_time
 from dcoral.logs.context import LogError
 
 OTHER_QUEUE = "in another queue"
@@ -36,10 +36,7 @@ def selection(
 
 def queue_names(jobs: pd.DataFrame) -> pd.Series:
     """Each job's queue; in a log with none, its partition."""
-    for name in "queue", "partition":
-        if name in jobs:
-            return jobs[name].astype("str")
-    return pd.Series(index=jobs.index, dtype="str")
+    return pd.Series(jobs.get("queue", jobs.get("partition")), jobs.index, dtype="str")
 
 
 def in_queue(jobs: pd.DataFrame, queue: str | Sequence[str]) -> np.ndarray:
@@ -55,8 +52,8 @@ def as_names(given: str | Sequence[str]) -> list[str]:
 
 
 def _seconds_after(jobs: pd.DataFrame, moment: str) -> np.ndarray:
-    when = pd.to_datetime(pd.Series([str(moment)]), format="ISO8601", errors="coerce")
-    if when.isna().all():
+    when = pd.to_datetime(str(moment), "coerce", format="ISO8601")
+    if pd.isna(when):
         raise LogError(f"{moment!r} is not a date; write it as 2019-04-07 or 2019-04-07T12:00")
-    submit = local_time(jobs) if when.dt.tz is None else jobs["submit"].to_numpy()
-    return submit - unix_seconds(when, None)
+    submit = jobs["submit"].to_numpy() if when.tz else local_time(jobs)
+    return submit - when.timestamp()  # pandas takes a time with no zone as UTC

@@ -14,6 +14,7 @@ from dcoral.logs.selection import OTHER_QUEUE, in_queue
 from dcoral.logs.table import COLUMNS, OPTIONAL_COLUMNS, UNFINISHED
 
 DECADE = 3653 * DAY
+_TYPES = {"job_id": "str", "user": "str", "status": "str", "procs": "int64", "utc_offset": float}
 
 
 def usable_jobs(
@@ -24,33 +25,29 @@ def usable_jobs(
     Given `queue`, the unusable records of other queues are counted only as being elsewhere.
     """
     jobs = _job_columns(records)
-    waiting = jobs["status"].isin(UNFINISHED).to_numpy()
-    submit, start, end, requested, runtime, procs = (
-        jobs[name].to_numpy(float)
-        for name in ("submit", "start", "end", "requested", "runtime", "procs")
-    )
-    ends = np.where(waiting, np.nan, [end, np.fmax(submit, start) + runtime])
+    waiting = jobs["status"].isin(UNFINISHED)
+    jobs.loc[waiting, ["end", "runtime"]] = np.nan
+    submit, start, runtime = jobs["submit"], jobs["start"], jobs["runtime"]
     tests = {
         "still queued or running": ~waiting | unfinished,
-        "never ran": waiting | ~np.isnan(runtime),
+        "never ran": waiting | runtime.notna(),
         "ran for 0 s": waiting | (runtime > 0),
         # "No limit" is stored as 2**31 - 1 or the like.
-        "no requested time": (requested > 0) & (requested < DECADE),
-        "no processors": procs >= 1,
-        "no submit time": ~np.isnan(submit),
-        "impossible time": _possible(submit, start, *ends),
-        "impossible value": procs < 2**31,
+        "no requested time": jobs["requested"].between(0, DECADE, "neither"),
+        "no processors": jobs["procs"] >= 1,
+        "no submit time": submit.notna(),
+        "impossible time": _possible(submit, start, jobs["end"], np.fmax(submit, start) + runtime),
+        "impossible value": jobs["procs"] < 2**31,
     }
     if queue is not None:
         tests = {OTHER_QUEUE: in_queue(jobs, queue) | np.all(list(tests.values()), axis=0)} | tests
-    rows = np.flatnonzero(context.passing(len(jobs), tests))
+    jobs = context.passing(jobs, tests)
     if count := context.dropped["impossible time"]:
         context.note(
             f"{count:,} jobs with an impossible time, such as 1970 or years from the rest, "
             "were left out"
         )
-    in_order = rows[np.argsort(submit[rows], kind="stable")]
-    return _complete(jobs.take(in_order).reset_index(drop=True), context)
+    return _complete(jobs.sort_values("submit", kind="stable", ignore_index=True), context)
 
 
 def _job_columns(records: pd.DataFrame) -> pd.DataFrame:
@@ -82,16 +79,14 @@ def _line_ids(records: pd.DataFrame) -> pd.Series:
     return records["path"].str.removeprefix(folder + os.sep) + ":" + lines
 
 
-def _possible(submit: np.ndarray, *others: np.ndarray) -> np.ndarray:
+def _possible(submit: pd.Series, *others: pd.Series) -> np.ndarray:
     """Whether each job's times belong with the rest, which may all be undated or in the future."""
-    dated = 2 * (submit > EARLIEST).sum() >= (submit > -LATEST).sum()
+    dated = 2 * (submit > EARLIEST).sum() >= submit.count()
     earliest = EARLIEST if dated else -LATEST
     usual = submit[submit >= earliest]
-    if not len(usual):
-        return np.zeros(len(submit), bool)
-    middle = np.quantile(usual, 0.5, method="lower")
+    middle = usual.quantile(0.5, "lower")
     # A few jobs from long before the rest come from a clock that was reset.
-    earliest = max(earliest, min(middle - DECADE, np.quantile(usual, 0.01, method="higher")))
+    earliest = max(earliest, min(middle - DECADE, usual.quantile(0.01, "higher")))
     latest = middle + DECADE
     if dated:
         latest = min(max(latest, time.time() + DAY), LATEST)
@@ -100,15 +95,11 @@ def _possible(submit: np.ndarray, *others: np.ndarray) -> np.ndarray:
 
 def _complete(jobs: pd.DataFrame, context: ReadContext) -> pd.DataFrame:
     """Fill in what follows from the other columns, so that submit <= start < end."""
-    done = ~jobs["status"].isin(UNFINISHED).to_numpy()
-    submit, start, end, runtime = (
-        jobs[name].to_numpy(float) for name in ("submit", "start", "end", "runtime")
-    )
-    runtime = np.where(done, runtime, np.nan)
-    start = np.where(np.isnan(start), end - runtime, start)
-    unknown = done & np.isnan(start)
+    submit, end, runtime = jobs["submit"], jobs["end"], jobs["runtime"]
+    start = jobs["start"].fillna(end - runtime)
+    unknown = runtime.notna() & start.isna()
     early = start < submit
-    misfit = done & ((end < start) | (runtime > end - start + DAY))
+    misfit = (end < start) | (runtime > end - start + DAY)
     faults = {
         "have no recorded wait, taken as 0: their results seem known earlier than they were, "
         "so accuracy is optimistic": unknown,
@@ -120,18 +111,10 @@ def _complete(jobs: pd.DataFrame, context: ReadContext) -> pd.DataFrame:
             context.note(f"{rows.sum():,} jobs {fault}")
     context.unknown_waits = int(unknown.sum())
 
-    start = np.where(unknown | early, submit, start)
+    start = start.mask(unknown | early, submit)
+    jobs = jobs.assign(start=start, end=end.where(end > start, start + runtime))
     if "eligible" in jobs:
-        jobs["eligible"] = jobs["eligible"].clip(submit, np.nan_to_num(start, nan=np.inf))
+        jobs["eligible"] = jobs["eligible"].clip(submit, start)
     if context.timezone:
-        jobs["utc_offset"] = utc_offsets(submit, context.timezone)
-    return jobs.assign(
-        job_id=jobs["job_id"].astype("str"),
-        user=jobs["user"].astype("str").fillna("unknown"),
-        start=start,
-        end=np.where(done & (end > start), end, start + runtime),
-        runtime=runtime,
-        procs=jobs["procs"].astype(np.int64),
-        status=jobs["status"].astype("str"),
-        utc_offset=jobs["utc_offset"].fillna(0).astype(float),
-    )
+        jobs["utc_offset"] = utc_offsets(submit.to_numpy(), context.timezone)
+    return jobs.astype(_TYPES).fillna({"user": "unknown", "utc_offset": 0})

@@ -97,17 +97,16 @@ def weeks(jobs: pd.DataFrame) -> pd.Series:
     return sundays.where(sundays.map(sizes) >= min(20, sizes.median()))
 
 
-def weekly_classes(jobs: pd.DataFrame) -> pd.DataFrame:
-    """The number of jobs in each week (rows) and class (columns)."""
-    counts = pd.crosstab(weeks(jobs), label(jobs)).rename(columns=dict(enumerate(CLASSES)))
-    return counts.reindex(columns=CLASSES, fill_value=0)
+def weekly_shares(jobs: pd.DataFrame) -> pd.DataFrame:
+    """For each week (rows), the share of its jobs in each class (columns, by number)."""
+    shares = pd.crosstab(weeks(jobs), label(jobs), normalize="index")
+    return shares.reindex(columns=range(len(CLASSES)), fill_value=0)
 
 
 def weekly_drift(jobs: pd.DataFrame) -> float | None:
     """The median share of jobs that must change class for a week to look like the one before."""
-    counts = weekly_classes(jobs)
-    shares = counts.div(counts.sum(axis=1), axis=0)
-    return float(shares.diff().abs().sum(axis=1).iloc[1:].median() / 2) if len(shares) > 1 else None
+    changes = weekly_shares(jobs).diff().dropna().abs().sum(axis=1) / 2
+    return changes.median() if len(changes) else None
 
 
 def top_requesters(jobs: pd.DataFrame, show_names: bool) -> pd.DataFrame:

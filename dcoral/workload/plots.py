@@ -139,19 +139,19 @@ def weekly_drift(jobs: pd.DataFrame, width: float = 10) -> Figure:
     figure, (top, bottom) = panels(
         rows=2, width=width, height=1.9, sharex=True, height_ratios=[2.5, 1]
     )
-    counts = habits.weekly_classes(jobs)
-    shares = counts.div(counts.sum(axis=1), axis=0)
-    below = np.zeros(len(counts))
-    for name, band, colour in zip(CLASSES, BANDS, CLASS_COLOURS):
-        top.bar(counts.index, shares[name], 7, below, align="edge", color=colour, label=band, lw=0)
-        below = below + shares[name].to_numpy()
+    shares = habits.weekly_shares(jobs)
+    below = 0
+    for (_, share), band, colour in zip(shares.items(), BANDS, CLASS_COLOURS):
+        top.bar(share.index, share, 7, below, align="edge", color=colour, label=band, lw=0)
+        below += share
     top.set(ylabel="share of jobs", ylim=(0, 1))
     top.yaxis.set_major_formatter(PercentFormatter(1))
     columns = len(CLASSES) if width > 7 else 3
     figure.legend(
         title="requested time left over", ncols=columns, loc="outside upper center", frameon=False
     )
-    bottom.bar(counts.index, counts.sum(axis=1), 7, align="edge", color=GREY, lw=0)
+    counts = habits.weeks(jobs).value_counts()
+    bottom.bar(counts.index, counts, 7, align="edge", color=GREY, lw=0)
     bottom.set(ylabel="jobs a week")
     date_ticks(bottom, width)
     return figure

@@ -233,3 +233,9 @@ def test_a_further_q_record_loses_nothing(read_text):
         ["queued", "long", 7200],
         ["running", "q", 7200],
     ]
+
+
+def test_records_with_no_text_or_no_job(read_text):
+    assert len(read_text(record() + event("Q", "2") + event("L", "license", "some prose"))) == 1
+    with pytest.raises(dcoral.LogError, match="no job records"):
+        read_text(event("L", "license", "some prose"))

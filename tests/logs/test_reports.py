@@ -24,6 +24,11 @@ REFUSALS = {
     "41-month.tar.gz": "tar archive.*Unpack",
     "45-slurm2sql.sqlite3": "SQLite.*CSV",
     "53-one-unit-given.csv": "line 2: runtime '90.5'.*give its unit",
+    "54-fastparquet-durations.parquet": "fastparquet.*save them as seconds",
+    "55-excel-1900-durations.csv": "line 3: requested .*a spreadsheet made of a duration",
+    "56-excel-day-fractions.csv": "line 3: requested '0.5'.*give its unit.*days",
+    "57-r-row-names.tsv": "row names.*row.names=FALSE",
+    "58-r-periods.csv": "line 2: requested .*save the column as seconds",
 }
 
 
@@ -52,8 +57,12 @@ def test_refused(file):
         dcoral.read_log(CASES[file]["path"], **CASES[file]["options"])
 
 
-def test_the_unit_that_was_asked_for_settles_it():
-    jobs = dcoral.read_log(
-        CASES["22-qhist.csv"]["path"], columns="requested=Walltime:hours, runtime=Elapsed:hours"
-    )
-    assert core(jobs) == CASES["22-qhist.csv"]["jobs"]
+@pytest.mark.parametrize(
+    ("file", "columns"),
+    [
+        ("22-qhist.csv", "requested=Walltime:hours, runtime=Elapsed:hours"),
+        ("56-excel-day-fractions.csv", "requested=Timelimit:days, runtime=Elapsed:days"),
+    ],
+)
+def test_the_unit_that_was_asked_for_settles_it(file, columns):
+    assert core(dcoral.read_log(CASES[file]["path"], columns=columns)) == CASES[file]["jobs"]

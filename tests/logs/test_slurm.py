@@ -303,3 +303,40 @@ def test_a_job_that_is_requeued_as_it_times_out_is_one_job(read_text):
 def test_older_spellings_of_gpus(read_text):
     text = export({"ReqGRES": "gpu"}, {"ReqGRES": "PER_NODE:gpu:4"}, order=(*JOB, "ReqGRES"))
     assert read_text(text)["gpus"].tolist() == [2, 8]  # for each of two nodes
+
+
+@pytest.mark.parametrize(
+    ("gres", "gpus"),
+    [
+        ("gpu:a100", 1),
+        ("gpu:2080ti:2", 2),
+        ("gpu:a100:2(IDX:0-1)", 2),
+        ("gres:gpu:3", 3),
+        ("gpu:k80:1,gpu:v100:2,mic:1", 3),
+        ("gres/gpumem=80G,gres/gpuutil=9", 0),
+    ],
+)
+def test_gpus_on_one_node(read_text, gres, gpus):
+    text = export({"ReqGRES": gres, "ReqNodes": 1}, order=(*JOB, "ReqGRES"))
+    assert read_text(text)["gpus"].tolist() == [gpus]
+
+
+@pytest.mark.parametrize("mark", ",|")
+def test_blanks_in_a_header_are_no_part_of_the_delimiter(read_text, mark):
+    header, row = export({}, mark=mark).splitlines(keepends=True)
+    assert read_text(header.replace(mark, f" {mark} ") + row)["runtime"].tolist() == [3600]
+
+
+def test_joined_exports_may_differ_in_their_delimiter(read_text):
+    text = export({}, order=NAME_LAST) + export({"JobID": 2}, mark="^")
+    assert read_text(text)["job_id"].tolist() == ["1", "2"]
+
+
+def test_fixed_width_exports_of_two_widths_with_a_line_cut_short(read_text):
+    def fixed(width, job):
+        rows = list(JOB), ["-" * width] * len(JOB), (JOB | job).values()
+        return "".join(" ".join(f"{value:>{width}}" for value in row) + " \n" for row in rows)
+
+    text = fixed(10, {"JobID": 1}) + "         2        run\n" + fixed(12, {"JobID": 3})
+    with pytest.warns(dcoral.LogWarning, match="line 4: the columns do not line up"):
+        assert read_text(text)["job_id"].tolist() == ["1", "3"]

@@ -188,7 +188,8 @@ def test_an_eligible_time_that_is_a_duration_costs_no_job(read_text):
 def test_memory_and_ids_as_a_spreadsheet_saves_them(read_text):
     text = "JobID;User;Submit;Elapsed;Timelimit;ReqCPUS;ReqMem\n"
     jobs = read_text(
-        text + "7.0;a;1554199200;60;1:00:00;1;8.000\n8.0;a;1554199200;60;1:00:00;1;0,5\n"
+        text + "7.0;a;1554199200;60;1:00:00;1;8.000\n8.0;a;1554199200;60;1:00:00;1;0,5\n",
+        columns="memory=ReqMem:mb",
     )
     assert jobs[["job_id", "memory"]].to_numpy().tolist() == [["7", 8000], ["8", 0.5]]
 
@@ -215,3 +216,62 @@ def test_time_spent_suspended_is_no_runtime(read_text):
     assert read_text(header + "1,7,4,7200,1614556800,1614556860,1614560460,1000\n")[
         "runtime"
     ].tolist() == [2600]
+
+
+MEMORY = "user,submit,requested,runtime,procs,mem\na,1554199200,60,30,8,4194304\n"
+
+
+def test_memory_with_no_unit_is_left_unread(read_text):
+    with pytest.warns(dcoral.LogWarning, match="left unread.*memory=COLUMN:mb"):
+        assert "memory" not in read_text(MEMORY)
+
+
+@pytest.mark.parametrize(
+    ("text", "columns"),
+    [
+        (MEMORY, "memory=mem:kb"),
+        (MEMORY.replace("mem", "mem_kb"), None),
+        (MEMORY.replace("4194304", "4194304kb"), None),
+        (MEMORY.replace("4194304", "512c"), None),
+        (MEMORY.replace("4194304", str(2**63 + 512)), "memory=mem:slurmdbd"),
+    ],
+)
+def test_memory_with_a_unit_is_read_and_survives_a_second_reading(read_text, text, columns):
+    jobs = read_text(text, columns=columns)
+    assert jobs["memory"].tolist() == dcoral.read_log(jobs)["memory"].tolist() == [4096]
+
+
+@pytest.mark.parametrize("mark", ",|")
+@pytest.mark.parametrize(
+    ("elapsed", "limit", "name"),
+    [("0.020833333", "1:00:00", "runtime"), ("0:30:00", "1", "requested")],
+)
+def test_a_spreadsheets_days_among_clock_times(read_text, mark, elapsed, limit, name):
+    text = "JobID,User,Submit,Elapsed,Timelimit,ReqCPUS,State\n"
+    text += "1,a,1554199200,1-02:00:00,2-00:00:00,1,COMPLETED\n"
+    text += f"2,a,1554199200,{elapsed},{limit},1,COMPLETED\n"
+    text = text.replace(",", mark)
+    with pytest.raises(dcoral.LogError, match=f"line 3: {name} .*days"):
+        read_text(text)
+    jobs = read_text(text, columns="runtime=Elapsed:days,requested=Timelimit:days")
+    assert jobs["runtime"].tolist() == [93_600, 1800]
+
+
+@pytest.mark.parametrize("mark", ",\t|")
+def test_row_names_are_never_taken_for_ids(read_text, mark):
+    text = "JobID,JobName,User,Submit,Elapsed,Timelimit,ReqCPUS,State\n"
+    text += "".join(f"{n},40{n},run,a,1554199200,0:30:00,1:00:00,1,FAILED\n" for n in (3, 5, 8, 9))
+    with pytest.raises(dcoral.LogError, match=r"broken \(4\).*row.names=FALSE"):
+        read_text(text.replace(",", mark))
+
+
+def test_a_zone_in_a_date_format_outweighs_the_sites(read_text):
+    text = "user,submit,requested,runtime,procs\na,20190402190000+0900,60,30,1\n"
+    jobs = read_text(text, columns="submit=submit:%Y%m%d%H%M%S%z", timezone="Europe/Brussels")
+    assert jobs["submit"].tolist() == [1554199200]
+
+
+def test_times_with_and_without_a_zone_in_one_column(read_text):
+    text = CLEAN.replace(" 10:00:00", " 19:00:00+09:00").replace(" 10:01", " 12:01")
+    jobs = read_text(text.replace(" 09:00:00,", " 11:00:00,"), timezone="Europe/Brussels")
+    assert values(jobs) == EXPECTED

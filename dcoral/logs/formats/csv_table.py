@@ -15,8 +15,8 @@ from dcoral.logs.parsing.sections import Row, sections
 def recognises(head: str) -> bool:
     if "\0" in head:
         return False
-    names = _find_header(head, ReadContext()).names
-    return len(names) > 3 and _count_known(names, ReadContext()) >= 3
+    names = delimited.find_header(head, {}).names
+    return len(names) > 3 and len(headers.recognised(names)) >= 3
 
 
 def might_be(head: str) -> bool:
@@ -28,39 +28,27 @@ def might_be(head: str) -> bool:
     )
 
 
-def read(paths: Sequence[Path], context: ReadContext) -> list[pd.DataFrame]:
-    parts = []
+def read(paths: Sequence[Path], context: ReadContext) -> Iterator[pd.DataFrame]:
     for path in paths:
-        header = _find_header(text.head(path), context)
-        for names, raw in sections(_rows(path, header, context), path, context):
-            raw.comma_decimals = header.delimiter != ","
-            parts.append(parse_jobs(raw, headers.is_sacct(names)))
-    return parts
+        for layout, raw in sections(_rows(path, context)):
+            yield parse_jobs(raw, headers.is_sacct(layout.names))
 
 
-def _count_known(names: Sequence[str], context: ReadContext) -> int:
-    positions, _ = headers.match(names, context)
-    return len(positions)
-
-
-def _find_header(head: str, context: ReadContext) -> delimited.Header:
-    return delimited.find_header(head, lambda names: _count_known(names, context), enough=5)
-
-
-def _rows(path: Path, header: delimited.Header, context: ReadContext) -> Iterator[Row]:
-    sample = text.head(path).split("\n")
-    layout = Layout(header.names, header.delimiter, sample, context)
-    yield layout.names, header.line, layout.names
+def _rows(path: Path, context: ReadContext) -> Iterator[Row]:
+    header = delimited.find_header(text.head(path), context.columns)
+    layout = Layout(header.names, header.delimiter, path, context)
+    yield layout, header.line, header.names
     for number, row in delimited.rows(path, header):
         width = len(layout.names)
         # A header runs on from the row before it, if that export had no last newline.
-        if (_only_words(row) or _only_words(row[width:])) and _count_known(row, context) >= 3:
+        could_be_header = _only_words(row) or _only_words(row[width:])
+        if could_be_header and headers.count_known(row, context.columns) >= 3:
             row = [name.strip('\ufeff" ') for name in row]
-            layout = Layout(row, header.delimiter, sample, context)
+            layout = Layout(row, header.delimiter, path, context)
         elif len(row) != width:
-            row = _fitted(row, layout, path, number)
+            row = _fitted(row, layout, number)
         if row:
-            yield layout.names, number, row
+            yield layout, number, row
 
 
 def _only_words(cells: list[str]) -> bool:
@@ -71,7 +59,7 @@ def _only_words(cells: list[str]) -> bool:
     return sum(map(bool, cells)) > 3
 
 
-def _fitted(row: list[str], layout: Layout, path: Path, number: int) -> list[str]:
+def _fitted(row: list[str], layout: Layout, number: int) -> list[str]:
     """A row that is not as wide as its header, mended; or else counted as broken, and empty."""
     width = len(layout.names)
     padded = not "".join(row[width:]).strip() and not any(layout.names[len(row) :])
@@ -82,5 +70,5 @@ def _fitted(row: list[str], layout: Layout, path: Path, number: int) -> list[str
             return fitted
     if padded:
         return row
-    layout.context.reject(path, number, f"{len(row)} fields where the header has {width}")
+    layout.reject(number, row)
     return []

@@ -11,7 +11,7 @@ from dcoral.logs.formats import csv_table, parquet, pbs, sacct_json, sacct_text,
 from dcoral.logs.parsing import text
 from dcoral.logs.parsing.sacct_lines import ADVICE
 
-# A format is anything with `recognises(head)`, and a `read(paths, context)` that returns tables of
+# A format is anything with `recognises(head)`, and a `read(paths, context)` that gives tables of
 # records. The first match wins.
 FORMATS: dict[str, Any] = {
     "Parquet": parquet,
@@ -52,7 +52,8 @@ def _files(path: Path, context: ReadContext) -> Iterator[Path]:
     if path.is_file():
         yield path
     elif path.is_dir():
-        inside = sorted(path.glob("[!.]*"))
+        # The _metadata and _common_metadata of a Parquet dataset hold no rows.
+        inside = sorted(set(path.glob("[!.]*")) - set(path.glob("_*metadata")))
         if any(map(Path.is_dir, inside)):
             context.note(
                 f"the subfolders of {path} are not searched; "
@@ -89,5 +90,5 @@ def _why_not(path: Path, head: str) -> str:
             "there is no header, and the columns are not in Open XDMoD's present order. "
             f"Add a line that names them, or, if this is from Slurm: {ADVICE}"
         )
-    next(text.blocks(path), None)  # an endless first line has a message of its own
+    next(text.lines(path), None)  # an endless first line has a message of its own
     return f"not in a known format ({', '.join(FORMATS)})"

@@ -1,6 +1,6 @@
 """Parquet files and DataFrames."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -12,20 +12,21 @@ from dcoral.logs.parsing import headers
 from dcoral.logs.parsing.job_columns import parse_jobs
 from dcoral.logs.parsing.raw_records import RawRecords
 
+_TIMES_OF_DAY = "has durations as times of day, as fastparquet stores them; save them as seconds"
+
 
 def recognises(head: str) -> bool:
     return head.startswith("PAR1")
 
 
-def read(paths: Sequence[Path], context: ReadContext) -> list[pd.DataFrame]:
-    parts = []
+def read(paths: Sequence[Path], context: ReadContext) -> Iterator[pd.DataFrame]:
     for path in paths:
         try:
             frame = pd.read_parquet(path)
         except (pa.ArrowException, OSError, ValueError, KeyError, TypeError) as error:
-            raise LogError(f"{path}: the Parquet file is truncated or damaged ({error})") from None
-        parts.append(from_frame(frame, str(path), context))
-    return parts
+            cause = _TIMES_OF_DAY if "hour must" in str(error) else "is truncated or damaged"
+            raise LogError(f"{path}: the Parquet file {cause} ({error})") from None
+        yield from_frame(frame, str(path), context)
 
 
 def from_frame(frame: pd.DataFrame, name: str, context: ReadContext) -> pd.DataFrame:
@@ -43,10 +44,8 @@ def from_frame(frame: pd.DataFrame, name: str, context: ReadContext) -> pd.DataF
         if column.dtype.kind == "m":
             column = column.dt.total_seconds()
             units[ours] = "seconds"
-        if (
-            column.dtype.kind == "f"
-            and ((column % 1 == 0) & (column.abs() < 2**62)).sum() == column.count()
-        ):
-            column = column.astype("Int64")  # an id 7 in a column with gaps is not "7.0"
+        if column.dtype.kind == "f":
+            with np.errstate(invalid="ignore"):  # an infinity is not whole
+                column = column.convert_dtypes()  # an id 7 in a column with gaps is not "7.0"
         table[ours] = column.astype("str").str.strip().replace("", np.nan)
     return parse_jobs(RawRecords(table, context, units), headers.is_sacct(header))

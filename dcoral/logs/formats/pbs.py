@@ -9,12 +9,13 @@ import numpy as np
 import pandas as pd
 
 from dcoral.common.units import DAY
-from dcoral.logs.context import KEPT, REPEATED, STAND_IN, ReadContext
+from dcoral.logs.context import KEPT, REPEATED, ReadContext
 from dcoral.logs.parsing import scalars, text
 from dcoral.logs.parsing.key_values import split_pairs
 from dcoral.logs.parsing.pbs_records import STAMP, Clock, Record, batches
 from dcoral.logs.parsing.raw_records import RawRecords, first_known
 
+_RECORD = re.compile(rf"^([^;\n]*[-:\0])?{STAMP.pattern}", re.MULTILINE)
 _ASKED = "Resource_List."
 _NAMES = {
     "user": "user",
@@ -38,54 +39,50 @@ _KEYS = {
 
 def recognises(head: str) -> bool:
     # Looking for the rare letter between semicolons first is much faster.
-    if not re.search(r";\w;", head):
-        return False
-    return bool(re.search(rf"(?m)^([^;\n]*[-:\0])?{STAMP.pattern}", head))
+    return bool(re.search(r";\w;", head) and _RECORD.search(head))
 
 
 def read(paths: Sequence[Path], context: ReadContext) -> list[pd.DataFrame]:
-    clock: Clock = []
-    in_order = sorted(paths, key=_first_stamp) if len(paths) > 1 else paths
+    clock: Clock = {}
+    in_order = sorted(paths, key=_first_stamp)
     parts = [_parse_records(batch, context) for batch in batches(in_order, context, clock)]
     jobs = pd.concat(parts, ignore_index=True)
 
-    by_time = jobs["end"].fillna(jobs["start"]).fillna(0).argsort(kind="stable")
-    repeated = jobs[["job_id", "submit"]].iloc[by_time].duplicated(keep="last").sort_index()
+    # Of a job's several records the latest counts. Jobs submitted in one second are put in the
+    # order of their numbers, not of their ends.
+    order = {"digits": jobs["job_id"].str.len(), "time": jobs["end"].fillna(jobs["start"])}
+    jobs = jobs.assign(**order).sort_values(["digits", "job_id", "time"], na_position="first")
+    repeated = jobs.duplicated(["job_id", "submit"], keep="last")
     # Until an array starts, its parent is the only record of it.
     parent = jobs["job_id"].str.contains("[]", regex=False) & (jobs["status"] != "queued")
     # A log with gaps has starts whose ends are lost; those jobs must not run for ever.
-    log_ends, _ = max(clock, default=(0, 0))
+    log_ends = max(clock, default=0)
     overdue = (jobs["status"] == "running") & (jobs["start"] + jobs["requested"] + DAY < log_ends)
     tests = {
         "array parent": ~parent,
         REPEATED: ~repeated,
         "started, with no end record": ~overdue & (jobs["status"] != "killed"),
     }
-    jobs = jobs[context.passing(len(jobs), tests)]
+    jobs = context.passing(jobs, tests)
     if clock:
-        times, offsets = np.array(sorted(clock)).T
+        times, offsets = np.array(sorted(clock.items())).T
         last_reading = np.searchsorted(times, jobs["submit"], side="right") - 1
         jobs["utc_offset"] = offsets[last_reading.clip(0)]
-    # Jobs submitted in one second are put in the order of their numbers, not of their ends.
-    by_number = np.lexsort((jobs["job_id"].argsort().argsort(), jobs["job_id"].str.len()))
-    return [jobs.iloc[by_number]]
+    return [jobs]
 
 
-def _first_stamp(path: Path) -> tuple[str, ...]:
-    """The time of a file's first record, from the year down."""
-    if not (stamp := STAMP.search(text.head(path))):
-        return ()
-    month, day, year, *clock = stamp.groups()
-    return year, month, day, *clock
+def _first_stamp(path: Path) -> str:
+    """The time of a file's first record, as text that sorts by it."""
+    stamp = STAMP.search(text.head(path))
+    return stamp["year"] + stamp.group() if stamp else ""
 
 
 def _parse_records(batch: list[Record], context: ReadContext) -> pd.DataFrame:
-    records = pd.DataFrame(batch, columns=Record._fields, dtype=object)
-    columns, others = split_pairs(records.pop("body").tolist(), list(_KEYS.union(context.keep)))
+    records = pd.DataFrame(batch, columns=Record._fields).astype({"job_id": "str", "body": "str"})
+    pairs, others = split_pairs(records.pop("body"), list(_KEYS.union(context.keep)))
     context.skip_columns(others)
-    columns |= {KEPT + key: columns[key] for key in context.keep if key in columns}
-    columns |= dict(records.astype({"job_id": "str"}))
-    raw = RawRecords(pd.DataFrame(columns, copy=False), context)
+    kept = {KEPT + key: pairs[key] for key in context.keep if key in pairs}
+    raw = RawRecords(pd.DataFrame(pairs | kept | dict(records), copy=False), context)
 
     state = records["state"].to_numpy(str)
     ended = state == "ended"
@@ -110,18 +107,18 @@ def _parse_records(batch: list[Record], context: ReadContext) -> pd.DataFrame:
         "failed": ~np.isnan(exit_status),
     }
     outcome = np.select(list(outcomes.values()), list(outcomes), "unknown")
-    values = {
-        "job_id": raw.text("job_id"),
-        "status": np.where(ended, outcome, state),
-        "submit": submit,
-        "start": np.where(started, start, np.nan),
-        "end": end,
-        "requested": requested,
-        "runtime": runtime,
-        "eligible": raw.parse("etime", needed=False),
-    }
-    values |= {name: raw.text(key) for name, key in _NAMES.items()}
-    return raw.records(values | _resources(raw))
+    return raw.records(
+        job_id=raw.text("job_id"),
+        status=np.where(ended, outcome, state),
+        submit=submit,
+        start=np.where(started, start, np.nan),
+        end=end,
+        requested=requested,
+        runtime=runtime,
+        eligible=raw.parse("etime", needed=False),
+        **{name: raw.text(key) for name, key in _NAMES.items()},
+        **_resources(raw),
+    )
 
 
 def _resources(raw: RawRecords) -> dict[str, object]:
@@ -140,11 +137,9 @@ def _resources(raw: RawRecords) -> dict[str, object]:
     )
     procs = first_known(np.fmax(torque, asked("ncpus")), total("select", "ncpus"), processes)
     allocated = raw.parse("total_execution_slots", needed=False)
-    if np.isnan(allocated).any():
-        allocated = first_known(allocated, raw.parse("exec_host", scalars.slots, needed=False))
-    if (np.isnan(procs) & (allocated > 0)).any():
-        raw.context.note(STAND_IN)
-    procs = first_known(procs, allocated)
+    raw.table["exec_host"] = raw.text("exec_host").where(np.isnan(allocated))  # it is slow to count
+    allocated = first_known(allocated, raw.parse("exec_host", scalars.slots, needed=False))
+    procs = raw.context.width(procs, allocated)
     per_process = asked("pmem", scalars.mebibytes) * procs
     return {
         "procs": procs,

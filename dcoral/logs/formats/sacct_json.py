@@ -16,10 +16,25 @@ from dcoral.logs.parsing.raw_records import RawRecords, text_table
 MAX_JOB = 64 * text.MAX_LINE  # characters; a job lists all of its steps
 _MESSAGE = re.compile(r"\n(?!null|true|false)[A-Za-z].*")  # a warning, saved with the output
 _NOT_FINITE = re.compile(r'": ?(?:NaN|-?Infinity)\b')
-_NAMES = {"raw_id": "job_id", "queue": "partition", "allocated_nodes": "allocation_nodes"}
-_NAMES |= {key: key for key in "user group account qos cluster name".split()}
-_TIMES = {"submit": "submission", "requested": "limit"}
-_TIMES |= {key: key for key in ("start", "end", "eligible")}
+# Our names, and the JSON's.
+_NAMES = {
+    "raw_id": "job_id",
+    "queue": "partition",
+    "allocated_nodes": "allocation_nodes",
+    "user": "user",
+    "group": "group",
+    "account": "account",
+    "qos": "qos",
+    "cluster": "cluster",
+    "name": "name",
+}
+_TIMES = {
+    "submit": "submission",
+    "requested": "limit",
+    "start": "start",
+    "end": "end",
+    "eligible": "eligible",
+}
 _COLUMNS = [*_NAMES, *_TIMES, *"job_id status runtime procs memory tres allocated_tres".split()]
 _READ = {*_NAMES.values(), *"time required array het state tres".split()}
 _UNITS = dict.fromkeys([*_TIMES, "runtime"], "seconds") | {"requested": "minutes"}
@@ -29,17 +44,15 @@ def recognises(head: str) -> bool:
     return bool(re.match(r'(?s)\s*\{.*"jobs"\s*:\s*\[', _MESSAGE.sub("", "\n" + head)))
 
 
-def read(paths: Sequence[Path], context: ReadContext) -> list[pd.DataFrame]:
+def read(paths: Sequence[Path], context: ReadContext) -> Iterator[pd.DataFrame]:
     names = _COLUMNS + [KEPT + key for key in context.keep]
     positions = {name: at for at, name in enumerate(names)}
-    parts = []
     for path in paths:
         keys: set[str] = set()
         table = text_table(_rows(path, keys, context), positions, str(path))
         table = table.drop(columns=[KEPT + key for key in context.keep if key not in keys])
         context.skip_columns(keys - _READ)
-        parts.append(parse_jobs(RawRecords(table, context, _UNITS, place="job"), sacct=True))
-    return parts
+        yield parse_jobs(RawRecords(table, context, _UNITS, place="job"), sacct=True)
 
 
 def _rows(path: Path, keys: set[str], context: ReadContext) -> Iterator[tuple[int, list[str]]]:

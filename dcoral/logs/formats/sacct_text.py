@@ -1,6 +1,6 @@
 """Slurm's `sacct` as text."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -16,32 +16,29 @@ __all__ = ["read", "recognises"]
 
 # Ten days or more do not fit sacct's usual width, which cuts off the seconds: 14-00:00:+
 _CUT_DURATION = r"^((?:\d+-)?\d\d:\d\d)(?::\d?)?\+$"
+_MINUTES_AND_SECONDS = r"^(\d+:\d\d)$"
 
 
-def read(paths: Sequence[Path], context: ReadContext) -> list[pd.DataFrame]:
-    parts = []
+def read(paths: Sequence[Path], context: ReadContext) -> Iterator[pd.DataFrame]:
     for path in paths:
-        for _, raw in sections(rows(path, context), path, context, ADVICE):
+        for _, raw in sections(rows(path, context), ADVICE):
             if "end" not in raw and "status" not in raw:
                 raise LogError(
                     f"{path}: with no End or State, running jobs would look finished. {ADVICE}"
                 )
-            parts.append(_jobs(raw))
-    return parts
+            yield _jobs(raw)
 
 
 def _jobs(raw: RawRecords) -> pd.DataFrame:
-    raw.comma_decimals = True
     raw.reject(~raw.text("job_id").str.fullmatch(r"\d+(?:[_+.].*)?").to_numpy(), "job_id")
     if raw.text("user").str.endswith("+").any():
         raw.context.note(
             "fixed-width output cut some user names short, so users may be merged; export with -P"
         )
     lost_seconds = raw.text("runtime").str.endswith("+")
-    for name in "requested", "runtime":
-        if raw.text(name).str.contains(":", regex=False).any():
-            raw.units.setdefault(name, "minutes")  # in sacct, 10:30 is minutes and seconds
-            raw.table[name] = raw.text(name).str.replace(_CUT_DURATION, r"\1:00", regex=True)
+    for name in raw.table.filter(["requested", "runtime"]):
+        whole = raw.text(name).str.replace(_CUT_DURATION, r"\1:00", regex=True)
+        raw.table[name] = whole.str.replace(_MINUTES_AND_SECONDS, r"0:\1", regex=True)
     jobs = parse_jobs(raw, sacct=True)
     # A limit is whole minutes, but a runtime's seconds have to come from its start and end.
     seconds = (jobs["end"] - jobs["start"] - jobs["runtime"]).clip(0, 59)

@@ -1,6 +1,7 @@
 """The Standard Workload Format of the Parallel Workloads Archive."""
 
 import re
+import warnings
 from collections.abc import Sequence
 from contextlib import suppress
 from itertools import islice
@@ -10,11 +11,9 @@ from statistics import mode
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from numpy.lib.recfunctions import structured_to_unstructured
 
 from dcoral.logs.clock import EARLIEST, utc_offsets
-from dcoral.logs.context import STAND_IN, LogError, ReadContext
-from dcoral.logs.occupancy import LARGEST_MACHINE
+from dcoral.logs.context import LogError, ReadContext
 from dcoral.logs.parsing import text
 
 FIELDS = (
@@ -24,13 +23,12 @@ FIELDS = (
 _TEXT = "job_id user group name queue partition".split()
 _STATUSES = {1: "completed", 0: "failed", 5: "cancelled"}
 _HEADER = re.compile(r";[ \t]*(\w+):[ \t]*(\S+)")
-_ROW = re.compile(r"^[ \t]*(-?[\d.]+[ \t]+){17}-?[\d.]+([ \t].*)?$", re.MULTILINE)
+_NUMBER = re.compile(r"(?i)[-+]?(\d{1,15}(\.\d*)?|\.\d+)(e-\d+|e\+?0?\d)?")
+_ROW = re.compile(r"^[ \t]*(?:-?[\d.]+[ \t]+){17}-?[\d.]+(?!\S)[^;\n]*", re.MULTILINE)
 
 
 def recognises(head: str) -> bool:
-    return bool(
-        _ROW.search(head) or re.search(r"^;\s*(Version|MaxJobs|UnixStartTime):", head, re.MULTILINE)
-    )
+    return bool(re.search(rf"(?m){_ROW.pattern}|^;\s*(Version|MaxJobs|UnixStartTime):", head))
 
 
 def read(paths: Sequence[Path], context: ReadContext) -> list[pd.DataFrame]:
@@ -38,111 +36,88 @@ def read(paths: Sequence[Path], context: ReadContext) -> list[pd.DataFrame]:
 
 
 def _read_file(path: Path, context: ReadContext) -> pd.DataFrame:
-    header: dict[str, str] = {}
-    parts = [np.empty((len(FIELDS), 0))]
-    for first, block in text.blocks(path):
-        if ";" in block:
-            header = dict(reversed(_HEADER.findall(block))) | header
-        parts.append(_numbers(block, first, path, context).T)
-    field = dict(zip(FIELDS, np.hstack(parts)))
-    field = _join_parts(field, header.get("Preemption", "").lower(), context)
-    context.machine_procs = _machine_size(header, path, context) or context.machine_procs
+    head = text.head(path)
+    header: dict[str, str] = dict(reversed(_HEADER.findall(head)))
+    size = header.get("MaxProcs", header.get("MaxNodes", ""))
+    if re.fullmatch(r"[1-9]\d{0,17}", size):
+        context.machine_procs = int(size)
 
-    submit = _known(field["submit"])
+    # Some converters add columns of their own.
+    widths = [len(row[0].split()) for row in islice(_ROW.finditer(head), 25)]
+    width = mode(widths or [len(FIELDS)])
+    numbers = np.hstack([_numbers(*block, width, path, context) for block in text.blocks(path)])
+    numbers[numbers < 0] = np.nan
+    jobs = pd.DataFrame(numbers.T, columns=FIELDS, copy=False)
+    jobs = _join_parts(jobs, header.get("Preemption", "").lower(), context)
+
+    submit = jobs["submit"]
     origin = header.get("UnixStartTime", "")
     # Some converters have added the origin already.
-    if origin.isdecimal() and 2 * (submit > EARLIEST).sum() < len(submit):
-        submit += float(origin)
-    procs = np.where(field["procs"] > 0, field["procs"], _known(field["used_procs"]))
-    if ((field["procs"] <= 0) & (procs > 0)).any():
-        context.note(STAND_IN)
-    status = pd.Index(_STATUSES).get_indexer(field["status"])  # -1, for any other, is the last
-    columns = {name: _as_text(field[name]) for name in _TEXT}
-    for name in "requested", "runtime", "used_procs", "used_cpu":
-        columns[name] = _known(field[name])
+    if origin.isdecimal() and (submit > EARLIEST).mean() < 0.5:
+        submit = submit + float(origin)
+    procs = context.width(jobs["procs"].replace(0, np.nan), jobs["used_procs"])
+    status = pd.Index(_STATUSES).get_indexer(jobs["status"])  # -1, for any other, is the last
+    columns = {name: _as_text(jobs[name]) for name in _TEXT}
+    columns |= jobs[["requested", "runtime", "used_procs", "used_cpu"]]
     columns |= {
         "submit": submit,
-        "start": submit + _known(field["wait"]),
+        "start": submit + jobs["wait"],
         "procs": procs,
-        "allocated": field["used_procs"],
-        "memory": _known(field["memory"]) * procs / 1024,
-        "used_memory": _known(field["used_memory"]) * procs / 1024,
+        "allocated": jobs["used_procs"],
+        "memory": jobs["memory"] * procs / 1024,
+        "used_memory": jobs["used_memory"] * procs / 1024,
         "status": pd.array([*_STATUSES.values(), "unknown"], "str").take(status),
-        "utc_offset": _offsets(submit, header),
+        "utc_offset": _offsets(submit.to_numpy(), header),
     }
     return pd.DataFrame(columns, copy=False)
 
 
-def _machine_size(header: dict[str, str], path: Path, context: ReadContext) -> int | None:
-    size = header.get("MaxProcs", header.get("MaxNodes", ""))
-    if not size.isdecimal():
-        return None
-    if float(size) > LARGEST_MACHINE:
-        context.note(f"{path}: no machine has {size[:30]} processors, so the header is ignored")
-        return None
-    return int(float(size))
-
-
-def _numbers(block: str, first: int, path: Path, context: ReadContext) -> np.ndarray:
-    """A block's rows. Only a block with a fault in it is read line by line, to name the line."""
-    lines = block.split("\n")
-    widths = [len(row[0].partition(";")[0].split()) for row in islice(_ROW.finditer(block), 25)]
-    width = mode(widths or [len(FIELDS)])  # some converters add columns of their own
-    extras = [(f"extra {at}", "U1") for at in range(len(FIELDS), width)]
-    if widths:
-        for usual_type in int, float:  # most fields are whole numbers, which parse much faster
-            types = [(name, float if name == "used_cpu" else usual_type) for name in FIELDS]
-            with suppress(ValueError):
-                records = np.loadtxt(lines, types + extras, comments=";", ndmin=1)
-                rows = structured_to_unstructured(records[FIELDS], float)
-                if np.abs(rows).max() < 1e15:
-                    return rows
+def _numbers(
+    first: int, lines: list[str], width: int, path: Path, context: ReadContext
+) -> np.ndarray:
+    """The values of each field. Only lines with a fault among them are read one by one."""
+    extras = [("", "U1")] * (width - len(FIELDS))
+    for usual_type in int, float:  # most fields are whole numbers, which parse much faster
+        types = [(name, float if name == "used_cpu" else usual_type) for name in FIELDS]
+        with suppress(ValueError), warnings.catch_warnings(action="ignore"):
+            records = np.loadtxt(lines, types + extras, comments=";", ndmin=1)
+            fields = np.array([records[name] for name in FIELDS], float)
+            if np.abs(fields).max() < 1e15:
+                return fields
     good = []
     for number, line in enumerate(lines, first):
         values = line.partition(";")[0].split()
-        try:
-            row = [float(value) for value in values[: len(FIELDS)]]
-        except ValueError:
-            row = [np.nan]
-        if not all(abs(value) < 1e15 for value in row):
-            context.reject(path, number, "a field is not a number")
-        elif len(values) == width:
-            good.append(row)
-        elif row:
+        if len(values) not in (0, width):
             context.reject(path, number, f"{len(values)} fields where the other lines have {width}")
-    return np.array(good).reshape(-1, len(FIELDS))
+        elif all(map(_NUMBER.fullmatch, values[: len(FIELDS)])):
+            good += values[: len(FIELDS)]
+        else:
+            context.reject(path, number, "a field is not a number")
+    return np.array(good, float).reshape(-1, len(FIELDS)).T
 
 
-def _join_parts(
-    field: dict[str, np.ndarray], preemption: str, context: ReadContext
-) -> dict[str, np.ndarray]:
+def _join_parts(rows: pd.DataFrame, preemption: str, context: ReadContext) -> pd.DataFrame:
     """One row for each preempted job. Statuses 2 to 4 mean "part" only if the header says so."""
-    if preemption not in ("double", "yes"):
-        return field
-    rows = pd.DataFrame(field)
+    jobs = rows
     if preemption == "double":
-        whole = rows[~rows["status"].isin([2, 3, 4])]
-    else:
+        jobs = rows[~rows["status"].isin([2, 3, 4])]
+    elif preemption == "yes":
         rules = dict.fromkeys(FIELDS[1:], "first") | {"runtime": "sum", "status": "last"}
-        rows["runtime"] = rows["runtime"].clip(lower=0)
-        whole = rows.groupby("job_id", as_index=False).agg(rules)
-        whole["status"] = whole["status"].replace({3: 1, 4: 0})
-    context.drop("part of a preempted job", len(rows) - len(whole))
-    return {name: whole[name].to_numpy() for name in FIELDS}
+        jobs = rows.groupby("job_id", as_index=False, dropna=False).agg(rules)
+        jobs["status"] = jobs["status"].replace({3: 1, 4: 0})
+    context.drop("part of a preempted job", len(rows) - len(jobs))
+    return jobs
 
 
-def _offsets(submit: np.ndarray, header: dict[str, str]) -> np.ndarray:
+def _offsets(submit: np.ndarray, header: dict[str, str]) -> np.ndarray | int:
     try:
         return utc_offsets(submit, header["TimeZoneString"])
     except (KeyError, LogError):
         fixed = header.get("TimeZone", "")
-        return np.full(len(submit), int(fixed) if re.fullmatch(r"-?\d{1,5}", fixed) else np.nan)
+        return int(fixed) if re.fullmatch(r"-?\d{1,5}", fixed) else 0
 
 
-def _known(values: np.ndarray) -> np.ndarray:
-    return np.where(values < 0, np.nan, values)
-
-
-def _as_text(numbers: np.ndarray) -> pd.api.extensions.ExtensionArray:
-    spelled = pa.array(numbers.astype(np.int64), mask=numbers < 0).cast(pa.large_string())
-    return pd.array(spelled, "str")
+def _as_text(numbers: pd.Series) -> pd.api.extensions.ExtensionArray:
+    """Whole numbers, spelt by Arrow, which is many times faster at it than pandas."""
+    whole = pa.array(numbers).cast(pa.int64(), safe=False)
+    return pd.array(whole.cast(pa.large_string()), "str")

@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Mapping
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -11,7 +11,7 @@ import pandas as pd
 
 from dcoral.logs.context import LogError, ReadContext
 from dcoral.logs.parsing import text
-from dcoral.logs.parsing.headers import plain
+from dcoral.logs.parsing.headers import count_known, plain
 from dcoral.logs.parsing.numbers import job_ids, numbers
 from dcoral.logs.parsing.raw_records import RawRecords, text_table
 
@@ -24,26 +24,24 @@ class Header(NamedTuple):
     names: list[str]
 
 
-def find_header(head: str, count_known: Callable[[list[str]], int], enough: int) -> Header:
-    """The first line with `enough` known names, or else the likeliest: a title may stand above."""
-    best = Header(1, ",", [""])
-    best_merit = 0, 0
+def find_header(head: str, given: Mapping[str, str]) -> Header:
+    """The line with the most names that are usual or `given`: a title may stand above it."""
+    by_merit = {(0, 0): Header(1, ",", [""])}
     for number, line in enumerate(head.split("\n", 30)[:30], 1):
         for mark in filter(line.count, DELIMITERS):
             cells = next(csv.reader([line[:20_000]], delimiter=mark, skipinitialspace=True))
             header = Header(number, mark, [cell.strip() for cell in cells])
-            known = count_known(header.names)
-            if known >= enough:
+            known = count_known(header.names, given)
+            if known >= 5:
                 return header
-            merit = known, min(sum(map(bool, cells)), 4)  # a title fills fewer cells
-            if merit > best_merit:
-                best, best_merit = header, merit
-    return best
+            filled = min(sum(map(bool, cells)), 4)  # a title fills fewer cells
+            by_merit.setdefault((known, filled), header)
+    return by_merit[max(by_merit)]
 
 
 def rows(path: Path, header: Header) -> Iterator[tuple[int, list[str]]]:
     """The line number and fields of each row below the header that is not blank."""
-    lines = (line + "\n" for _, line in islice(text.lines(path), header.line, None))
+    lines = (line for _, line in islice(text.lines(path), header.line, None))
     reader = csv.reader(lines, delimiter=header.delimiter, skipinitialspace=True)
     delimiters_in_a_row = len(header.names) - 1
     number = header.line + 1
@@ -72,7 +70,7 @@ def read_table(path: Path, numeric: str) -> pd.DataFrame:
     `job_id`. Columns whose names match the pattern `numeric` hold floats, NaN where a value is
     not a number; the others hold text. A file that has two readings raises `LogError`.
     """
-    header = find_header(text.head(path), lambda names: "jobid" in map(plain, names), 1)
+    header = find_header(text.head(path), {"job_id": "job_id"})
     names = [
         "job_id" if plain(name) == "jobid" else name.lower().replace(" ", "_")
         for name in header.names
@@ -86,10 +84,10 @@ def read_table(path: Path, numeric: str) -> pd.DataFrame:
             raise LogError(
                 f"{path}, line {line}: {len(row)} fields where the header has {len(names)}"
             )
-    cells = text_table(numbered, positions, str(path))
+    cells = text_table(iter(numbered), positions, str(path))
     raw = RawRecords(cells, ReadContext(), comma_decimals=header.delimiter != ",")
-    table = raw.table[list(positions)].assign(job_id=job_ids(raw.text("job_id")))
+    table = cells[list(positions)].assign(job_id=job_ids(cells["job_id"]))
     for name in positions:
         if re.fullmatch(numeric, name):
             table[name] = numbers(raw, name, needed=False)
-    return table.set_axis(raw.table["line"])
+    return table.set_axis(cells["line"])

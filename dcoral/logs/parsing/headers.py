@@ -79,19 +79,17 @@ _UNITS = {
 
 def column_names(given: Mapping[str, str] | str) -> dict[str, str]:
     """The `columns` option as a mapping. As text it is ours=theirs,..."""
-    if not isinstance(given, str):
-        return dict(given)
-    names = {}
-    # A date format may hold a comma.
-    for pair in re.split(r",\s*(?=\w+\s*=)", given):
-        ours, _, theirs = map(str.strip, pair.partition("="))
-        if not theirs:
+    if isinstance(given, str):
+        # A date format may hold a comma.
+        pairs = (pair.partition("=") for pair in re.split(r",\s*(?=\w+\s*=)", given))
+        given = {ours.strip(): theirs.strip() for ours, _, theirs in pairs}
+    for ours, theirs in given.items():
+        if ours not in ALIASES or not theirs:
             raise LogError(
-                f"--columns has {pair!r}; write ours=theirs, as in "
-                "user=login,requested=limit:minutes"
+                f"--columns has {ours!r}; write ours=theirs, as in "
+                f"user=login,requested=limit:minutes, and choose from {', '.join(ALIASES)}"
             )
-        names[ours] = theirs
-    return names
+    return dict(given)
 
 
 def plain(name: object) -> str:
@@ -103,24 +101,17 @@ def is_sacct(header: Sequence[str]) -> bool:
     return {"jobid", "submit", "timelimit"} <= {plain(name).removesuffix("raw") for name in header}
 
 
-def match(header: Sequence[str], context: ReadContext) -> tuple[dict[str, int], dict[str, str]]:
-    """By our names: the header's columns' positions, and the units or formats that were given."""
+def recognised(header: Sequence[str]) -> dict[str, int]:
+    """By our names, the positions of the header's columns that have a usual name."""
     names = [plain(name) for name in header]
     lines = "\n".join(map(_IN_SACCT.get, names, names) if is_sacct(header) else names)
-    positions = {ours: at for ours in ALIASES if (at := _position(ours, lines)) is not None}
-    units = {}
-    for ours, theirs in context.columns.items():
-        if ours not in ALIASES:
-            raise LogError(f"columns names {ours!r}; choose from {', '.join(ALIASES)}")
-        if plain(theirs) not in names:
-            theirs, _, units[ours] = theirs.partition(":")
-        if plain(theirs) in names:
-            positions[ours] = names.index(plain(theirs))
-    # The caller may say that a "duration" is the request, or that an "account_id" is the user.
-    for ours, other in ("runtime", "requested"), ("account", "user"):
-        if ours not in context.columns and positions.get(ours) == positions.get(other):
-            positions.pop(ours, None)
-    return positions, units
+    return {ours: at for ours in ALIASES if (at := _position(ours, lines)) is not None}
+
+
+def count_known(header: Sequence[str], given: Mapping[str, str]) -> int:
+    """How many of these names are usual ones, or are `given` by the caller."""
+    named = {plain(theirs.partition(":")[0]) for theirs in given.values()}
+    return len(recognised(header)) + len(named.intersection(map(plain, header)))
 
 
 def _position(ours: str, lines: str) -> int | None:
@@ -146,14 +137,21 @@ def _unit(name: str, ours: str) -> str:
 def require(
     header: Sequence[str], where: str, context: ReadContext, advice: str = ADVICE
 ) -> tuple[dict[str, int], dict[str, str]]:
-    """`match`, with the kept columns and every known unit; refuses a header that lacks a column."""
-    positions, units = match(header, context)
+    """By our names, each column's position and known unit. Refuses a header that lacks a column."""
+    positions = recognised(header)
+    units = {}
     names = [plain(name) for name in header]
     has = ", ".join(header[:40])
-    for theirs in context.columns.values():
-        column = theirs.partition(":")[0]
-        if plain(theirs) not in names and plain(column) not in names:
-            raise LogError(f"{where}: there is no column {column!r}, only {has}")
+    for ours, theirs in context.columns.items():
+        if plain(theirs) not in names:
+            theirs, _, units[ours] = theirs.partition(":")
+        if plain(theirs) not in names:
+            raise LogError(f"{where}: there is no column {theirs!r}, only {has}")
+        positions[ours] = names.index(plain(theirs))
+    # The caller may say that a "duration" is the request, or that an "account_id" is the user.
+    for ours, other in ("runtime", "requested"), ("account", "user"):
+        if ours not in context.columns and positions.get(ours) == positions.get(other):
+            positions.pop(ours, None)
     found = set(positions)
     needs = {
         "user": "user" in found,
@@ -166,14 +164,14 @@ def require(
     if missing := [what for what, met in needs.items() if not met]:
         raise LogError(f"{where}: no column for {', '.join(missing)} among {has}. {advice}")
 
-    for ours in _UNITS.keys() & found:
-        units[ours] = units.get(ours) or _unit(header[positions[ours]], ours)
+    named = {ours: _unit(header[positions[ours]], ours) for ours in _UNITS.keys() & found}
+    usual = {"memory": "mb"} if {"memory", "utc_offset"} <= set(header) else {}  # a job table's
     if {"idjob", "timesubmit"} & set(names):
-        for ours in "status", "memory":
-            units[ours] = units.get(ours) or "slurmdbd"
+        usual = {"status": "slurmdbd", "memory": "slurmdbd"}
     for name in context.keep:
         if plain(name) in names:
             at = header.index(name) if name in header else names.index(plain(name))
             positions[KEPT + name] = at
     context.skip_columns(name for at, name in enumerate(header) if at not in positions.values())
-    return positions, {ours: unit for ours, unit in units.items() if unit}
+    # The caller's unit comes first, then the one in a name, and then the usual one.
+    return positions, usual | {ours: unit for ours, unit in (named | units).items() if unit}

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from dcoral.common.units import MINUTE
 from dcoral.logs.context import LogError, ReadContext
 from dcoral.logs.parsing import dates
 from dcoral.logs.parsing.numbers import SECONDS, bare_numbers, durations, job_ids
@@ -13,6 +14,7 @@ from dcoral.logs.parsing.resources import resources
 from dcoral.logs.parsing.states import statuses
 
 _TEXT = "job_id raw_id user group account project qos cluster queue name".split()
+_LONG_UNITS = "minutes", "hours", "days"
 _MYSQL_NULL = r"\N"
 
 
@@ -25,39 +27,40 @@ def parse_jobs(raw: RawRecords, sacct: bool) -> pd.DataFrame:
         raw.context.drop("job step", (step & ~raw.broken).sum())
         raw = replace(raw, table=raw.table[~(step | raw.broken)])
     columns = {name: raw.text(name).replace(_MYSQL_NULL, np.nan) for name in _TEXT}
-    columns |= {name: raw.text(name) for name in ("path", "line", "header_line")}
+    columns |= dict(raw.table.filter(["path", "line", "export"]))
     columns |= _times(raw) | resources(raw)
     if sacct:
         columns["from_sacct"] = True
         columns["array"] = raw.text("job_id").str.contains("_", regex=False).astype(float)
-    return raw.records(columns)
+    return raw.records(**columns)
 
 
 def _times(raw: RawRecords) -> dict[str, np.ndarray]:
     """The moments and durations of each job, and the status that goes with them."""
-    day_first = dates.day_comes_first(raw, ["submit", "start", "end"])
-    submit = dates.times(raw, "submit", day_first)
-    wait, requested, runtime = (durations(raw, name) for name in ("wait", "requested", "runtime"))
+    submit = dates.times(raw, "submit")
+    # Rounded, so that a spreadsheet's 0.020833333 days are 1,800 s.
+    wait, requested, runtime = (
+        durations(raw, name).round(3) for name in ("wait", "requested", "runtime")
+    )
     start = first_known(
-        dates.times(raw, "start", day_first, not_before=submit),
+        dates.times(raw, "start", not_before=submit),
         np.where(wait < 0, np.nan, submit + wait),
     )
-    end = dates.times(raw, "end", day_first, not_before=start + np.nan_to_num(runtime) - 1)
+    end = dates.times(raw, "end", not_before=start + np.nan_to_num(runtime) - 1)
     _check_units(raw, requested, runtime, end - start)
     # No job is lost to a column that only may be a time: in PBS, eligible_time is a duration.
     aside = replace(raw, context=ReadContext(raw.context.timezone))
     try:
-        eligible = dates.times(aside, "eligible", day_first, not_before=submit)
+        eligible = dates.times(aside, "eligible", not_before=submit)
     except LogError:
         eligible = submit * np.nan
 
     status = statuses(raw.text("status"), raw.units.get("status") == "slurmdbd")
-    started = ~np.isnan(start)
     if "end" in raw:
         # With no state to say so, a job without an end is not over.
         waiting = (status == "unknown") & np.isnan(end) & ~np.isnan(submit)
-        status[waiting & started] = "running"
-        status[waiting & ~started & np.isnan(runtime)] = "queued"
+        status[waiting & np.isnan(runtime)] = "queued"
+        status[waiting & ~np.isnan(start)] = "running"
     start[status == "queued"] = np.nan  # sacct may show an expected start
     suspended = np.nan_to_num(raw.parse("suspended", needed=False))
     runtime = first_known(runtime, end - start - suspended)
@@ -81,37 +84,30 @@ def _check_units(
 ) -> None:
     """A bare number is taken as seconds only where its name or the other columns bear that out."""
 
-    def refuse(name: str, problem: str) -> LogError:
-        fix = f"give its unit, as in --columns {name}=COLUMN:minutes ({', '.join(SECONDS)})"
-        return raw.ambiguous(name, bare_numbers(raw, name), f"{problem}; {fix}")
+    def doubt(name: str, problem: str) -> None:
+        """Refuse the column if it has bare amounts. 0 and -1 need no unit."""
+        amounts = bare_numbers(raw, name) & raw.text(name).str.match(r"[^-]*[1-9]") & ~raw.broken
+        if amounts.any():
+            fix = f"give its unit, as in --columns {name}=COLUMN:minutes ({', '.join(SECONDS)})"
+            raise raw.ambiguous(name, amounts, f"{problem}; {fix}")
 
-    def bare(name: str) -> bool:
-        return 2 * bare_numbers(raw, name).sum() > raw.text(name).str.contains(r"\d").sum()
-
-    if bare("requested") and "requested" not in raw.units:
-        raise refuse("requested", "has no unit")
+    if "requested" not in raw.units:
+        doubt("requested", "has no unit")
     ran = (requested > 0) & (runtime > 0)
-    if not ran.any():
-        return
-    if bare("runtime") and "runtime" not in raw.units:
+    if "runtime" not in raw.units and ran.any():
         timed = (span > 60) & ran
+        if raw.text("runtime").str.contains(":").any():
+            doubt("runtime", "stands among clock times, and may be a spreadsheet's days")
         if timed.any() and not 0.1 < np.median(runtime[timed] / span[timed]) < 10:
-            raise refuse("runtime", "does not match end - start as seconds")
-        if np.isnan(span).all() and _fits_another_unit(raw, requested[ran], runtime[ran]):
-            raise refuse("runtime", "may not be in seconds, and there are no ends to check it by")
-    long_unit = SECONDS[raw.units.get("runtime", "seconds")] > 1
-    if long_unit and bare("wait") and "wait" not in raw.units and "start" not in raw:
-        raise refuse("wait", "has no unit, and the runtime is not in seconds")
-    assumed = bare("requested") and ":" not in raw.context.columns.get("requested", "")
+            doubt("runtime", "does not match end - start as seconds")
+        hinted = raw.units.get("requested") in _LONG_UNITS or (runtime[ran] % 1).any()
+        fit_as_minutes = runtime[ran] * MINUTE < 1.1 * requested[ran]
+        if np.isnan(span).all() and hinted and fit_as_minutes.mean() > 0.6:
+            doubt("runtime", "may not be in seconds, and there are no ends to check it by")
+    long_unit = raw.units.get("runtime") in _LONG_UNITS
+    if long_unit and "wait" not in raw.units and "start" not in raw:
+        doubt("wait", "has no unit, and the runtime is not in seconds")
+    assumed = ":" not in raw.context.columns.get("requested", "")
     far_over = runtime[ran] > 3 * requested[ran] + 300
-    if assumed and (long_unit or len(far_over) >= 5) and far_over.mean() > 0.25:
-        raise refuse("requested", "is far below the runtimes, so it may not be in the unit assumed")
-
-
-def _fits_another_unit(raw: RawRecords, requested: np.ndarray, runtime: np.ndarray) -> bool:
-    """Whether the table hints at minutes or hours, and most runtimes would fit as those."""
-    request_unit = raw.units.get("requested", "seconds")
-    if SECONDS[request_unit] == 1 and (runtime % 1 == 0).all():
-        return False
-    other_unit = "hours" if raw.units.get("requested") == "seconds" else "minutes"
-    return bool(np.mean(runtime * SECONDS[other_unit] < 1.1 * requested) > 0.6)
+    if assumed and (long_unit or len(far_over) >= 5) and far_over.sum() > len(far_over) / 4:
+        doubt("requested", "is far below the runtimes, so it may not be in the unit assumed")

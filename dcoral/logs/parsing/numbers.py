@@ -4,7 +4,7 @@ A column is read one way or not at all: where it has two readings, the error say
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 import numpy as np
 import pandas as pd
@@ -15,6 +15,7 @@ from dcoral.logs.parsing.raw_records import RawRecords, plain_numbers
 
 SECONDS = {"milliseconds": 0.001, "seconds": 1, "minutes": 60, "hours": 3600, "days": 86_400}
 NUMERIC = "[-+]?[0-9][0-9.,'’ \u00a0\u202f]*(?:[eE][-+]?[0-9]+)?"
+_DATE_OR_PERIOD = r"^(?:1899|19\d\d)-\d\d-\d\d|\b19(?:00|04) \d|\dM [\d.]+S$"
 
 
 def bare_numbers(raw: RawRecords, name: str) -> pd.Series:
@@ -60,14 +61,25 @@ def numbers(raw: RawRecords, name: str, needed: bool = True) -> np.ndarray:
     )
 
 
+def check_unit(name: str, unit: str, choices: Collection[str]) -> None:
+    if unit not in choices:
+        raise LogError(f"the unit of {name} is {unit!r}; choose from {', '.join(choices)}")
+
+
 def durations(raw: RawRecords, name: str) -> np.ndarray:
     """A column in seconds. Its unit is that of a bare number, and of the first part of 10:30."""
     unit = raw.units.get(name, "seconds")
-    if unit not in SECONDS:
-        raise LogError(f"the unit of {name} is {unit!r}; choose from {', '.join(SECONDS)}")
+    check_unit(name, unit, SECONDS)
     scale = SECONDS[unit]
     if bare_numbers(raw, name).sum() == raw.text(name).count():
         return numbers(raw, name) * scale
+    if (spelt_out := raw.text(name).str.contains(_DATE_OR_PERIOD)).any():
+        raise raw.ambiguous(
+            name,
+            spelt_out,
+            "is a date that a spreadsheet made of a duration, or a period from R; "
+            "save the column as seconds",
+        )
     two_parts = raw.text(name).str.fullmatch(r"\d+:\d\d")
     if two_parts.any() and unit not in ("minutes", "hours"):
         raise raw.ambiguous(

@@ -1,6 +1,6 @@
 """Records still in text, and their conversion by column, remembering where each came from."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 
@@ -69,18 +69,17 @@ class RawRecords:
                 self.context.reject(path, line, why, self.place)
             self.broken |= rows
 
-    def records(self, columns: dict[str, object]) -> pd.DataFrame:
+    def records(self, **columns: object) -> pd.DataFrame:
         """The converted columns and the kept ones, without the broken records."""
-        kept = {name: self.table[name] for name in self.table if name.startswith(KEPT)}
-        records = pd.DataFrame(columns | kept, self.table.index, copy=False)
-        return records[~self.broken] if self.broken.any() else records
+        kept = self.table.filter(regex=f"^{KEPT}")
+        return pd.DataFrame(columns | dict(kept), self.table.index, copy=False)[~self.broken]
 
 
 def plain_numbers(column: pd.Series) -> np.ndarray | None:
     """The column as floats, if every value is a plain finite number or missing."""
     try:
         numbers = pa.array(column).cast(pa.float64()).to_numpy(zero_copy_only=False)
-    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+    except pa.ArrowInvalid:
         return None
     return None if np.isinf(numbers).any() else numbers
 
@@ -93,16 +92,14 @@ def first_known(known: np.ndarray, *others: np.ndarray) -> np.ndarray:
 
 
 def text_table(
-    rows: Iterable[tuple[int, Sequence[str]]], positions: Mapping[str, int], path: str
+    rows: Iterator[tuple[int, Sequence[str]]], positions: Mapping[str, int], path: str
 ) -> pd.DataFrame:
     """Numbered rows as compact columns of text. Python's own strings are held a batch at a time."""
     parts: list[pd.DataFrame] = []
-    rows = iter(rows)
-    while (batch := list(islice(rows, 20_000))) or not parts:
+    while (batch := dict(islice(rows, 20_000))) or not parts:
         columns = {
-            name: pd.array([row[at].strip() or None for _, row in batch], "str")
+            name: pd.array([row[at].strip() or None for row in batch.values()], "str")
             for name, at in positions.items()
         }
-        columns["line"] = np.array([line for line, _ in batch], np.int64)
-        parts.append(pd.DataFrame(columns))
+        parts.append(pd.DataFrame(columns | {"line": np.fromiter(batch, int)}))
     return pd.concat(parts, ignore_index=True).assign(path=path)

@@ -5,7 +5,6 @@ finished runs share that id; then only another export can repeat a row. A run th
 gives way to the next with its id and user, and a completed run is never an attempt.
 """
 
-import numpy as np
 import pandas as pd
 
 from dcoral.common.units import DAY
@@ -13,30 +12,30 @@ from dcoral.logs.context import REPEATED, ReadContext
 from dcoral.logs.table import UNFINISHED
 
 _QUEUED, _RUNNING, _OVER = range(3)  # how far a job had got
+_KEYS = (
+    "part export cluster job_id raw_id user submit start requested runtime procs status from_sacct"
+).split()
 _SUBMISSION = ["cluster", "id", "submit"]
 _USERS_ID = ["cluster", "id", "user"]
 
 
 def one_per_job(parts: list[pd.DataFrame], context: ReadContext) -> pd.DataFrame:
     """The records of these files, or parts of files, as one table with a row for each job."""
-    jobs = pd.concat(parts, ignore_index=True)
+    jobs = pd.concat([part.assign(part=n) for n, part in enumerate(parts)], ignore_index=True)
     ids = jobs["job_id"]
     if len(parts) > 1 or not ids.is_unique or ids.str.contains("_[", regex=False).any():
-        keys = _keys(jobs, np.repeat(range(len(parts)), list(map(len, parts))))
+        keys = _keys(jobs)
         stale = _stale(keys)
         context.drop(REPEATED, stale.sum())
         jobs = _last_attempts(jobs[~stale], keys[~stale], context)
         _note_shared_ids(keys.loc[jobs.index], context)
-    withdrawn = jobs["status"] == "withdrawn"
-    context.drop("requeued attempt", withdrawn.sum())
-    jobs["status"] = jobs["status"].replace({"interrupted": "failed", "resizing": "running"})
-    return jobs[~withdrawn].drop(columns="header_line", errors="ignore")
+    jobs = context.passing(jobs, {"requeued attempt": jobs["status"] != "withdrawn"})
+    return jobs.replace({"status": {"interrupted": "failed", "resizing": "running"}})
 
 
-def _keys(jobs: pd.DataFrame, part: np.ndarray) -> pd.DataFrame:
+def _keys(jobs: pd.DataFrame) -> pd.DataFrame:
     """What tells records apart, with each one's `id`, `export` and `progress`."""
-    names = "cluster job_id raw_id user submit start requested runtime procs status from_sacct"
-    keys = jobs.reindex(columns=names.split())
+    keys = jobs.reindex(columns=_KEYS)
     keys[["submit", "start", "runtime"]] //= 1
     if keys["cluster"].hasnans:
         keys["cluster"] = ""
@@ -44,7 +43,7 @@ def _keys(jobs: pd.DataFrame, part: np.ndarray) -> pd.DataFrame:
     keys["id"] = keys["raw_id"]
     if keys["id"].hasnans:
         keys["id"] = keys["job_id"].mask(keys["job_id"].str.endswith("+"), keys["raw_id"])
-    keys["export"] = keys.groupby([part, jobs.get("header_line", part)], dropna=False).ngroup()
+    keys["export"] = keys.groupby(["part", "export"], dropna=False).ngroup()
     keys["progress"] = keys["status"].map({"queued": _QUEUED, "running": _RUNNING}).fillna(_OVER)
     keys["names_one_job"] = keys["id"].notna() & ~keys["id"].isin(_shared_ids(keys))
     return keys

@@ -6,13 +6,13 @@ from functools import partial
 
 import numpy as np
 
-from dcoral.logs.context import STAND_IN, LogError
 from dcoral.logs.parsing import scalars
-from dcoral.logs.parsing.numbers import NUMERIC, bare_numbers, number_parser, numbers
+from dcoral.logs.parsing.numbers import NUMERIC, bare_numbers, check_unit, number_parser, numbers
 from dcoral.logs.parsing.raw_records import RawRecords, first_known
 
 _TRES_IDS = {"cpu": "1", "mem": "2", "node": "4"}  # slurmdbd's; a GPU's id differs by site
 _PREFIXES = {"bytes": "", "kb": "k", "mb": "m", "gb": "g", "tb": "t", "slurmdbd": "m"}
+_GPUS = re.compile(r"(?<![\w/-])((?:gres/)?gpu(?::[\w.-]+?)??)(?:[=:]([\d.]+K?))?(?=[,(]|$)")
 _PER_CPU = 1 << 63  # slurmdbd's flag on a memory request
 
 
@@ -30,9 +30,7 @@ def resources(raw: RawRecords) -> dict[str, np.ndarray]:
         raw.context.note("the log has no processor counts, so each node counts as one")
         procs = nodes
         allocated = held_nodes
-    if (np.isnan(procs) & (allocated > 0)).any():
-        raw.context.note(STAND_IN)
-    procs = first_known(procs, allocated)
+    procs = raw.context.width(procs, allocated)
     nodes = first_known(nodes, held_nodes)
     raw.reject(procs % 1 > 0, "procs", "the width is not a whole number")
 
@@ -47,39 +45,22 @@ def resources(raw: RawRecords) -> dict[str, np.ndarray]:
     return {"procs": procs, "allocated": allocated, "nodes": nodes, "gpus": gpus, "memory": memory}
 
 
-def _amounts(text: str) -> dict[str, str]:
-    """The amount of each resource in cpu=8,mem=32G,gres/gpu:a100=2, or in the older gpu:a100:2."""
-    if text.endswith("+"):
-        raise ValueError("cut short by fixed-width output")
-    text = re.sub(r"PER_[A-Z]+:|\(.*?\)", "", text)
-    text = re.sub(r"\b(gpu(?::[A-Za-z][\w.-]*)?)(?=,|$)", r"\1:1", text)
-    return dict(re.findall(r"([^,=]+)[=:]([\d.]+[A-Z]?)(?=,|$)", text))
-
-
 def _in_tres(raw: RawRecords, name: str, resource: str) -> np.ndarray:
+    """A resource's amount in a list such as cpu=8,mem=32G, or slurmdbd's 1=8,2=32768."""
     parser = partial(scalars.mebibytes, bare="m") if resource == "mem" else scalars.count
-
-    def amount(text: str) -> float:
-        amounts = _amounts(text)
-        return parser(amounts.get(resource) or amounts.get(_TRES_IDS[resource], ""))
-
-    return raw.parse(name, amount, needed=False)
+    entry = re.compile(rf"(?:^|,)(?:{resource}|{_TRES_IDS[resource]})=([^,]*)")
+    return raw.parse(name, lambda text: parser(entry.findall(text)[0]), needed=False)
 
 
 def _gpu_count(text: str) -> float:
-    """The GPUs in a bare number, or in a list of TRES or GRES."""
+    """The GPUs in a bare number, in TRES such as gres/gpu:a100=2, or in the older gpu:a100:2."""
     if re.fullmatch(NUMERIC, text):
         return scalars.number(text)
-    amounts = _amounts(text)
-    if any(name.isdecimal() for name in amounts):
-        return math.nan
-    gpus = {
-        name: scalars.count(amount)
-        for name, amount in amounts.items()
-        if re.fullmatch(r"(gres[/:])?gpu(:.+)?", name)
-    }
+    if text[0].isdigit() or text.endswith("+"):
+        return math.nan  # slurmdbd's list, or one that fixed-width output cut short
+    counts = {model: scalars.count(count or "1") for model, count in _GPUS.findall(text)}
     # The total, where it is given, includes the models.
-    return gpus.get("gres/gpu", sum(gpus.values()))
+    return counts.get("gres/gpu", sum(counts.values()))
 
 
 def _gpus(raw: RawRecords, nodes: np.ndarray) -> np.ndarray:
@@ -104,42 +85,37 @@ def _memory(raw: RawRecords, procs: np.ndarray, nodes: np.ndarray) -> np.ndarray
     in_tres = _in_tres(raw, "tres", "mem")
     if "memory" not in raw:
         return in_tres
-    memory = _memory_column(raw, procs, nodes)
-    if "memory" not in raw.units:
-        no_unit = bare_numbers(raw, "memory").to_numpy() & (memory > 0)
-        memory[no_unit & (in_tres > 0)] = np.nan
-        assumed = no_unit & ~np.isnan(memory)
-        if 2 * (assumed & (memory >= 1e6 * procs)).sum() > assumed.sum():
-            raise raw.ambiguous(
-                "memory",
-                assumed,
-                "is too much to be in MiB; "
-                "give its unit, as in --columns memory=COLUMN:bytes (kb, mb, gb)",
-            )
+    unit = raw.units.get("memory", "mb")
+    check_unit("memory", unit, _PREFIXES)
+    number = number_parser(raw, "memory")
+
+    def size(text: str) -> float:
+        amount = text.rstrip("cn?")
+        if re.fullmatch(NUMERIC, amount):
+            amount = f"{number(amount):f}"
+        return scalars.mebibytes(amount.replace(",", "."), _PREFIXES[unit])
+
+    if unit == "slurmdbd":
+        raw.table["memory"] = raw.text("memory").map(_as_in_sacct, "ignore").astype("str")
+    # Older Slurm ends a value in c if it is for each CPU, or in n if it is for each node.
+    ends_with = raw.text("memory").str.endswith
+    times = np.select([ends_with("c"), ends_with("n")], [procs, np.fmax(nodes, 1)], 1)
+    memory = raw.parse("memory", size, needed=False) * times
+    bare = bare_numbers(raw, "memory").to_numpy() & (memory > 0)
+    memory[bare & (in_tres > 0)] = np.nan
+    if "memory" not in raw.units and (memory[bare] > 0).any():
+        memory[bare] = np.nan
+        raw.context.note(
+            "memory that has no unit is left unread; "
+            "give its unit, as in --columns memory=COLUMN:mb (bytes, kb, gb, tb)"
+        )
+    memory[memory > 2**50] = np.nan  # a flag that was rounded
     return np.where(memory > 0, memory, first_known(in_tres, memory))
 
 
-def _memory_column(raw: RawRecords, procs: np.ndarray, nodes: np.ndarray) -> np.ndarray:
-    """Older Slurm ends a value in c if it is for each CPU, or in n if it is for each node."""
-    unit = raw.units.get("memory", "mb")
-    if unit not in _PREFIXES:
-        raise LogError(f"the unit of memory is {unit!r}; choose from {', '.join(_PREFIXES)}")
-    number = number_parser(raw, "memory")
-
-    def as_in_sacct(text: str) -> str:
-        # A flagged amount is negative where it was saved as a signed number.
-        if flagged := re.match(r"-?\d{19,20}", text):
-            amount = int(flagged[0]) % _PER_CPU
-            return f"{amount}c" if amount < 2**32 else ""
-        return text + "n" if unit == "slurmdbd" and text[-1].isdigit() else text
-
-    def size(text: str) -> float:
-        amount = as_in_sacct(text).rstrip("cn?")
-        if re.fullmatch(NUMERIC, amount):
-            amount = f"{number(amount):f}"
-        mebibytes = scalars.mebibytes(amount.replace(",", "."), _PREFIXES[unit])
-        return mebibytes if mebibytes < 2**50 else math.nan  # a flag that was rounded
-
-    ending = raw.parse("memory", lambda text: ord(as_in_sacct(text)[-1]), needed=False)
-    times = np.select([ending == ord("c"), ending == ord("n")], [procs, np.fmax(nodes, 1)], 1)
-    return raw.parse("memory", size, needed=False) * times
+def _as_in_sacct(mem_req: str) -> str:
+    """slurmdbd's amount is for each node, or for each CPU if it has the flag."""
+    # A flagged amount is negative where it was saved as a signed number.
+    if flagged := re.match(r"-?\d{19,20}", mem_req):
+        return f"{int(flagged[0]) % _PER_CPU}c"
+    return mem_req + "n" if mem_req[-1].isdigit() else mem_req

@@ -5,8 +5,10 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
 from dcoral.logs.context import ReadContext
+from dcoral.logs.parsing import text
 from dcoral.logs.parsing.headers import plain
 
 # Columns that may hold any text, and the penalty for each delimiter that is put into one.
@@ -21,6 +23,7 @@ FREE_TEXT = {
     "workdir": 4,
 }
 _UNUSUAL = 1000  # the penalty for a value that begins unlike any other in its column
+_NO_FIT: tuple[float, list[str]] = math.inf, []
 _HOST = r"(?:[\w.-]|\[[\d,-]+\])+"
 _HOSTS = rf"{_HOST}(?:,{_HOST})*|None assigned"
 _TRES = r"[\w/:.-]+=[\w.-]+"
@@ -56,7 +59,7 @@ class Layout:
 
     names: Sequence[str]
     delimiter: str
-    sample: Sequence[str]  # some of its lines, which show what is usual in each column
+    path: Path
     context: ReadContext
 
     @cached_property
@@ -65,17 +68,26 @@ class Layout:
 
     @cached_property
     def _usual(self) -> set[tuple[int, str]]:
-        rows = (line.split(self.delimiter) for line in self.sample)
+        """How the values of each column begin, in the file's first whole rows."""
+        rows = (line.split(self.delimiter) for line in text.head(self.path).split("\n"))
         whole = (row for row in rows if len(row) == len(self.names))
         return {(at, value[:4]) for row in whole for at, value in enumerate(row)}
 
-    def fit(self, fields: list[str]) -> list[str] | None:
-        """A value for each column, with any surplus fields joined; None if no way makes sense."""
+    def reject(self, number: int, fields: list[str]) -> None:
+        """Count a row that does not fit as broken."""
+        cause = f"{len(fields)} fields where the header has {len(self.names)}"
+        if len(fields) == len(self.names) + 1:
+            cause += " (if the first holds R's row names, save with row.names=FALSE)"
+        self.context.reject(self.path, number, cause)
+
+    def fit(self, fields: list[str]) -> list[str]:
+        """A value for each column, with any surplus fields joined; none if no way makes sense."""
         if len(fields) == len(self.names) - 1 and not self.names[-1]:
             fields = [*fields, ""]  # -p, with the last delimiter trimmed
         surplus = len(fields) - len(self.names)
-        if not 0 <= surplus <= 200:
-            return None
+        row_name_first = surplus == 1 and fields[0].isdecimal() and self.fit(fields[1:])
+        if row_name_first or not 0 <= surplus <= 200:
+            return []
         wide = FREE_TEXT.keys() | _WITH_DELIMITER.keys()
         if not any(field.startswith(("PENDING", "CANCELLED")) for field in fields):
             wide.remove("partition")  # only a job that has not started has several
@@ -87,17 +99,15 @@ class Layout:
                 for now_used in range(used, (surplus if column in wide else used) + 1):
                     pieces = fields[at + used : at + now_used + 1]
                     total = penalty + self._penalty(at, pieces)
-                    least, _ = best.get(now_used, (math.inf, []))
+                    least, _ = best.get(now_used, _NO_FIT)
                     if total < least:
                         best[now_used] = total, [*row, self.delimiter.join(pieces)]
-        if surplus not in best:
-            return None
-        if surplus and len(FREE_TEXT.keys() & self.columns) > 1:
+        _, row = best.get(surplus, _NO_FIT)
+        if row and surplus and len(FREE_TEXT.keys() & self.columns) > 1:
             self.context.note(
                 "some values hold the delimiter, and were put in the likeliest column; "
                 "to be sure, export with -P --delimiter='^|^'"
             )
-        _, row = best[surplus]
         return row
 
     def _penalty(self, at: int, pieces: list[str]) -> float:

@@ -34,9 +34,9 @@ def open_text(path: Path) -> Iterator[TextIO]:
             yield io.TextIOWrapper(
                 unpacked, json.detect_encoding(unpacked.peek(4)), errors="dcoral.windows"
             )
+    except LogError:
+        raise
     except Exception as error:  # each decompressor has an error class of its own
-        if isinstance(error, LogError):
-            raise
         cause = getattr(error, "strerror", None) or f"it is truncated or damaged: {error}"
         raise LogError(f"{path}: cannot be read ({cause})") from None
 
@@ -47,30 +47,27 @@ def head(path: Path) -> str:
         return file.read(200_000)
 
 
-def blocks(path: Path) -> Iterator[tuple[int, str]]:
-    """Yield runs of whole lines, each with its first line's number.
+def blocks(path: Path) -> Iterator[tuple[int, list[str]]]:
+    """Yield runs of lines, each with its first line's number.
 
-    Every block ends in a newline, except one that holds only an unterminated last line.
+    A run ends in what follows its last newline: nothing, unless the file ends within a line.
     """
     number = 1
-    rest = ""
     with open_text(path) as file:
-        while chunk := file.read(MAX_LINE):
-            text = rest + chunk
-            if len(text.partition("\n")[0]) > MAX_LINE:
+        while text := file.read(MAX_LINE) + file.readline(MAX_LINE + 1):
+            block = text.removesuffix("\x1a").split("\n")  # DOS ends a file with Ctrl-Z
+            if len(longest := max(block[-2:], key=len)) > MAX_LINE:
                 raise LogError(
-                    f"{path}, line {number}: longer than the limit of {MAX_LINE:,} characters"
+                    f"{path}, line {number + block.index(longest)}: "
+                    f"longer than the limit of {MAX_LINE:,} characters"
                 )
-            cut = text.rfind("\n") + 1
-            if cut:
-                yield number, text[:cut]
-            number += text.count("\n")
-            rest = text[cut:]
-    if rest.strip("\x1a \t"):
-        yield number, rest
+            yield number, block
+            number += len(block) - 1
 
 
 def lines(path: Path) -> Iterator[tuple[int, str]]:
-    """Yield each line, without its ending, and its number."""
-    for first, block in blocks(path):
-        yield from enumerate(block.removesuffix("\n").split("\n"), first)
+    """Yield each line's number and text. Only the last can lack its newline."""
+    for first, (*whole, rest) in blocks(path):
+        yield from enumerate([line + "\n" for line in whole], first)
+        if rest:
+            yield first + len(whole), rest

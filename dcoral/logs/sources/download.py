@@ -41,21 +41,19 @@ class PublicLog(NamedTuple):
     sources: list[str]  # addresses of folders that hold its files, tried in turn
 
 
+def _in_archive(folder: str) -> list[str]:
+    return [f"{ARCHIVE}/{folder}", MIRROR]
+
+
 PUBLIC_LOGS = {
-    "CTC": PublicLog("CTC-SP2-1996-3.1-cln.swf.gz", "CTC", [f"{ARCHIVE}/l_ctc_sp2", MIRROR]),
-    "KTH": PublicLog("KTH-SP2-1996-2.1-cln.swf.gz", "KTH", [f"{ARCHIVE}/l_kth_sp2", MIRROR]),
-    "SDSC": PublicLog("SDSC-BLUE-2000-4.2-cln.swf.gz", "SDSC", [f"{ARCHIVE}/l_sdsc_blue", MIRROR]),
-    "SDSC-SP2": PublicLog(
-        "SDSC-SP2-1998-4.2-cln.swf.gz", "SDSC", [f"{ARCHIVE}/l_sdsc_sp2", MIRROR]
-    ),
-    "Curie": PublicLog(
-        "CEA-Curie-2011-2.1-cln.swf.gz", "Curie", [f"{ARCHIVE}/l_cea_curie", MIRROR]
-    ),
-    "CM5": PublicLog("LANL-CM5-1994-4.1-cln.swf.gz", "CM5", [f"{ARCHIVE}/l_lanl_cm5", MIRROR]),
-    "Ross": PublicLog(
-        "Sandia-Ross-2001-1.1-cln.swf.gz", "Ross", [f"{ARCHIVE}/l_sandia_ross", MIRROR]
-    ),
-    "LPC": PublicLog("LPC-EGEE-2004-1.2-cln.swf.gz", "LPC", [f"{ARCHIVE}/l_lpc", MIRROR]),
+    "CTC": PublicLog("CTC-SP2-1996-3.1-cln.swf.gz", "CTC", _in_archive("l_ctc_sp2")),
+    "KTH": PublicLog("KTH-SP2-1996-2.1-cln.swf.gz", "KTH", _in_archive("l_kth_sp2")),
+    "SDSC": PublicLog("SDSC-BLUE-2000-4.2-cln.swf.gz", "SDSC", _in_archive("l_sdsc_blue")),
+    "SDSC-SP2": PublicLog("SDSC-SP2-1998-4.2-cln.swf.gz", "SDSC", _in_archive("l_sdsc_sp2")),
+    "Curie": PublicLog("CEA-Curie-2011-2.1-cln.swf.gz", "Curie", _in_archive("l_cea_curie")),
+    "CM5": PublicLog("LANL-CM5-1994-4.1-cln.swf.gz", "CM5", _in_archive("l_lanl_cm5")),
+    "Ross": PublicLog("Sandia-Ross-2001-1.1-cln.swf.gz", "Ross", _in_archive("l_sandia_ross")),
+    "LPC": PublicLog("LPC-EGEE-2004-1.2-cln.swf.gz", "LPC", _in_archive("l_lpc")),
     "Leuven": PublicLog("kuleuven-201606", "Leuven", [LEUVEN]),
     "Intrepid": PublicLog("ANL-Intrepid-2009-1.swf.gz", "Intrepid", [INTREPID]),
     "Graham": PublicLog("graham-202105", "Graham", [GRAHAM]),

@@ -18,18 +18,9 @@ TRAINING_LOGS = tuple(name for name in PUBLIC_LOGS if name not in TEST_ONLY_LOGS
 # The only logs on which a setting may be chosen.
 TUNING_LOGS = ("Curie", "CM5", "Ross", "LPC", "Intrepid", "Graham")
 _GRAHAM_COLUMNS = (
-    "job_id=job_unique_id,user=account_id,memory=req_mem_total,queue=partition_id_x,"
+    "job_id=job_unique_id,user=account_id,memory=req_mem_total:mb,queue=partition_id_x,"
     "requested=time_limit_sec"
 )
-
-
-def check_log(name: str | Path) -> None:
-    """Refuse a name that `load_log` could not read."""
-    is_path = isinstance(name, str | Path) and Path(name).expanduser().exists()
-    if not is_path and name not in KNOWN_LOGS:
-        raise LogError(
-            f"{str(name)!r} is neither a file, a folder, nor one of {', '.join(KNOWN_LOGS)}"
-        )
 
 
 def load_log(name: str | Path, *, synthetic_jobs: int = 20_000, **options: Any) -> pd.DataFrame:
@@ -51,7 +42,10 @@ def load_log(name: str | Path, *, synthetic_jobs: int = 20_000, **options: Any) 
     DataFrame
         The job table, as from `read_log`.
     """
-    check_log(name)
+    if name not in KNOWN_LOGS and not Path(str(name)).expanduser().exists():
+        raise LogError(
+            f"{str(name)!r} is neither a file, a folder, nor one of {', '.join(KNOWN_LOGS)}"
+        )
     if name in synthetic.SITES:
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder) / f"{name}.swf"

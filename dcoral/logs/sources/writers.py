@@ -2,10 +2,9 @@
 
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
-from dcoral.common.files import atomic
+from dcoral.common.files import write_text
 from dcoral.logs.formats.swf import FIELDS
 
 
@@ -17,12 +16,9 @@ def write_swf(jobs: pd.DataFrame, path: str | Path) -> None:
         used_procs=jobs.get("allocated", jobs["procs"]),
         status=jobs["status"].map({"completed": 1, "cancelled": 5}).fillna(0),
     ).reindex(columns=FIELDS, fill_value=-1)
-    with atomic(path) as scratch, open(scratch, "w") as file:
-        file.write(
-            f"; Version: 2.2\n; Computer: synthetic\n; UnixStartTime: {origin}\n"
-            f"; TimeZoneString: {jobs.attrs['timezone']}\n"
-            f"; MaxProcs: {jobs.attrs['machine_procs']}\n"
-        )
-        fields.astype(np.int64).to_csv(
-            file, sep=" ", header=False, index=False, lineterminator="\n"
-        )
+    header = (
+        f"; Version: 2.2\n; Computer: synthetic\n; UnixStartTime: {origin}\n"
+        f"; TimeZoneString: {jobs.attrs['timezone']}\n"
+        f"; MaxProcs: {jobs.attrs['machine_procs']}\n"
+    )
+    write_text(path, header + fields.astype(int).to_csv(sep=" ", header=False, index=False))
