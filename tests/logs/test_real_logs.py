@@ -6,7 +6,7 @@ import pytest
 
 import dcoral
 from dcoral.logs.clock import local_dates
-from dcoral.study.engine.weeks import week_rows
+from dcoral.study.engine.weeks import week_starts
 
 COUNTS = {
     "CTC": (77_222, [7174, 21092, 10651, 12806, 10895, 14581]),
@@ -59,7 +59,8 @@ def test_facts_from_the_newer_logs_publishers(real_log):
 
 def test_leuvens_weeks(real_log):
     jobs = real_log("Leuven")
-    assert [rows.sum() for rows in week_rows(jobs, "2016-06").values()] == [2473, 382, 2886]
+    weeks = local_dates(jobs).to_period("W-SAT").start_time.value_counts()
+    assert [weeks[sunday] for sunday in week_starts("2016-06").values()] == [2473, 382, 2886]
     assert set(jobs["utc_offset"]) == {7200}
 
 
