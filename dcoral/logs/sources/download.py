@@ -29,6 +29,7 @@ MASON = (
     f"{GITHUB}/vanavreddy/HPC-Job-Data/9dc9866283d9ae3b838d55119af26d8241978ee0"
     "/IU/Mason-Oct-Dec-AcctFiles"
 )
+RETRIES = 4  # pooch pauses for 1 s, then 2 s, and so on
 CHECKSUMS = dict(
     line.split() for line in Path(__file__).with_name("checksums.txt").read_text().splitlines()
 )
@@ -40,21 +41,19 @@ class PublicLog(NamedTuple):
     sources: list[str]  # addresses of folders that hold its files, tried in turn
 
 
+def _in_archive(folder: str) -> list[str]:
+    return [f"{ARCHIVE}/{folder}", MIRROR]
+
+
 PUBLIC_LOGS = {
-    "CTC": PublicLog("CTC-SP2-1996-3.1-cln.swf.gz", "CTC", [f"{ARCHIVE}/l_ctc_sp2", MIRROR]),
-    "KTH": PublicLog("KTH-SP2-1996-2.1-cln.swf.gz", "KTH", [f"{ARCHIVE}/l_kth_sp2", MIRROR]),
-    "SDSC": PublicLog("SDSC-BLUE-2000-4.2-cln.swf.gz", "SDSC", [f"{ARCHIVE}/l_sdsc_blue", MIRROR]),
-    "SDSC-SP2": PublicLog(
-        "SDSC-SP2-1998-4.2-cln.swf.gz", "SDSC", [f"{ARCHIVE}/l_sdsc_sp2", MIRROR]
-    ),
-    "Curie": PublicLog(
-        "CEA-Curie-2011-2.1-cln.swf.gz", "Curie", [f"{ARCHIVE}/l_cea_curie", MIRROR]
-    ),
-    "CM5": PublicLog("LANL-CM5-1994-4.1-cln.swf.gz", "CM5", [f"{ARCHIVE}/l_lanl_cm5", MIRROR]),
-    "Ross": PublicLog(
-        "Sandia-Ross-2001-1.1-cln.swf.gz", "Ross", [f"{ARCHIVE}/l_sandia_ross", MIRROR]
-    ),
-    "LPC": PublicLog("LPC-EGEE-2004-1.2-cln.swf.gz", "LPC", [f"{ARCHIVE}/l_lpc", MIRROR]),
+    "CTC": PublicLog("CTC-SP2-1996-3.1-cln.swf.gz", "CTC", _in_archive("l_ctc_sp2")),
+    "KTH": PublicLog("KTH-SP2-1996-2.1-cln.swf.gz", "KTH", _in_archive("l_kth_sp2")),
+    "SDSC": PublicLog("SDSC-BLUE-2000-4.2-cln.swf.gz", "SDSC", _in_archive("l_sdsc_blue")),
+    "SDSC-SP2": PublicLog("SDSC-SP2-1998-4.2-cln.swf.gz", "SDSC", _in_archive("l_sdsc_sp2")),
+    "Curie": PublicLog("CEA-Curie-2011-2.1-cln.swf.gz", "Curie", _in_archive("l_cea_curie")),
+    "CM5": PublicLog("LANL-CM5-1994-4.1-cln.swf.gz", "CM5", _in_archive("l_lanl_cm5")),
+    "Ross": PublicLog("Sandia-Ross-2001-1.1-cln.swf.gz", "Ross", _in_archive("l_sandia_ross")),
+    "LPC": PublicLog("LPC-EGEE-2004-1.2-cln.swf.gz", "LPC", _in_archive("l_lpc")),
     "Leuven": PublicLog("kuleuven-201606", "Leuven", [LEUVEN]),
     "Intrepid": PublicLog("ANL-Intrepid-2009-1.swf.gz", "Intrepid", [INTREPID]),
     "Graham": PublicLog("graham-202105", "Graham", [GRAHAM]),
@@ -82,8 +81,7 @@ def fetch(name: str) -> Path:
     log = PUBLIC_LOGS[name]
     for file, checksum in CHECKSUMS.items():
         if file.split("/")[0] == log.path:
-            addresses = [f"{source}/{Path(file).name}" for source in log.sources]
-            _fetch_file(download_folder() / file, checksum, addresses)
+            _fetch_file(download_folder() / file, checksum, log.sources)
     return path_of(name)
 
 
@@ -100,29 +98,44 @@ def can_fetch(name: str) -> bool:
     return True
 
 
-def _fetch_file(path: Path, checksum: str, addresses: list[str]) -> None:
+def _fetch_file(path: Path, checksum: str, sources: list[str]) -> None:
+    address = f"{sources[0]}/{path.name}"
     if path.exists():
         # Never overwrite what someone put there.
         if hashlib.sha256(path.read_bytes()).hexdigest() != checksum:
             raise LogError(
-                f"{path}: its SHA-256 should be {checksum}; "
-                f"remove it, or get it from {addresses[0]}"
+                f"{path}: its SHA-256 should be {checksum}; remove it, or get it from {address}"
             )
         return
-    failure = "DCORAL_OFFLINE forbids downloads"
-    online = os.environ.get("DCORAL_OFFLINE", "") in ("", "0")
-    for address in addresses if online else ():
+    missing = f"{path.name} is missing. Put it in {path.parent}; it is at {address}"
+    if os.environ.get("DCORAL_OFFLINE", "") not in ("", "0"):
+        raise Unavailable(f"{missing}\n  DCORAL_OFFLINE forbids downloads")
+    for source in sources:
+        mirror = _pooch().Pooch(
+            path.parent, f"{source}/", {path.name: checksum}, retry_if_failed=RETRIES
+        )
         try:
-            downloader = _pooch().HTTPDownloader(progressbar=True, timeout=(3, 10))
-            _pooch().retrieve(address, checksum, path.name, path.parent, downloader=downloader)
+            mirror.fetch(path.name, downloader=_download)
             return
         except OSError as error:
-            failure = f"the download failed with {type(error).__name__}"
+            missing += f"\n  {source}: {error}"
         except ValueError:
-            failure = "the download had the wrong checksum"
-    raise Unavailable(
-        f"{path.name} is missing and {failure}. Put it in {path.parent}; it is at {addresses[0]}"
-    )
+            missing += f"\n  {source}: the download had the wrong checksum"
+    raise Unavailable(missing)
+
+
+def _download(address: str, scratch: str, _: object) -> None:
+    """One attempt. Pooch tries again after an error of `requests`, but not after a plain one."""
+    os.remove(scratch)  # only its owner could read it; a new file follows the umask
+    try:
+        _pooch().HTTPDownloader(progressbar=True, timeout=(3, 10))(address, scratch, None)
+    except OSError as error:
+        # A pause mends neither a machine with no network nor a file that is not offered.
+        if unreachable := getattr(error.__context__, "reason", None):
+            raise OSError(f"no connection ({unreachable})") from None
+        if str(error).startswith(("403", "404")):
+            raise OSError(error) from None
+        raise
 
 
 def _pooch() -> ModuleType:
