@@ -184,7 +184,7 @@ def test_a_table_is_read_with_the_command_lines_columns(desk):
         ({"sorces": "KTH"}, "^unknown parameter sorces; this notebook's are profile, out, targets"),
         ({"profile": "fast"}, "^profile is 'fast'; choose from smoke, quick"),
         ({"targets": "absent.log"}, "^targets: 'absent.log' is neither"),
-        ({"sources": "jobs.txt", "targets": "jobs.csv"}, r"^targets \(jobs-2\): .*jobs.csv"),
+        ({"sources": "jobs.txt", "targets": "jobs.csv"}, r'^targets \(jobs-2\): .*columns = "user'),
         ({"seeds": "one"}, "seeds is 'one'"),
         ({"columns": 3}, "^columns is 3"),
         (

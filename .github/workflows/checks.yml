@@ -21,6 +21,7 @@ jobs:
         with:
           path: data/raw
           key: logs-${{ hashFiles('dcoral/logs/sources/checksums.txt') }}
+      - run: sudo apt-get install --no-install-recommends texlive-latex-base texlive-latex-recommended
       - run: make env
       # Without the logs, the tests that need them would be skipped, and the run would pass.
       - run: .venv/bin/dcoral fetch

@@ -13,7 +13,7 @@ from torch import nn
 
 import dcoral
 from dcoral.models import Scaler, protocol
-from dcoral.models.shares import CorrectedShares
+from dcoral.models.reweighting import CorrectedShares, ImportanceWeighted
 
 A = np.r_[np.linspace(1, 2, 20), np.linspace(8, 9, 20)]
 X = np.c_[A, 2 * A[::-1]]
@@ -138,6 +138,13 @@ def test_class_shares_are_corrected_from_unlabelled_rows():
     corrected = CorrectedShares(LogisticRegression()).fit(rows, y).score(target, target_y)
     assert corrected == pytest.approx(best, abs=0.01)
     assert LogisticRegression().fit(rows, y).score(target, target_y) < best - 0.15
+
+
+def test_importance_weights_move_the_source_to_the_target():
+    rng = np.random.default_rng(0)
+    rows, target = rng.normal(0, 1, (4000, 1)), rng.normal(0.5, 1, (4000, 1))
+    model = ImportanceWeighted(LogisticRegression()).fit(rows, rows[:, 0] > 0, target)
+    assert np.average(rows[:, 0], weights=model.weights_) == pytest.approx(0.5, abs=0.1)
 
 
 def test_a_model_without_its_adaptation():

@@ -102,8 +102,8 @@ def test_a_change_that_a_fit_can_reach_changes_the_packages_hash(tmp_path, monke
 
 
 def test_no_fit_reaches_the_code_that_its_key_leaves_out():
-    studies = ", ".join(f"dcoral.study.studies.{name}" for name in ("pairs", "drift", "days"))
-    code = f"import sys, {studies}; print(*(name for name in sys.modules if 'dcoral' in name))"
+    used = "dcoral.study.engine.grid, dcoral.history.boosted, dcoral.models.relative"
+    code = f"import sys, {used}; print(*(name for name in sys.modules if 'dcoral' in name))"
     parts = set(
         subprocess.check_output([sys.executable, "-c", code], text=True).replace(".", " ").split()
     )

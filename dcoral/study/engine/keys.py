@@ -16,10 +16,10 @@ import numpy as np
 
 from dcoral.common.files import PACKAGE
 
-# No fit reaches these parts of the package, so a change to them reruns nothing.
+# A change to these parts reruns nothing, but for a fit that holds one of their functions.
 OUT_OF_REACH = {
-    *("site", "scheduler", "workload", "display", "commands"),
-    *("cli.py", "plots.py", "style.py", "reproduce.py"),
+    *("site", "scheduler", "workload", "studies", "display", "commands"),
+    *("cli.py", "plots.py", "style.py", "reproduce.py", "publish.py", "catalogue.py"),
 }
 INSTALLED = (str(PACKAGE), *map(sysconfig.get_path, ("stdlib", "purelib", "platlib")))
 
@@ -78,9 +78,10 @@ class _Hasher(pickle.Pickler):
 
 @cache
 def _library(module: Any) -> str:
-    """Return an installed module's name and version, or "" for one of the reader's own."""
+    """Return an installed module's name and version, or "" for a reader's or a study's own."""
     name = getattr(module, "__name__", "__main__")
-    if name == "__main__" or not str(getattr(module, "__file__", PACKAGE)).startswith(INSTALLED):
+    is_installed = str(getattr(module, "__file__", PACKAGE)).startswith(INSTALLED)
+    if name == "__main__" or name.startswith("dcoral.study.studies") or not is_installed:
         return ""
     top = sys.modules[name.partition(".")[0]]
     return f"{name} {getattr(top, '__version__', '')}"

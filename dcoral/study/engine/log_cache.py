@@ -68,7 +68,7 @@ class LogCache:
                 self.tables[name] = self._read(name)
             if name in self.paths:  # notebook 01 lists the notes on the known logs
                 for note in self.tables[name].attrs["notes"]:
-                    warnings.warn(f"{name}: {note}", LogWarning, stacklevel=2)
+                    warnings.warn(f"{name}: {_in_python(note)}", LogWarning, stacklevel=2)
         return self.tables[name]
 
     def _read(self, name: str) -> pd.DataFrame:
@@ -77,7 +77,14 @@ class LogCache:
                 return read_log(self.paths[name], unfinished=True, **self.options)
             return load_log(name, unfinished=True, synthetic_jobs=self.profile.synthetic_jobs)
         except LogError as error:
-            raise type(error)(f"{self.named_by.get(name, 'log')} ({name}): {error}") from None
+            parameter = self.named_by.get(name, "log")
+            raise type(error)(f"{parameter} ({name}): {_in_python(str(error))}") from None
+
+
+def _in_python(message: str) -> str:
+    """Return a message about a log, with parameters in place of the command line's flags."""
+    message = re.sub(r"--columns (?:'([^']+)'|(\S+=\S*\w))", r'columns = "\1\2"', message)
+    return re.sub("--(columns|timezone)", r"the parameter \1", message)
 
 
 def matching_paths(log: object) -> list[Path]:

@@ -13,14 +13,14 @@ from sklearn import config_context
 from dcoral.history.network import HistoryNetwork
 from dcoral.models import protocol
 from dcoral.models.relative import Relative
-from dcoral.models.shares import CorrectedShares
+from dcoral.models.reweighting import CorrectedShares, ImportanceWeighted
 from dcoral.models.transforms import Scaler
 from dcoral.study.engine.domains import Domain
 from dcoral.study.engine.experiment import Experiment
 from dcoral.study.engine.grid import grid
 from dcoral.study.engine.profiles import Profile
 from dcoral.study.engine.runner import Task
-from dcoral.study.studies.methods import LINEAR, METHODS, aligned, method
+from dcoral.study.studies.methods import METHODS, aligned, method
 from dcoral.study.studies.transfer import ONE_SOURCE_STEPS, POOL
 
 SITES = "CTC KTH SDSC Curie CM5 Ross LPC Intrepid Graham Theta Mason Leuven".split()
@@ -125,13 +125,12 @@ def _models(profile: Profile) -> dict[str, Any]:
     models = {name: method(name, profile) for name in METHODS}
     models |= {f"FF + {name}": aligned("FF", loss, profile) for name, loss in LOSSES.items()}
     with config_context(enable_metadata_routing=True):  # or importing skada would leave it on
-        from skada import KLIEPReweightAdapter, make_da_pipeline
+        from skada import CORALAdapter, make_da_pipeline
 
-        # skada 0.6.0's other choice, DiscriminatorReweight, gives the inverse of the weights.
-        weighted = make_da_pipeline(Scaler(), KLIEPReweightAdapter("scale"), models["XGB"])
+        linear = make_da_pipeline(Scaler(), CORALAdapter(), models["XGB"])
     return models | {
-        "XGB + linear CORAL": aligned("XGB", LINEAR, profile),
-        "XGB + importance weights": weighted,
+        "XGB + linear CORAL": linear,
+        "XGB + importance weights": ImportanceWeighted(models["XGB"]),
         "XGB + class shares": CorrectedShares(models["XGB"]),
         "Relative": Relative(models["FF"]),
         "Relative + CORAL": Relative(models["FF + CORAL"]),
