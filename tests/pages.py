@@ -1,7 +1,7 @@
 """Rewrite the tables and sentences of the pages that come from the committed records.
 
 Each stands directly under `<!-- records: FILE.function -->`, and ends at the next blank line. The
-function is in docs/records/FILE.py, and returns a DataFrame or a string.
+function is in docs/records/FILE.py, and returns a DataFrame, a string, or a list of items.
 """
 
 import re
@@ -23,6 +23,8 @@ def functions_in(file):
 def markdown(value):
     if isinstance(value, str):
         return textwrap.fill(value, 120, break_on_hyphens=False) + "\n"
+    if isinstance(value, list):
+        return "".join(f"- {item}\n" for item in value)
     header = [value.index.name or "", *value.columns]
     rows = [header, *value.astype(object).fillna("").itertuples(name=None)]
     first, *others = ("| " + " | ".join(map(str, row)) + " |" for row in rows)
