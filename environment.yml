@@ -52,3 +52,4 @@ dependencies:
       - skada==0.6.0
       - skorch==1.4.0
       - sphinx==9.1.1
+      - sphinx-copybutton==0.5.2

@@ -12,7 +12,7 @@ from reader import BLOCK
 
 from dcoral.common.files import PROJECT
 
-NAMESPACES = sorted(path.stem for path in PROJECT.glob("docs/api/*.rst"))
+NAMESPACES = sorted(path.stem for path in PROJECT.glob("docs/api/dcoral*.rst"))
 PUBLIC = {f"{space}.{name}" for space in NAMESPACES for name in import_module(space).__all__}
 
 
