@@ -132,7 +132,7 @@ def show(
 def show_table(table: pd.DataFrame, caption: str = "") -> None:
     """Display a table in one piece, under its caption.
 
-    A cell that starts with a figure stays on one line, so a table that is too wide scrolls.
+    A cell that starts with a decimal figure stays on one line, so a table that is too wide scrolls.
 
     Parameters
     ----------
@@ -147,7 +147,7 @@ def show_table(table: pd.DataFrame, caption: str = "") -> None:
 
 
 def _unbreakable(cell: Any) -> Any:
-    if isinstance(cell, str) and re.match(r"[+-]?\d", cell):
+    if isinstance(cell, str) and re.match(r"[+-]?\d+\.\d", cell):
         return cell.replace(" ", "\N{NO-BREAK SPACE}")
     return cell
 

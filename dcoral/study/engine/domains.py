@@ -24,7 +24,7 @@ class Domain:
 
     `Experiment.domains` and `Domain.of` make them.
 
-    Attributes
+    Parameters
     ----------
     name : str
         What the records call it.
