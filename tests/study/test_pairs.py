@@ -1,0 +1,90 @@
+import numpy as np
+import pandas as pd
+import pytest
+import writers
+from sklearn.tree import DecisionTreeClassifier
+
+import dcoral
+from dcoral import study
+from dcoral.features.rules import RULES
+from dcoral.scoring.runs import over_sites
+from dcoral.study.studies import pairs
+
+
+@pytest.fixture(scope="module")
+def committed():
+    return study.load_results("pairs")
+
+
+def test_every_method_has_every_pair_and_seed(committed):
+    sizes = committed.groupby(["variant", "method"]).size()
+    assert set(sizes["headline"].drop(list(RULES))) == {132 * 3}
+    assert set(sizes["pooled"]) == set(sizes["target labels"]) == {12 * 3}
+    assert set(committed["n_target"]) == {5000}
+
+
+def test_relative_reaches_its_floors():
+    relative = study.leaderboard().loc["Relative"]
+    assert relative["mean"] >= 0.76 and relative["worst_pair"] >= 0.45
+
+
+def test_the_leaderboard_is_plain_arithmetic_on_the_records():
+    runs = study.load_summary("runs").query("study == 'pairs'")
+    cells = runs.groupby(["method", "source", "target"])["accuracy"].mean()
+    board = study.leaderboard()
+    ours = cells["DCORAL"]
+    expected = [ours.mean(), ours.min(), ours.std(ddof=0), (ours - cells["CNN"]).mean()]
+    found = board.loc["DCORAL", ["mean", "worst_pair", "spread", "gain"]].tolist()
+    assert found == pytest.approx(expected, abs=1e-4)
+    pooled = cells["FF, from other sites"].mean()
+    assert board.loc["FF, from other sites", "mean"] == pytest.approx(pooled, abs=1e-4)
+
+
+def test_an_interval_over_sites_holds_the_mean_of_all_sites():
+    """A pair's score has a part from its source, one from its target, and one of its own."""
+    rng = np.random.default_rng(0)
+    source, target = np.nonzero(~np.eye(12, dtype=bool))
+    index = pd.MultiIndex.from_arrays([source, target], names=["source", "target"])
+    covered = []
+    for _ in range(200):
+        scores = rng.normal(size=12)[source] + rng.normal(size=12)[target] + rng.normal(size=132)
+        _, low, high = over_sites(pd.Series(scores, index)).with_interval()
+        covered.append(low < 0 < high)
+    assert 0.92 <= np.mean(covered) < 1
+
+
+def test_a_readers_method_stands_beside_the_committed_ones(committed, real_log, site, tmp_path):
+    sites = ["KTH", "Theta", "Leuven"]
+    for name in sites:
+        real_log(name)
+    writers.write_swf(site, tmp_path / "mine.swf")
+
+    def mean_gap(hs, ht):
+        return (hs.mean(0) - ht.mean(0)).square().mean()
+
+    def run():
+        models = {
+            "mine": dcoral.FF(alignment=mean_gap, steps=5),
+            "RF": DecisionTreeClassifier(max_depth=2),
+        }
+        return study.benchmark(models, [*sites, tmp_path / "mine.swf"], [0], out=tmp_path, n_jobs=1)
+
+    runs = run()
+    rules = runs.merge(committed, on=["source", "target", "method"]).query("method in @RULES")
+    assert len(rules) == 6 * 4 and rules["confusion_x"].equals(rules["confusion_y"])
+    board = study.leaderboard(runs)
+    assert {"RF", "RF (yours)", "Relative", "mine, with further logs"} <= set(board.index)
+    assert set(board["pairs"]) == {6}
+    gain = board.loc["mine", "mean"] - board.loc["mine, unadapted", "mean"]
+    assert board.loc["mine", "gain"] == pytest.approx(gain, abs=2e-4)
+
+    saved = {path: path.stat().st_mtime_ns for path in tmp_path.glob("runs/*")}
+    lost, _ = saved.popitem()
+    lost.unlink()
+    assert run()["confusion"].equals(runs["confusion"]) and lost.exists()
+    assert {path: path.stat().st_mtime_ns for path in saved} == saved
+
+
+def test_further_logs_join_the_twelve_unless_some_of_those_are_named():
+    assert pairs._sites(["mine"]) == [*pairs.SITES, "mine"]
+    assert pairs._sites(["KTH", "mine"]) == ["KTH", "mine"]
