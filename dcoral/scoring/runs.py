@@ -31,10 +31,23 @@ def measure(
     if of_sites(runs) and not these_pairs:
         cells = runs.pivot_table(metric, ["source", "target"], "method")
         return over_sites(cells, lambda part: statistic(as_scores(part)))
-    methods = {str(name): _by_pair(rows, metric) for name, rows in runs.groupby("method")}
-    values: dict = {name: estimate.value for name, estimate in methods.items()}
-    draws = {name: estimate.draws for name, estimate in methods.items()}
+    values: dict = {}
+    draws: dict = {}
+    for method, rows in runs.sort_values("seed").groupby("method"):
+        pairs = rows.groupby(["source", "target"])
+        values[method] = pairs[metric].mean().to_numpy()
+        draws[method] = np.transpose([_draws(seeds, metric) for _, seeds in pairs])
     return Estimate(statistic(values), statistic(draws))
+
+
+def mean_lead(method: str, *rivals: str) -> Statistic:
+    """A method's mean over its pairs, less that of its best rival among those that were run."""
+
+    def lead(scores: Scores) -> Any:
+        means = [scores[rival].mean(-1) for rival in rivals if rival in scores]
+        return scores[method].mean(-1) - np.max(means, 0)
+
+    return lead
 
 
 def of_sites(runs: pd.DataFrame) -> bool:
@@ -68,18 +81,12 @@ def check_same_jobs(runs: pd.DataFrame) -> None:
         )
 
 
-def _by_pair(runs: pd.DataFrame, metric: str) -> Estimate:
-    """One method's metric, with a last axis for the (source, target) pairs.
+def _draws(seeds: pd.DataFrame, metric: str) -> np.ndarray:
+    """One method's metric on one pair, in draws that resample the target's weeks and the seeds.
 
-    A draw resamples the target's weeks and the seeds. It depends on the target's name and the
-    number of seeds alone, so two methods are paired.
+    They depend on the target's name and the number of seeds alone, so two methods are paired.
     """
-    pairs = runs.sort_values("seed").groupby(["source", "target"])
-    draws = [_draws(rows, metric, target) for (_, target), rows in pairs]
-    return Estimate(pairs[metric].mean().to_numpy(), np.transpose(draws))
-
-
-def _draws(seeds: pd.DataFrame, metric: str, target: str) -> np.ndarray:
+    first = seeds.iloc[0]
     counts = matrices(seeds["confusion"].tolist())  # seed, block, true class, predicted class
     jobs = counts[0].sum(axis=(1, 2))  # in each block, the same for every seed
     if metric not in SUMS:
@@ -87,9 +94,9 @@ def _draws(seeds: pd.DataFrame, metric: str, target: str) -> np.ndarray:
     elif SUMS[metric] in seeds and seeds[SUMS[metric]].notna().all():
         totals = seeds[SUMS[metric]].tolist()
     else:
-        raise ValueError(f"the runs of {seeds['method'].iloc[0]} hold no {metric} for each week")
-    draws = block_draws(np.mean(totals, 0), jobs, target)
-    if len(seeds) == 1 and not _was_trained(seeds.iloc[0]):
+        raise ValueError(f"the runs of {first['method']} hold no {metric} for each week")
+    draws = block_draws(np.mean(totals, 0), jobs, first["target"])
+    if len(seeds) == 1 and not _was_trained(first):
         return draws
     return draws + by_seeds(seeds[metric].to_numpy())
 

@@ -79,6 +79,16 @@ def test_intervals_are_paired_by_block():
     )
 
 
+def test_a_method_from_two_sources_is_compared_with_one_from_a_pool():
+    cells = {("A", "T"): 60, ("B", "T"): 70, ("A", "U"): 40, ("B", "U"): 50}
+    ours = pd.concat(
+        runs("a", [right] * 3, target).assign(source=source)
+        for (source, target), right in cells.items()
+    )
+    pooled = pd.concat([runs("b", [50] * 3, "T"), runs("b", [30] * 3, "U")])
+    assert list(study.gain(ours, pooled).values()) == pytest.approx([0.55 - 0.40] * 3)
+
+
 def test_intervals_include_the_spread_over_seeds():
     lucky = pd.concat(
         [runs("a", [right] * 9, seed=seed) for seed, right in enumerate([40, 50, 66])]

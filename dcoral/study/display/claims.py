@@ -7,7 +7,7 @@ import pandas as pd
 
 from dcoral.common.resampling import FEWEST
 from dcoral.scoring.estimates import side
-from dcoral.scoring.runs import Scores, Statistic, as_scores, lacking, measure, of_sites
+from dcoral.scoring.runs import Scores, Statistic, as_scores, lacking, mean_lead, measure, of_sites
 from dcoral.study.display.gains import format_gain
 from dcoral.study.engine.records import published
 
@@ -21,16 +21,6 @@ class Claim(NamedTuple):
     statistic: Statistic
 
 
-def _lead(name: str, *rivals: str) -> Statistic:
-    """A method's mean accuracy less that of its best rival."""
-
-    def lead(scores: Scores) -> Any:
-        means = [scores[rival].mean(-1) for rival in rivals if rival in scores]
-        return scores[name].mean(-1) - np.max(means, 0)
-
-    return lead
-
-
 def _smallest_lead(scores: Scores) -> Any:
     return (scores["DCORAL"] - scores["CNN"]).min(-1)
 
@@ -42,18 +32,18 @@ def _steadiness(scores: Scores) -> Any:
 
 EVERY_PAIR = Claim("DCORAL beats CNN on every pair", "its smallest lead", _smallest_lead)
 AS_PUBLISHED = Claim(
-    "DCORAL beats CNN by the published mean", "its mean lead", _lead("DCORAL", "CNN")
+    "DCORAL beats CNN by the published mean", "its mean lead", mean_lead("DCORAL", "CNN")
 )
 STEADIEST = Claim(
     "DCORAL varies least across pairs", "the others' least s.d. minus its own", _steadiness
 )
 BACKBONE = Claim(
-    "Bi-LSTM is the best backbone", "its lead over FF and CNN", _lead("Bi-LSTM", "FF", "CNN")
+    "Bi-LSTM is the best backbone", "its lead over FF and CNN", mean_lead("Bi-LSTM", "FF", "CNN")
 )
 BEST_WEEKLY = Claim(
     "DCORAL has the best mean between weeks",
     "its lead over the best other method",
-    _lead("DCORAL", *RIVALS),
+    mean_lead("DCORAL", *RIVALS),
 )
 CLAIMS = {1: [EVERY_PAIR, AS_PUBLISHED, STEADIEST, BACKBONE], 2: [BEST_WEEKLY, AS_PUBLISHED]}
 

@@ -5,8 +5,7 @@ import pandas as pd
 
 from dcoral.common.checks import check_choice
 from dcoral.features.rules import RULES
-from dcoral.scoring.metrics import METRICS
-from dcoral.scoring.runs import COMPARABLE, measure
+from dcoral.scoring.runs import COMPARABLE, mean_lead, measure
 
 
 def gain(runs: pd.DataFrame, baseline: pd.DataFrame, metric: str = "accuracy") -> dict[str, float]:
@@ -31,10 +30,8 @@ def gain(runs: pd.DataFrame, baseline: pd.DataFrame, metric: str = "accuracy") -
     if runs["method"].nunique() != 1 or baseline["method"].nunique() != 1:
         raise ValueError("each side of a gain must hold the runs of exactly one method")
     both = pd.concat([runs.assign(method="ours"), baseline.assign(method="theirs")])
-    sign = METRICS[metric].sign if metric in METRICS else 1
-    found = measure(
-        both, lambda scores: sign * (scores["ours"] - scores["theirs"]).mean(-1), metric
-    )
+    lead = mean_lead("theirs", "ours") if metric == "mae" else mean_lead("ours", "theirs")
+    found = measure(both, lead, metric)
     return dict(zip(["gain", "low", "high"], found.with_interval()))
 
 
