@@ -16,8 +16,7 @@ from matplotlib.ticker import NullLocator
 
 from dcoral.common.files import atomic
 
-COLOURS = sns.color_palette("colorblind")
-BLUE, ORANGE, GREEN, RED, PURPLE = COLOURS[:5]
+BLUE, ORANGE, GREEN, RED = sns.color_palette("colorblind", 4)
 GREY = (0.45, 0.45, 0.45)
 CLASS_COLOURS = [RED, *sns.color_palette("crest", 5)]  # "under" stands apart; the rest are in order
 SHARP = 170  # dots per inch: two for each pixel that a notebook gives a figure

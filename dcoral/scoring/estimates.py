@@ -24,11 +24,6 @@ class Estimate(NamedTuple):
 Estimates = dict[tuple[str, str], Estimate]  # by method and metric
 
 
-def lead(ours: Estimate, theirs: Estimate, sign: int = 1) -> Estimate:
-    """How far ours is ahead. `sign` is -1 where less is better."""
-    return Estimate(sign * (ours.value - theirs.value), sign * (ours.draws - theirs.draws))
-
-
 def mean_over_logs(estimates: Sequence[Estimate], mean: Callable[..., Any] = np.mean) -> Estimate:
     """The mean of one estimate from each log. Its interval holds for these logs, and no others."""
     # A shift for each log makes the logs' draws independent, and keeps methods paired.

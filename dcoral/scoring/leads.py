@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from dcoral.features.rules import REQUEST_RULE
-from dcoral.scoring.estimates import Estimates, interval_table, lead
+from dcoral.scoring.estimates import Estimate, Estimates, interval_table
 from dcoral.scoring.metrics import METRICS, OF_CLASSES
 
 INTERVALS = [f"{metric}_ci_{end}" for metric in METRICS for end in ("low", "high")]
@@ -38,5 +38,7 @@ def _lead(found: Estimates, method: str, metric: str, rivals: list[str]) -> tupl
         alike = [answer for answer in answers if answer in found]
         if alike and (method, way) in found:
             rival, its_way = max(alike, key=lambda answer: sign * found[answer].value)
-            return rival, *lead(found[method, way], found[rival, its_way], sign).with_interval()
+            ours, theirs = found[method, way], found[rival, its_way]
+            lead = Estimate(sign * (ours.value - theirs.value), sign * (ours.draws - theirs.draws))
+            return rival, *lead.with_interval()
     return np.nan, np.nan, np.nan, np.nan

@@ -5,9 +5,10 @@ from itertools import count, takewhile
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from dcoral.labels import class_names, error_class, label
-from dcoral.logs.table import capped_runtime
+from dcoral.logs.table import aligned, capped_runtime, finished
 from dcoral.scoring.metrics import OF_CLASSES, cell_values, confusion, errors_in_seconds
 
 SECONDS = "predicted_runtime"
@@ -15,6 +16,16 @@ CLASS = "predicted_class"
 QUANTILE = r"q(0?[1-9]|[1-9]\d)(\.\d+)?"
 # Such as p10, Q2_5, runtime_quantile_90, 0.1 and 10%, which are refused and so not ignored.
 LIKE_A_QUANTILE = r"(?i)(^|[ _])(q|quantile|p|pct|percentile)[ _]?[\d.][\d._% ]*$|^0?\.\d+$|\d%$"
+
+
+def finished_among(jobs: pd.DataFrame, rows: ArrayLike | None) -> np.ndarray:
+    """The jobs that can be scored: those that have finished, and are in any mask `rows`."""
+    if rows is None:
+        return finished(jobs)
+    mask = np.asarray(aligned(rows, jobs, "rows"))
+    if not np.isin(mask, [True, False]).all():
+        raise ValueError("rows must be True or False for each job")
+    return finished(jobs) & mask.astype(bool)
 
 
 def chance_columns(predicted: pd.DataFrame) -> list[str]:

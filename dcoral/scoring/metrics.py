@@ -103,11 +103,6 @@ def score_probabilities(truth: np.ndarray, probabilities: np.ndarray) -> dict[st
     }
 
 
-def min_max(truth: np.ndarray, predicted: np.ndarray) -> np.ndarray:
-    """For each job, the smaller of the two runtimes over the larger."""
-    return np.minimum(truth, predicted) / np.maximum(truth, predicted)
-
-
 def errors_in_seconds(truth: np.ndarray, predicted: np.ndarray) -> dict[str, np.ndarray]:
     """For each of four scores, a value per job, whose mean is the score.
 
@@ -118,7 +113,7 @@ def errors_in_seconds(truth: np.ndarray, predicted: np.ndarray) -> dict[str, np.
     return {
         "mae": error,
         "rmse": (rmse + error**2 / (rmse or 1)) / 2,  # the square root's tangent: the delta method
-        "min_max_accuracy": min_max(truth, predicted),
+        "min_max_accuracy": np.minimum(truth, predicted) / np.maximum(truth, predicted),
         "under_share": predicted < truth,
     }
 

@@ -15,11 +15,11 @@ from dcoral.features.causality import check_causal, feature_table
 from dcoral.labels import EDGES, checked_edges, error_class
 from dcoral.logs import LogWarning
 from dcoral.logs.clock import local_time
-from dcoral.logs.table import aligned, check_history, finished
+from dcoral.logs.table import check_history
 from dcoral.scoring import given, rivals
 from dcoral.scoring.estimates import MEAN, Estimate, Estimates, with_mean
 from dcoral.scoring.leads import score_table
-from dcoral.scoring.measures import CLASS, SECONDS, per_job, quantile_levels
+from dcoral.scoring.measures import CLASS, SECONDS, finished_among, per_job, quantile_levels
 from dcoral.scoring.rolling import Rolling, seeds
 from dcoral.scoring.several_logs import Logs, over_logs
 
@@ -186,7 +186,7 @@ def _score_log(
 ) -> tuple[Estimates, Any, dict]:
     """One log's estimates, its predictions, and the counts for `attrs`."""
     check_history(jobs)
-    chosen = _chosen(jobs, rows)
+    chosen = finished_among(jobs, rows)
     if not chosen.any():
         raise ValueError("nothing to score: there is no finished job among these rows")
     if check and features is not None:
@@ -233,16 +233,6 @@ def _score_log(
             table[CLASS] = np.where(table[SECONDS].isna(), np.nan, implied)
     counts = {"jobs": int(scored.sum()), "left_out": left_out, "faults": faults}
     return estimates, pd.concat(predicted, axis=1), counts
-
-
-def _chosen(jobs: pd.DataFrame, rows: ArrayLike | None) -> np.ndarray:
-    """Whether each job has finished and is among `rows`."""
-    if rows is None:
-        return finished(jobs)
-    mask = np.asarray(aligned(rows, jobs, "rows"))
-    if not np.isin(mask, [True, False]).all():
-        raise ValueError("rows must be True or False for each job")
-    return finished(jobs) & mask.astype(bool)
 
 
 def _common_levels(predictors: Mapping) -> dict[str, float]:

@@ -13,7 +13,7 @@ import pandas as pd
 from dcoral.common.files import IN_CHECKOUT, PROJECT, atomic, write_text
 from dcoral.logs.sources.download import fetch
 from dcoral.study.display.check import QUICK, RENEW, load
-from dcoral.study.display.notebook import TRANSIENT
+from dcoral.study.display.notebook import drop_transient
 from dcoral.study.engine.records import LABELS
 from dcoral.study.reproduce import figures_of, run_notebooks
 
@@ -50,12 +50,11 @@ def publish_notebooks(numbers: Sequence[str] = ()) -> None:
 def _for_publishing(notebook: Any) -> str:
     """Return a notebook's text without what differs from run to run: times, paths and progress."""
     notebook.metadata = {name: notebook.metadata[name] for name in ("kernelspec", "language_info")}
+    drop_transient(notebook)
     for cell in notebook.cells:
         cell.metadata = {key: cell.metadata[key] for key in CELL_METADATA if cell.metadata.get(key)}
-        if cell.cell_type == "code":
-            cell.outputs = [one for one in cell.outputs if TRANSIENT not in one.get("metadata", {})]
-            for output in cell.outputs:
-                # Jupyter reads a figure's alt text from its output, and Sphinx from its cell.
-                if alt := output.get("metadata", {}).get("image/png", {}).get("alt"):
-                    cell.metadata["mystnb"] = {"image": {"alt": alt}}
+        for output in cell.get("outputs", []):
+            # Jupyter reads a figure's alt text from its output, and Sphinx from its cell.
+            if alt := output.get("metadata", {}).get("image/png", {}).get("alt"):
+                cell.metadata["mystnb"] = {"image": {"alt": alt}}
     return nbformat.writes(nbformat.from_dict(notebook)) + "\n"

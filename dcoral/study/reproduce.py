@@ -31,15 +31,13 @@ def reproduce(numbers: Sequence[str] = (), **settings: Any) -> Path:
     experiment = Experiment(**settings)
     for name in experiment.given:  # so that a bad log fails before any work is done
         experiment.log(name)
-    if not (settings.get("sources") and settings.get("targets")) and not experiment.have(
-        *PAPER_LOGS
-    ):
+    needs_the_papers = not (settings.get("sources") and settings.get("targets"))
+    if needs_the_papers and not experiment.have(*PAPER_LOGS):
         os.environ["DCORAL_OFFLINE"] = "1"  # so that no notebook waits for the network again
     folder = experiment.out
-    parameters = settings | {
-        "out": str(folder),
-        "seeds": settings.get("seeds") and experiment.seeds,
-    }
+    parameters = settings | {"out": str(folder)}
+    if "seeds" in settings:
+        parameters["seeds"] = experiment.seeds
     for side in "sources", "targets":
         if settings.get(side):  # in full, since the kernels run in another folder
             names = getattr(experiment, side)
@@ -73,10 +71,9 @@ def run_notebooks(
     if data := os.environ.get("DCORAL_DATA"):
         os.environ["DCORAL_DATA"] = str(output_folder(data))
     numbers = sorted(numbers or NOTEBOOKS)
-    chains = [[number for number in numbers if number in SHARE_FITS]]
-    chains += [
-        [number] for number in reversed(numbers) if number not in SHARE_FITS
-    ]  # slow ones first
+    sharing = [number for number in numbers if number in SHARE_FITS]
+    slow_ones_first = [[number] for number in reversed(numbers) if number not in SHARE_FITS]
+    chains = [sharing, *slow_ones_first]
 
     def run(chain: list[str]) -> dict[str, str]:
         paths = map(NOTEBOOKS.__getitem__, chain)

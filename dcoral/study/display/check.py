@@ -3,6 +3,7 @@
 import json
 import os
 import uuid
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -78,38 +79,36 @@ def check(runs: pd.DataFrame, experiment: Experiment) -> None:
 def departures(ours: pd.DataFrame, stored: pd.DataFrame) -> list[str]:
     """Return a line for each way in which two results of `summed` differ."""
     both = ours.merge(stored, "left", LABELS, suffixes=("", "_stored"))
-    found = []
-    for (method, variant), rows in both.groupby(["method", "variant"], sort=False):
-        gaps = rows["accuracy"] - rows["accuracy_stored"]
-        loss, stored_loss = rows["alignment_loss"].median(), rows["alignment_loss_stored"].median()
-        others = rows.merge(stored, on=PAIR, suffixes=("", "_other")).groupby("method_other")
-        faults = {
-            "it is another model, or was never stored": (
-                rows["model"] != rows["model_stored"]
-            ).any(),
-            f"one pair has moved by {gaps.abs().max():.3f}": gaps.abs().max()
-            > LIMITS.get(method, OTHERS_LIMIT),
-            f"its mean has moved by {gaps.mean():+.3f}": abs(gaps.mean()) > MEAN_LIMIT,
-            f"its alignment loss is {loss:.2g}, not {stored_loss:.2g}": not stored_loss
-            / LOSS_FACTOR
-            <= loss
-            <= stored_loss * LOSS_FACTOR,
-            # Two methods can score alike, so its answers must not be far nearer to another's.
-            **{
-                f"it answers as {other} does": _distance(pairs, "other")
-                < _distance(pairs, "stored") / 4
-                for other, pairs in others
-                if gaps.notna().all()
-            },
-        }
-        found += [f"{method} ({variant}): {fault}" for fault, holds in faults.items() if holds]
-    return found
+    return [
+        f"{method} ({variant}): {fault}"
+        for (method, variant), runs in both.groupby(["method", "variant"], sort=False)
+        for fault in _faults(runs, stored, LIMITS.get(method, OTHERS_LIMIT))
+    ]
 
 
-def _distance(runs: pd.DataFrame, whose: str) -> float:
-    return np.abs(
-        np.subtract(runs["confusion"].tolist(), runs[f"confusion_{whose}"].tolist())
-    ).mean()
+def _faults(runs: pd.DataFrame, stored: pd.DataFrame, limit: float) -> Iterator[str]:
+    """What is wrong with one method's runs, which have the stored ones' columns beside theirs."""
+    if (runs["model"] != runs["model_stored"]).any():
+        yield "it is another model, or was never stored"
+    if runs["model_stored"].hasnans:
+        return
+    gaps = runs["accuracy"] - runs["accuracy_stored"]
+    if (largest := gaps.abs().max()) > limit:
+        yield f"one pair has moved by {largest:.3f}"
+    if abs(gaps.mean()) > MEAN_LIMIT:
+        yield f"its mean has moved by {gaps.mean():+.3f}"
+    loss, expected = runs[["alignment_loss", "alignment_loss_stored"]].median()
+    if not expected / LOSS_FACTOR <= loss <= expected * LOSS_FACTOR:
+        yield f"its alignment loss is {loss:.2g}, not {expected:.2g}"
+    # Two methods can score alike, so its answers must not be far nearer to another's.
+    others = runs.merge(stored, on=PAIR, suffixes=("", "_other"))
+    for other, pairs in others.groupby("method_other"):
+        if _distance(pairs, "confusion_other") < _distance(pairs, "confusion_stored") / 4:
+            yield f"it answers as {other} does"
+
+
+def _distance(runs: pd.DataFrame, column: str) -> float:
+    return np.abs(np.stack(runs["confusion"]) - np.stack(runs[column])).mean()
 
 
 def summed(runs: pd.DataFrame) -> pd.DataFrame:

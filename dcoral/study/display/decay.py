@@ -46,11 +46,13 @@ def drift_table(runs: pd.DataFrame) -> pd.DataFrame:
         so_far = runs[(runs["method"] == name) & (runs["variant"] == "all so far")]
         losses["lost by refitting on all so far"] = fresh - so_far.set_index(RUN)["accuracy"]
         columns[name] = {"accuracy at age 0": f"{over_months(fresh).value:.3f}"} | {
-            title: format_gain(*over_months(loss).with_interval())
-            for title, loss in losses.items()
-            if loss.notna().any()
+            title: _in_points(loss) for title, loss in losses.items() if loss.notna().any()
         }
     return pd.DataFrame(columns).fillna("")
+
+
+def _in_points(scores: pd.Series) -> str:
+    return format_gain(*over_months(scores).with_interval())
 
 
 def _slope(losses: pd.Series) -> float:
@@ -80,8 +82,8 @@ def describe_drift(runs: pd.DataFrame, model: str = "CNN", aligned: str = "DCORA
     needs = "3 seeds and 3 scored months"
     lost = over_months(-ours["loss"]).with_interval()
     won = over_months(means.loc[aligned, "accuracy"] - ours["accuracy"]).with_interval()
-    on_new = format_gain(*over_months(-ours["loss_on_new"]).with_interval())
-    on_old = format_gain(*over_months(ours["loss_on_new"] - ours["loss"]).with_interval())
+    on_new = _in_points(-ours["loss_on_new"])
+    on_old = _in_points(ours["loss_on_new"] - ours["loss"])
     return (
         f"{describe_gain(f'A stale {model}', 'a fresh one', *lost, needs)} "
         f"Users that it never saw send {over_months(ours['new_share']).value:.0%} of the jobs and "

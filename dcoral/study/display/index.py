@@ -11,7 +11,7 @@ from nbconvert import HTMLExporter
 
 from dcoral import __version__
 from dcoral.common.files import write_text
-from dcoral.study.display.notebook import TRANSIENT
+from dcoral.study.display.notebook import drop_transient
 
 TAG = "index"
 PAGE = Path(__file__).with_suffix(".html")
@@ -23,14 +23,12 @@ def write_index(folder: Path, errors: Mapping[str, str]) -> Path:
     links = []
     for name, error in errors.items():
         notebook = nbformat.read(folder / "notebooks" / name, 4)
+        drop_transient(notebook)
         cells += [cell for cell in notebook.cells if TAG in cell.metadata.tags and not error]
         # The page is for sending on, so a folder's name is no part of it.
         reason = html.escape(re.sub(r"\S*[/\\](?=\S)", "", error.partition(": ")[2]))
         note = f" <b>stopped:</b> {reason}" if error else ""
         links.append(f'<li><a href="notebooks/{name}">{name}</a>{note}</li>')
-    for cell in cells:
-        if cell.cell_type == "code":
-            cell.outputs = [one for one in cell.outputs if TRANSIENT not in one.get("metadata", {})]
     exporter = HTMLExporter(
         template_name="basic",
         exclude_input=True,

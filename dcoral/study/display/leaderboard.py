@@ -45,9 +45,7 @@ def leaderboard(runs: pd.DataFrame | None = None) -> pd.DataFrame:
     if runs is None:
         return _ranked(committed)
     taken = {name: f"{name} (yours)" for name in committed["method"] if name not in RULES}
-    runs = runs.assign(unadapted=runs.get("unadapted")).replace(
-        {"method": taken, "unadapted": taken}
-    )
+    runs = runs.replace({"method": taken, "unadapted": taken})
     is_known = runs[PAIR].isin(set(committed["target"])).all(axis=1)
     boards = []
     if is_known.any():

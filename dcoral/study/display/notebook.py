@@ -75,6 +75,13 @@ class PlainStderr(io.TextIOBase):
         return len(text)
 
 
+def drop_transient(notebook: Any) -> None:
+    """Take from an executed notebook all that `PlainStderr` wrote: progress, and any paths."""
+    for cell in notebook.cells:
+        if cell.cell_type == "code":
+            cell.outputs = [one for one in cell.outputs if TRANSIENT not in one.get("metadata", {})]
+
+
 def between_weeks(experiment: Experiment) -> Experiment | None:
     """Return the experiment for Table 2, or say in the notebook why there is none.
 

@@ -42,23 +42,16 @@ def table(runs: pd.DataFrame, metric: str = "accuracy", rows: str = "pair") -> p
     """
     labelled = _with_columns_apart(runs, rows)
     if "confusion" in runs:  # published figures come without their jobs
-        _check_rows(labelled, rows, by_dataset=_has_several_datasets(runs))
+        # Columns that are labelled with their data sets are not meant to share jobs.
+        has_several = "dataset" in runs and runs.groupby("method")["dataset"].nunique().max() > 1
+        scored = labelled.dropna(subset="confusion")
+        for _, row in scored.groupby([rows, "dataset"] if has_several else rows):
+            check_same_jobs(row)
     seeds = per_seed(labelled, metric, rows).groupby([rows, "method"], sort=False)
     cells = seeds.agg(_mean_and_spread).unstack(sort=False)
     cells = cells.reindex(columns=labelled["method"].unique()).fillna("")
     cells.loc[MEAN, (cells == "").any()] = ""
     return cells.rename_axis(index=None, columns=None)
-
-
-def _has_several_datasets(runs: pd.DataFrame) -> bool:
-    return "dataset" in runs and runs.groupby("method")["dataset"].nunique().max() > 1
-
-
-def _check_rows(runs: pd.DataFrame, rows: str, by_dataset: bool) -> None:
-    """Columns that are labelled with their data sets are not meant to share jobs."""
-    scored = runs.dropna(subset="confusion")
-    for _, row in scored.groupby([rows, "dataset"] if by_dataset else rows):
-        check_same_jobs(row)
 
 
 def per_seed(runs: pd.DataFrame, metric: str = "accuracy", rows: str = "pair") -> pd.Series:
@@ -146,9 +139,8 @@ def _published_for(runs: pd.DataFrame, number: int) -> pd.DataFrame:
 
     Any log has weeks called M2 to M4, and any model may be called RF.
     """
-    kinds = [settings.get("model", {}) for settings in runs["settings"]]
-    kinds = [kind.get("class") if isinstance(kind, dict) else None for kind in kinds]
-    own = runs[runs["method"].str.replace("-", "") == np.array(kinds)]
+    kinds = pd.json_normalize(runs["settings"]).get("model.class")
+    own = runs[runs["method"].str.replace("-", "") == kinds]
     theirs = published(number).merge(own[["source", "target", "method"]].drop_duplicates())
     return theirs if number == 1 else theirs.head(0)
 
@@ -204,11 +196,9 @@ def export_table(runs: pd.DataFrame, path: str | Path, number: int = 1) -> list[
     )
     theirs = _published_for(runs, number).drop(columns="seed")
     theirs = theirs.rename(columns={"accuracy": "published_accuracy"})
+    rows = numbers.reset_index().merge(theirs, how="left").join(origins, origins.index.names)
     stem = re.sub(r"\.(csv|tex)$", "", str(path))
-    write_csv(
-        numbers.reset_index().merge(theirs, how="left").join(origins, origins.index.names).round(4),
-        f"{stem}.csv",
-    )
+    write_csv(rows.round(4), f"{stem}.csv")
     write_text(f"{stem}.tex", "\n".join(latex(table(part), _origin(part)) for part in datasets))
     return [f"{Path(stem).name}{suffix}" for suffix in (".csv", ".tex")]
 

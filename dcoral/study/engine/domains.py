@@ -15,7 +15,8 @@ from dcoral.common.resampling import sample_rows, time_blocks
 from dcoral.features.rules import rule_classes
 from dcoral.labels import EDGES, checked_edges, label
 from dcoral.logs.clock import local_time
-from dcoral.logs.table import aligned, finished
+from dcoral.logs.table import aligned
+from dcoral.scoring.measures import finished_among
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -61,19 +62,17 @@ class Domain:
         name: str,
         jobs: pd.DataFrame,
         X: pd.DataFrame | None = None,
-        rows: ArrayLike | None = None,
+        rows: Any = None,
         edges: ArrayLike = EDGES,
     ) -> Self:
         """Return a log's finished jobs, or those in the mask `rows`. `X` is for the whole log."""
-        chosen = finished(jobs)
-        if rows is not None:
-            mask = np.asarray(_per_job(rows, jobs, "rows"))
-            if mask.dtype != bool:
-                raise ValueError("rows must be True or False for each job")
-            chosen = chosen & mask
+        for what, values in ("the features", X), ("rows", rows):
+            if values is not None and len(values) != len(jobs):  # or they are another log's
+                raise ValueError(f"{what} must have one row for each of the {len(jobs):,} jobs")
+        chosen = finished_among(jobs, rows)
         if not chosen.any():
             raise ValueError(f"{name} has no finished job")
-        X = pd.DataFrame(None if X is None else _per_job(X, jobs, "the features"), jobs.index)
+        X = pd.DataFrame(None if X is None else aligned(X, jobs, "the features"), jobs.index)
         times = jobs[["submit", "end", "requested", "runtime"]]
         identity = pd.util.hash_pandas_object(times.assign(id=jobs.get("job_id")), index=False)
         facts = rule_classes(jobs, edges).assign(y=label(jobs, edges), **times, identity=identity)
@@ -145,10 +144,3 @@ def class_shares(domains: Sequence[Domain]) -> np.ndarray:
     """Return each class's share of the jobs, with every domain counting alike."""
     shares = [np.bincount(one.y, minlength=len(one.edges) + 2) / len(one.y) for one in domains]
     return np.mean(shares, 0)
-
-
-def _per_job(values: Any, jobs: pd.DataFrame, what: str) -> Any:
-    """Return `values` in the jobs' order. More rows than jobs means that they are another log's."""
-    if len(values) != len(jobs):
-        raise ValueError(f"{what} must have one row for each of the {len(jobs):,} jobs")
-    return aligned(values, jobs, what)

@@ -63,16 +63,17 @@ def _on_features(model: Any, sources: list[Domain], targets: list[Domain]) -> It
         losses = model.history_.tail(LAST_STEPS).mean().add_suffix("_loss").to_dict()
     for target in targets:
         answers = np.ravel(predict(target.X[X.columns]))
-        if not in_seconds:
-            yield target, {"predicted_class": answers}, losses
-        elif np.isfinite(answers).all():
+        predicted = {"predicted_class": answers}
+        if in_seconds:
+            if not np.isfinite(answers).all():
+                raise ValueError(
+                    f"{type(model).__name__} predicts runtimes for {target.name} "
+                    "that are not finite"
+                )
             seconds = answers.clip(1)
             classes = error_class(target.facts["requested"], seconds, target.edges)
-            yield target, {"predicted_class": classes, "predicted_runtime": seconds}, losses
-        else:
-            raise ValueError(
-                f"{type(model).__name__} predicts runtimes for {target.name} that are not finite"
-            )
+            predicted = {"predicted_class": classes, "predicted_runtime": seconds}
+        yield target, predicted, losses
 
 
 def _on_jobs(

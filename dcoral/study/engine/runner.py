@@ -54,7 +54,11 @@ def run_tasks(
         commit = current_commit()
         if records:
             print(f"{study}: reusing {len(records)} fits; {len(waiting)} to go", file=sys.stderr)
-        results = _on_dask(waiting, scheduler) if scheduler else _on_this_machine(waiting, n_jobs)
+        if scheduler:
+            results = _on_dask(waiting, scheduler)
+        else:
+            parallel = Parallel(n_jobs, return_as="generator_unordered", batch_size=1)
+            results = parallel(map(delayed(_work), waiting, waiting.values()))
         for key, done in tqdm(results, study, len(waiting), leave=False, mininterval=1):
             records[key] = [run | {"commit": commit} for run in done]
             write_records(folder / f"{key}.json.gz", records[key])
@@ -64,11 +68,6 @@ def run_tasks(
         for run in records[key]
     )
     return runs[[*LABELS, *runs.columns.drop(LABELS)]]
-
-
-def _on_this_machine(tasks: dict[str, Task], n_jobs: int) -> Iterator[Result]:
-    parallel = Parallel(n_jobs, return_as="generator_unordered", batch_size=1)
-    return parallel(delayed(_work)(key, task) for key, task in tasks.items())
 
 
 def _on_dask(tasks: dict[str, Task], scheduler: str) -> Iterator[Result]:
@@ -116,7 +115,7 @@ def _versions() -> dict[str, str]:
     found = {name: metadata.version(name) for name in ("numpy", "pandas", "scikit-learn", "torch")}
     return found | {
         "xgboost": xgboost.__version__,
-        "python": sys.version.split()[0],
+        "python": platform.python_version(),
         "dcoral": __version__,
     }
 

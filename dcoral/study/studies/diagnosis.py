@@ -70,17 +70,17 @@ def diagnose(source: Domain, target: Domain, model: Any = None) -> Diagnosis:
     held = source.take(np.flatnonzero(is_held)).sample(TARGET_JOBS)
     model = protocol.fresh_copy(FF() if model is None else model)
     predict = protocol.fit(model, learnt.X, learnt.y, target.X)
-    right = [predict(half.X) == half.y for half in (held, target)]
+    on_source = predict(held.X) == held.y
+    on_target = predict(target.X) == target.y
     harm = {}
     for name in target.X:
         repaired = target.X.copy()
         ranks = (repaired[name].rank() - 0.5) / len(repaired)
         repaired[name] = np.quantile(learnt.X[name], ranks, method="nearest")
-        harm[name] = np.mean(predict(repaired) == target.y) - right[-1].mean()
-    ranked = pd.Series(harm, name="accuracy won back by repairing a feature").sort_values(
-        ascending=False
-    )
-    return Diagnosis(_unmatched_fields(source, target), ranked, _split(held, target, *right))
+        harm[name] = np.mean(predict(repaired) == target.y) - on_target.mean()
+    won = pd.Series(harm, name="accuracy won back by repairing a feature")
+    drop = _split(held, target, on_source, on_target)
+    return Diagnosis(_unmatched_fields(source, target), won.sort_values(ascending=False), drop)
 
 
 def _days(domain: Domain) -> np.ndarray:

@@ -124,23 +124,20 @@ def _one_log(experiment: Experiment, log: Domain, models: Mapping[str, Any]) -> 
     fresh = [(f"month {number - 1}", f"scored {number}") for number in scored]
     so_far = [(f"before month {number}", f"scored {number}") for number in scored]
     from_first = [(f"month {min(known)}", f"scored {number}") for number in scored]
-    learners = {name: model for name, model in models.items() if protocol.reads_jobs(model)}
-    plain = {
-        name: models[name]
-        for name in models
-        if not (name in learners or protocol.adapts(models[name]))
-    }
     every = [
         *tasks({}, pairs=fresh, rules=True),
         *tasks(models, pairs=aged, variant="frozen", predictions=True),
-        *tasks(plain, pairs=so_far, variant="all so far"),
     ]
-    for name, model in learners.items():
-        every += tasks({name: model}, pairs=from_first, variant="unused", online=f"{name}-online")
+    for name, model in models.items():
+        if protocol.reads_jobs(model):
+            every += tasks(
+                {name: model}, pairs=from_first, variant="unused", online=f"{name}-online"
+            )
+        elif not protocol.adapts(model):
+            every += tasks({name: model}, pairs=so_far, variant="all so far")
     runs = experiment.run(every).query("variant != 'unused'")
-    return runs.join(_losses(runs[runs["variant"] == "frozen"], log, domains)).drop(
-        columns="predictions"
-    )
+    losses = _losses(runs.query("variant == 'frozen'"), log, domains)
+    return runs.join(losses).drop(columns="predictions")
 
 
 def _windows(months: list[int], most: int) -> tuple[list[int], list[int]]:
@@ -157,10 +154,8 @@ def _windows(months: list[int], most: int) -> tuple[list[int], list[int]]:
 
 def _losses(frozen: pd.DataFrame, log: Domain, domains: Mapping[str, Domain]) -> pd.DataFrame:
     """Return each run's age, and what it loses against age 0, in all and on users new to it."""
-    source, target = (
-        frozen[name].str.removeprefix("month ").astype(int) for name in ("source", "target")
-    )
-    frozen = frozen.assign(age=target - source - 1).sort_values("age")
+    months = frozen[["source", "target"]].replace("month ", "", regex=True).astype(int)
+    frozen = frozen.assign(age=months["target"] - months["source"] - 1).sort_values("age")
     users = log.jobs["user"]
     rows = {}
     for _, runs in frozen.groupby(["target", "method", "seed"]):

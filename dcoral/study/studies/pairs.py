@@ -25,6 +25,7 @@ from dcoral.study.studies.transfer import ONE_SOURCE_STEPS, POOL
 
 SITES = "CTC KTH SDSC Curie CM5 Ross LPC Intrepid Graham Theta Mason Leuven".split()
 SOURCE_JOBS, TARGET_JOBS = 20_000, 5_000
+PROTOCOL = {"source_jobs": SOURCE_JOBS, "target_jobs": TARGET_JOBS, "effort": 1.0}
 SEEDS = [0, 1, 2]
 BLOCKS = 4  # of a target's time, in a record: a block for each week would take tens of megabytes
 OWN = "the target"
@@ -41,19 +42,18 @@ LOSSES = {
 def pairs(experiment: Experiment) -> pd.DataFrame:
     """A run for each pair, method and seed. `unadapted` names the same model without adaptation."""
     sites = _sites(experiment.given) if experiment.have(*SITES) else experiment.sites
-    seeds = experiment.seeds
     if experiment.profile.name != "smoke":
-        experiment, seeds = _under_protocol(experiment), SEEDS
+        experiment = experiment.with_profile(**PROTOCOL)  # which is a copy
+        experiment.seeds = SEEDS
     domains = {name: _domain(experiment, name) for name in sites}
     models = _models(experiment.profile)
-    tasks = partial(grid, experiment, "pairs", seeds=seeds, domains=domains)
     between = list(permutations(sites, 2))
     network = HistoryNetwork(steps=experiment.profile.scale(ONE_SOURCE_STEPS))
     runs = experiment.run(
         [
-            *tasks(models, pairs=between),
-            *tasks({"history": network}, pairs=between, rules=False),
-            *_with_more_data(experiment, models, domains, seeds),
+            *grid(experiment, "pairs", models, domains, pairs=between),
+            *grid(experiment, "pairs", {"history": network}, domains, pairs=between, rules=False),
+            *_with_more_data(experiment, models, domains),
         ]
     )
     unadapted = {name: name.partition(" + ")[0] for name in models if " + " in name}
@@ -92,7 +92,7 @@ def benchmark(
     experiment = Experiment(
         "paper", targets=sites, seeds=SEEDS if seeds is None else seeds, **settings
     )
-    experiment = _under_protocol(experiment)
+    experiment = experiment.with_profile(**PROTOCOL)
     domains = {name: _domain(experiment, name) for name in _sites(experiment.given)}
     if len(domains) < 2:
         raise ValueError("sites makes no pair; name two of the twelve, or none of them")
@@ -109,10 +109,6 @@ def benchmark(
 
 def _sites(given: list[str]) -> list[str]:
     return given if set(given) & set(SITES) else SITES + given
-
-
-def _under_protocol(experiment: Experiment) -> Experiment:
-    return experiment.with_profile(source_jobs=SOURCE_JOBS, target_jobs=TARGET_JOBS, effort=1.0)
 
 
 def _domain(experiment: Experiment, name: str) -> Domain:
@@ -138,14 +134,11 @@ def _models(profile: Profile) -> dict[str, Any]:
 
 
 def _with_more_data(
-    experiment: Experiment,
-    models: Mapping[str, Any],
-    domains: Mapping[str, Domain],
-    seeds: list[int],
+    experiment: Experiment, models: Mapping[str, Any], domains: Mapping[str, Domain]
 ) -> Iterator[Task]:
     """Train on all other sites, in equal parts; and on the target's jobs that are not scored."""
     profile = experiment.profile
-    tasks = partial(grid, experiment, "pairs", seeds=seeds, rules=False)
+    tasks = partial(grid, experiment, "pairs", rules=False)
     for site, target in domains.items():
         others = [domain for domain in domains.values() if domain is not target]
         scored = target.sample(profile.target_jobs)

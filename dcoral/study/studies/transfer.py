@@ -73,8 +73,6 @@ def _from_one_source(experiment: Experiment) -> Iterator[Task]:
         for source, target in experiment.pairs
         if site_of(source) != site_of(target)
     ]
-    if not pairs:
-        return
     domains = {name: Domain.of(name, experiment.log(name)) for name in experiment.sources}
     for name in experiment.targets:
         domains[f"to {name}"] = Domain.of(name, _scored_jobs(experiment, name))
