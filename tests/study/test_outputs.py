@@ -39,7 +39,7 @@ def test_a_stand_in_never_replaces_or_joins_real_results(tmp_path, no_logs, caps
     offline.keep(runs.assign(study="gap"))
     assert main(["study", "votes", "--profile", "smoke", "--out", str(out)]) == 0
     assert main(["study", "gap", "--out", str(out)]) == 2
-    assert "CTC" in capsys.readouterr().err.splitlines()[-1]
+    assert "CTC" in capsys.readouterr().err.rpartition("dcoral: ")[2]
     assert texts(out / "results") == real
 
 
