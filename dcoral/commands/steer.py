@@ -1,5 +1,6 @@
 """Give queued jobs their head starts on a live Slurm; a dry run unless told otherwise."""
 
+import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
@@ -18,6 +19,11 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     action("--apply", action="store_true", help="set up to 500 site factors, and print each")
     action("--undo", action="store_true", help="take back every head start")
+    add(
+        "--plugins-checked",
+        action="store_true",
+        help="you have read the JobSubmitPlugins, and none changes a job when it is updated",
+    )
     add(
         "--head-start",
         choices=PREDICTORS,
@@ -46,7 +52,6 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> None:
     from dcoral.site.steer import pbs
-    from dcoral.site.steer.run import steer, undo
 
     hours = options.head_start_hours
     if hours is not None:
@@ -58,7 +63,13 @@ def run(options: Namespace) -> None:
     if options.logs:
         jobs = read_log(options.logs, unfinished=True)
         print(pbs.commands(jobs, options.head_start, hours, options.queue))
-    elif options.undo:
+        return
+    if sys.platform == "win32":
+        raise ValueError("Slurm cannot be steered from Windows; run this on one of its nodes")
+    from dcoral.site.steer.run import steer, undo  # which need Unix's own modules
+
+    if options.undo:
         undo(options.queue, options.state)
     else:
-        steer(options.head_start, hours, options.queue, options.state, options.apply)
+        where = options.queue, options.state
+        steer(options.head_start, hours, *where, options.apply, options.plugins_checked)

@@ -19,6 +19,12 @@ _VOLATILE = re.compile(
     r"|Scheduler|SchedNodeList|NumNodes|ArrayTaskId)=)\S*"
 )
 REMEDY = "Make slurm_job_modify leave alone the fields that an update does not name"
+# No test job can show that a plugin spares every user's, so only its reader can say so.
+UNCHECKED = (
+    "JobSubmitPlugins is set, and a plugin can change any job that is updated, as by resetting "
+    "its time limit. Read each plugin's job_modify (in Lua, slurm_job_modify). If it leaves alone "
+    "the fields that an update does not name, add --plugins-checked"
+)
 
 
 def try_on_own_job(partition: str) -> None:

@@ -11,23 +11,27 @@ from dcoral.common.checks import check_choice
 from dcoral.common.units import HOUR, say_time
 from dcoral.scheduler.head_starts import default_hours
 from dcoral.scheduler.priority import Priority
-from dcoral.site.steer import plan, settings, slurm, state
+from dcoral.site.steer import plan, plugins, settings, slurm, state
 from dcoral.site.steer.history import history
 from dcoral.site.steer.plan import Chosen
 from dcoral.site.steer.send import Sender, stamp
 
 
 def steer(
-    predictor: str, hours: float | None, chosen: Chosen, home: Path | None, apply: bool
+    predictor: str,
+    hours: float | None,
+    chosen: Chosen,
+    home: Path | None,
+    apply: bool,
+    plugins_checked: bool,
 ) -> None:
     """Print the updates that would give each queued job its head start, or send a round of them."""
     config = slurm.settings()
     settings.check_settings(config)
-    if slurm.in_federation():
-        raise ValueError(
-            "this cluster is in a federation, where an update also reaches a job's copies on the "
-            "other clusters, whose weights and history differ; it cannot be steered"
-        )
+    slurm.check_not_federated()
+    has_plugins = settings.is_set(config, "JobSubmitPlugins")
+    if has_plugins and not plugins_checked:
+        _refuse(plugins.UNCHECKED, apply)
     priority = Priority.of(config)
     folder = _prepare(config, chosen, home, writes=apply)
     with state.locked(folder):
@@ -45,7 +49,7 @@ def steer(
         jobs["estimate"] = plan.estimate_runtimes(jobs, past, predictor, now)
         waiting = plan.head_starts(jobs, priority, hours, chosen, now)
         changes = _with_lines(plan.changes(waiting), priority)
-        sender = Sender(plan.ledger_of(jobs), folder, settings.is_set(config, "JobSubmitPlugins"))
+        sender = Sender(plan.ledger_of(jobs), folder, has_plugins)
         if refusal := plan.other_owner(jobs, chosen):
             if apply:  # the head starts already given must stay valid
                 sender.send_round(changes[~changes["is_raise"]])
@@ -109,12 +113,17 @@ def undo(chosen: Chosen, home: Path | None) -> None:
 def _prepare(config: dict[str, str], chosen: Chosen, home: Path | None, writes: bool) -> Path:
     """Check the caller's rights and the partitions' names. Returns the folder of stored files."""
     if not slurm.is_operator(config):
-        if writes:
-            raise PermissionError(slurm.BECOME_OPERATOR)
-        warnings.warn(f"--apply would be refused: {slurm.BECOME_OPERATOR}", stacklevel=2)
+        _refuse(slurm.BECOME_OPERATOR, writes)
     for name in chosen or ():
         check_choice("the partition", name, slurm.partitions())
     return state.folder_for(config.get("ClusterName", ""), home)
+
+
+def _refuse(reason: str, writes: bool) -> None:
+    """Stop a run that would send updates, and warn a dry run."""
+    if writes:
+        raise PermissionError(reason)
+    warnings.warn(f"--apply would be refused: {reason}", stacklevel=3)
 
 
 def _longest_head_start(

@@ -127,9 +127,13 @@ def settings() -> dict[str, str]:
     return dict(re.findall(r"^(\w+) *= *(.*?) *$", done.stdout, re.MULTILINE))
 
 
-def in_federation() -> bool:
-    """Whether this cluster shares its jobs with others."""
-    return "Federation:" in ask("scontrol", "show", "federation")
+def check_not_federated() -> None:
+    """Refuse a cluster that shares its jobs with others."""
+    if "Federation:" in ask("scontrol", "show", "federation"):
+        raise ValueError(
+            "this cluster is in a federation, where an update also reaches a job's copies on the "
+            "other clusters, whose weights and history differ; it cannot be steered"
+        )
 
 
 def partitions() -> list[str]:
@@ -160,7 +164,7 @@ def queue() -> pd.DataFrame:
     rows, _ = _table("squeue", ["--all", "--array", "--states=all", "--Format", fields], _SQUEUE)
     tasks = rows["JobID"].value_counts()
     rows = rows.drop_duplicates("JobID")
-    pending = rows["State"] == "PENDING"
+    pending = rows["State"].isin(["PENDING", "EXPEDITING"])  # the second is requeued, to go first
     finished = rows["State"].isin(_FINISHED)
     limits = {text: duration(text) for text in rows["TimeLimit"].unique() if ":" in text}
     parent = rows["HetJobID"].mask(rows["HetJobID"].isin(["N/A", "0"]), rows["ArrayJobID"])

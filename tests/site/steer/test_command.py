@@ -8,6 +8,7 @@ import shlex
 import subprocess
 import sys
 import time
+from types import SimpleNamespace
 
 import canned_slurm
 import numpy as np
@@ -284,8 +285,27 @@ def test_with_plugins_and_no_test_job_nothing_is_sent(canned, capsys):
     edit(folder / "scontrol.txt", "SlurmUser", "JobSubmitPlugins = lua\nSlurmUser")
     (folder / "sbatch").write_text("#!/bin/sh\necho Invalid account >&2\nexit 1\n")
     (folder / "sbatch").chmod(0o755)
-    assert main(["steer", "--apply"]) == 2 and not (folder / "sent").exists()
+    assert main(["steer", "--apply", "--plugins-checked"]) == 2 and not (folder / "sent").exists()
     assert "Invalid account. Set SBATCH_ACCOUNT" in capsys.readouterr().err
+
+
+def test_an_expedited_job_is_waiting(canned):
+    folder = canned(queued=waiting(1))
+    edit(folder / "squeue.txt", "PENDING", "EXPEDITING")
+    assert main(["steer", "--apply"]) == 0 and list(sent(folder)) == [1]
+
+
+def test_windows_is_told_where_to_steer_and_still_gets_commands_for_pbs(
+    canned, site, tmp_path, monkeypatch, capsys
+):
+    canned()
+    writers.write_pbs(site, tmp_path / "log")
+    monkeypatch.setitem(sys.modules, "dcoral.site.steer.run", None)
+    monkeypatch.setattr("dcoral.commands.steer.sys", SimpleNamespace(platform="win32"))
+    assert main(["steer"]) == 2
+    refusal = capsys.readouterr().err
+    assert "from Windows" in refusal and "pip" not in refusal
+    assert main(["steer", str(tmp_path / "log")]) == 0
 
 
 def test_undo_does_not_take_another_scripts_values_for_its_own(canned):

@@ -330,6 +330,7 @@ def test_a_job_that_vanishes_stops_no_other(slurm, steer, monkeypatch):
         commands.show_job(999_999)
 
 
+CHECKED = "--plugins-checked"
 FILL_IN_LIMIT = "if request.time_limit == slurm.NO_VAL then request.time_limit = 60 end"
 
 
@@ -339,7 +340,7 @@ def test_a_plugin_that_fills_in_a_limit_changes_no_job(slurm, steer):
     new = slurm.submit("-n2", "-t600")
     with slurm.lua(FILL_IN_LIMIT):
         for action in "--apply", "--undo":
-            printed = steer(action, *DAY, status=2)
+            printed = steer(action, CHECKED, *DAY, status=2)
             assert "[TimeLimit=00:07:00] became [TimeLimit=01:00:00]" in printed
         assert f"1 not cleared: {steered}" in printed
     assert slurm.run("squeue", "-h", "-t", "PD", "-o", "%l").split() == ["10:00:00"] * 2
@@ -357,23 +358,29 @@ def test_a_plugin_that_fills_in_a_limit_changes_no_job(slurm, steer):
 def test_a_plugin_that_fills_in_another_field_changes_no_job(slurm, steer, on_modify, field):
     job = slurm.submit("-n2", "-t600")
     with slurm.lua(on_modify):
-        printed = steer("--apply", *DAY, status=2)
+        printed = steer("--apply", CHECKED, *DAY, status=2)
     assert "on a test job" in printed and field in printed
     assert factors(slurm)[job] == 0
 
 
-def test_a_plugin_that_spares_the_test_job_changes_one_job_and_no_more(slurm, steer, tmp_path):
+def test_a_plugin_that_spares_the_test_job_changes_none_until_vouched_for_and_then_one(
+    slurm, steer, tmp_path
+):
     first, *_ = (slurm.submit("-n2", "-t600") for _ in range(3))
     with slurm.lua(f"if job.user_id ~= 0 then {FILL_IN_LIMIT} end"):
+        assert f"add {CHECKED}" in steer("--apply", *DAY, status=2)
+        assert "--apply would be refused: JobSubmitPlugins" in steer(*DAY)
+        assert slurm.run("squeue", "-h", "-t", "PD", "-o", "%l").split() == ["10:00:00"] * 3
+        assert not any(factors(slurm).values())
         for action in "--apply", "--apply", "--undo":
-            printed = steer(action, *DAY, status=2)
+            printed = steer(action, CHECKED, *DAY, status=2)
             assert f"changed job {first} beyond its site factor: [TimeLimit=10:00:00]" in printed
         assert "Nothing more is sent" in steer(*DAY)
     limits = slurm.run("squeue", "-h", "-t", "PD", "-o", "%l").split()
     assert sorted(limits) == ["10:00:00", "10:00:00", "1:00:00"]
     (tmp_path / "dcoral" / "steer-demo" / "halted").unlink()
     with slurm.lua(""):
-        steer("--apply", *DAY)
+        steer("--apply", CHECKED, *DAY)
     assert all(factors(slurm).values())
 
 
@@ -386,7 +393,7 @@ def test_a_harmless_plugin_lets_every_kind_of_job_be_steered(slurm, steer):
     array = slurm.submit("-n2", "-t5", "--array=1-3")
     wait_for(lambda: array in factors(slurm), "Slurm to look at the array")
     with slurm.lua(""):
-        assert " 5 updates sent." in steer("--apply", *DAY)
+        assert " 5 updates sent." in steer("--apply", CHECKED, *DAY)
         assert " 5 head starts taken back" in steer("--undo")
     assert "dcoral-test" not in slurm.run("squeue", "-o", "%j")
 
@@ -454,13 +461,16 @@ def test_under_a_rate_limit_every_run_makes_progress(slurm, steer, monkeypatch):
 
 
 def test_a_federation_is_refused(slurm, steer):
+    def in_federation():
+        return "Federation:" in slurm.run("scontrol", "show", "federation")
+
     slurm.run("sacctmgr", "-i", "add", "federation", "pair", "clusters=demo")
     try:
-        wait_for(commands.in_federation, "the controller to hear of it")
+        wait_for(in_federation, "the controller to hear of it")
         assert "in a federation" in steer("--apply", *DAY, status=2)
     finally:
         slurm.run("sacctmgr", "-i", "delete", "federation", "pair")
-    wait_for(lambda: not commands.in_federation(), "the controller to hear of it")
+    wait_for(lambda: not in_federation(), "the controller to hear of it")
 
 
 def test_a_hung_database_or_controller(slurm, steer, monkeypatch):
