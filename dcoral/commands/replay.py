@@ -1,7 +1,6 @@
 """Replay a log through a backfilling scheduler, with or without head starts."""
 
 import json
-import warnings
 from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
 from typing import Any
 
@@ -23,6 +22,7 @@ HEADING = (
     "{jobs:,} jobs on {machine_procs:,} {unit}; priority {priority}, reservations {reservations}, "
     "estimate {estimate}, backfill {backfill}, correction {correction}"
 )
+STEERED = "head start by {head_start}, of up to {head_start_hours:g} h; means of {repeats} replays"
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -83,16 +83,16 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--json", action="store_true")
 
 
-def add_reservations(parser: ArgumentParser) -> None:
+def add_reservations(parser: ArgumentParser, default: str = "1; Slurm's is 500") -> None:
+    """The option is None unless given; `default` only words the help."""
+
     def number_or_all(text: str) -> int | str:
         if text != "all" and not (text.isdecimal() and int(text) > 0):
             raise ArgumentTypeError(f"{text!r} must be a whole number, 1 or more, or all")
         return text if text == "all" else int(text)
 
-    about = "how many waiting jobs backfilling may not delay (default: 1; Slurm's is 500)"
-    parser.add_argument(
-        "--reservations", type=number_or_all, default=1, metavar="N|all", help=about
-    )
+    about = f"how many waiting jobs backfilling may not delay (default: {default})"
+    parser.add_argument("--reservations", type=number_or_all, metavar="N|all", help=about)
 
 
 def add_priority(parser: ArgumentParser, default: str = "age") -> None:
@@ -107,49 +107,53 @@ def add_resource(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    from dcoral.scheduler.replay import replay
+    from dcoral.scheduler.comparison import averaged, compare, repeated, with_interval
+    from dcoral.scheduler.estimates import forecast
 
     priority = read_priority("age" if options.priority is None else options.priority)
     jobs = read(options, unfinished=True)
-    names = "estimate backfill correction procs guard reservations held usable resource".split()
+    names = "estimate backfill correction procs guard held usable resource head_start_hours".split()
     settings = {name: getattr(options, name) for name in names}
-    settings["priority"] = priority
+    settings |= {"priority": priority, "reservations": options.reservations or 1}
     if {options.estimate, options.head_start} & {"model", "soft-walltime"}:
-        from dcoral.history.network import HistoryNetwork
-        from dcoral.history.predict import predict
-
-        settings["predictions"] = predict(jobs, HistoryNetwork.pretrained(unseen=jobs))
+        settings["predictions"] = forecast(jobs)
         say("note: the network, which never saw this site, reads the recorded schedule's history")
-    schedule = replay(
-        jobs, head_start=options.head_start, head_start_hours=options.head_start_hours, **settings
-    )
+    policies = {"with": {"head_start": options.head_start}}
+    if options.head_start == "none":
+        settings["repeats"] = 1  # there is nothing to compare
+    else:
+        policies = {"without": {"head_start_hours": None}} | policies
+    replayed = repeated(jobs, policies, **settings)
+    table = compare(replayed)
+    schedules = {name: averaged(repeats) for name, repeats in replayed.items()}
+    schedule = schedules["with"]
     if schedule.attrs["held"] and options.held is None:
         say(
             "note: jobs take their allocated processors, from when they were eligible; "
             "--no-held goes by requests"
         )
-    result = _measures(schedule) | schedule.attrs
-    result.update(jobs=len(schedule), estimate=options.estimate, backfill=options.backfill)
-    if options.head_start != "none":
-        with warnings.catch_warnings(action="ignore"):  # the first replay has given them all
-            baseline = replay(jobs, **settings)
-        result["without_head_start"] = _measures(baseline)
-        users = waits.user_waits(schedule, baseline, jobs)
+    result = _measures(schedule, table.loc["with"]) | schedule.attrs
+    result.update(jobs=len(schedule), repeats=len(replayed["with"]))
+    if "without" in schedules:
+        result["without_head_start"] = _measures(schedules["without"], table.loc["without"])
+        result |= table.loc["with"].filter(regex="^(wait_)?ratio").to_dict()
+        users = waits.user_waits(schedule, schedules["without"], jobs)
         result["worst_hit_user"] = users.to_dict("records")[0]
-    # One day of jobs has no intervals, and JSON has no NaN.
-    result = json.loads(json.dumps(result), parse_constant=lambda _: None)
     if options.json:
-        print(json.dumps(result))
-    else:
-        _print_table(result)
+        # Under three days of jobs have no intervals, and JSON has no NaN.
+        print(json.dumps(json.loads(json.dumps(result), parse_constant=lambda _: None)))
+        return
+    _print_table(result)
+    if "without" in schedules:
+        print("slowdown, with / without:", with_interval(table.loc["with"]))
+        print("mean wait, with / without:", with_interval(table.loc["with"], "wait_ratio"))
 
 
-def _measures(schedule: pd.DataFrame) -> dict[str, Any]:
-    return waits.summarise(schedule) | {
-        "intervals": waits.intervals(schedule),
-        "by_width": waits.waits_by_width(schedule).to_dict("index"),
-        "by_length": waits.waits_by_length(schedule).to_dict("index"),
-    }
+def _measures(schedule: pd.DataFrame, row: pd.Series) -> dict[str, Any]:
+    bands = waits.who_pays(schedule, schedule)[["jobs", "after"]]
+    bands = bands.rename(columns={"after": "mean_wait"})
+    measures = row[row.index.str.startswith(tuple(MEASURES))].drop("max_wait_ratio").to_dict()
+    return measures | {f"by_{by}": bands.loc[by].to_dict("index") for by in waits.BAND_TITLES}
 
 
 def _print_table(result: dict[str, Any]) -> None:
@@ -158,18 +162,18 @@ def _print_table(result: dict[str, Any]) -> None:
     columns = [result]
     if "without_head_start" in result:
         columns.append(result["without_head_start"])
-        print("head start by {head_start}, of up to {head_start_hours:g} h".format(**result))
+        print(STEERED.format(**result))
         print("with  without".rjust(44))
     for name, (title, unit) in MEASURES.items():
-        low, high = result["intervals"].get(name, (None, None))
         aside = ""
-        if low is not None and len(columns) == 1:
-            aside = f"  (95%: {low / unit:.2f} to {high / unit:.2f})"
+        if f"{name}_ci_low" in result and len(columns) == 1:
+            low, high = result[f"{name}_ci_low"] / unit, result[f"{name}_ci_high"] / unit
+            aside = "  (no interval)" if pd.isna(low) else f"  (95%: {low:.2f} to {high:.2f})"
         _print_row(title, [column[name] for column in columns], aside, unit)
-    for by, title in ("by_width", "share of the machine"), ("by_length", "runtime"):
+    for by, title in waits.BAND_TITLES.items():
         print(f"mean wait (h), by {title}")
-        for band, ours in result[by].items():
-            means = [column[by][band]["mean_wait"] for column in columns]
+        for band, ours in result[f"by_{by}"].items():
+            means = [column[f"by_{by}"][band]["mean_wait"] for column in columns]
             _print_row(f"  {band}", means, f"  ({ours['jobs']:,} jobs)")
     if user := result.get("worst_hit_user"):
         means = [user["after"], user["before"]]

@@ -14,7 +14,7 @@ FEW_JOBS = 1000  # a report on so few is too quick to need progress
 def add_arguments(parser: ArgumentParser) -> None:
     add_log(parser)
     add_machine(parser)
-    add_reservations(parser)
+    add_reservations(parser, "500 for Slurm, as it has; otherwise 1")
     add_priority(parser, "both age and fair-share")
     add_resource(parser)
     add = parser.add_argument
@@ -36,8 +36,8 @@ def run(options: Namespace) -> None:
     priority = None if options.priority is None else read_priority(options.priority)
     jobs = read(options, unfinished=True)
 
-    from dcoral.scheduler.fitting import silent
     from dcoral.site import examine, write_report
+    from dcoral.site.findings import silent
 
     findings = examine(
         jobs,

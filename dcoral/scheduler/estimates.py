@@ -23,6 +23,15 @@ class ModelPolicy(NamedTuple):
     plan: str = "request"
 
 
+def forecast(jobs: pd.DataFrame) -> pd.DataFrame:
+    """The predictions of a network that never saw this site, indexed as the jobs are."""
+    from dcoral.history.network import HistoryNetwork
+    from dcoral.history.predict import predict
+
+    # Matching by id would take longer than a replay.
+    return predict(jobs, HistoryNetwork.pretrained(unseen=jobs)).drop(columns="job_id")
+
+
 def planning_estimates(
     jobs: pd.DataFrame,
     estimate: str | ArrayLike,
@@ -38,10 +47,7 @@ def planning_estimates(
     if estimate not in ("model", "soft-walltime"):
         return jobs["runtime" if estimate == "actual" else "requested"].to_numpy(float), None
     if predictions is None:
-        from dcoral.history.network import HistoryNetwork
-        from dcoral.history.predict import predict
-
-        predictions = predict(jobs, HistoryNetwork.pretrained(unseen=jobs))
+        predictions = forecast(jobs)
     if estimate == "soft-walltime":
         if "soft_walltime" not in getattr(predictions, "columns", ()):
             raise ValueError("predictions has no column soft_walltime; dcoral.predict gives one")

@@ -40,25 +40,13 @@ MOST_HOURS = 168  # by default Slurm stops counting a job's age after a week
 HOURS_WITHOUT_HISTORY = 24.0
 
 
-def head_start_seconds(estimate: ArrayLike, hours: float, ramp: Ramp = RAMP) -> np.ndarray:
-    """The head start that an estimated runtime earns.
+def head_start_seconds(estimate: ArrayLike, hours: float) -> np.ndarray:
+    """The head start that each estimated runtime earns: whole seconds, from 0 to `hours`.
 
-    Parameters
-    ----------
-    estimate : array
-        Runtimes in seconds.
-    hours : float
-        The longest head start.
-    ramp : Ramp
-        By default, 10 s or less earns all of it, and 24 h or more earns none.
-
-    Returns
-    -------
-    ndarray
-        Whole seconds, from 0 to `hours`, falling with the logarithm of the estimate.
+    It falls with the logarithm of the estimate, from all at 10 s to none at 24 h.
     """
     check_hours(hours)
-    return on_the_ramp(np.asarray(estimate, float), hours * HOUR, ramp).astype(np.int64)
+    return on_the_ramp(np.asarray(estimate, float), hours * HOUR, RAMP).astype(np.int64)
 
 
 def on_the_ramp(estimate: Any, most: float, ramp: Ramp) -> Any:
@@ -74,7 +62,9 @@ def blend(last_runtime: Any, requested: Any, ramp: Ramp) -> Any:
 
 def check_hours(hours: float) -> None:
     """Refuse a longest head start that is not a number of hours, up to a year."""
-    if isinstance(hours, bool) or not (isinstance(hours, Real) and 0 <= hours <= 24 * 365):
+    if isinstance(hours, bool | np.timedelta64) or not (
+        isinstance(hours, Real) and 0 <= hours <= 24 * 365
+    ):
         raise ValueError(f"the longest head start is {hours!r} hours; it must be from 0 to 8,760")
 
 
@@ -116,7 +106,11 @@ def estimates(
     if predictor == "request" or jobs.empty:
         return requested
     if predictor == "model":
-        return _from_network(jobs, predictions)
+        if predictions is None:
+            from dcoral.history.network import HistoryNetwork
+
+            predictions = HistoryNetwork.pretrained(unseen=jobs).forecast(jobs)
+        return np.sqrt(length_over_urgency(quantiles_of(predictions, jobs)))
     runtime = last_job_runtime(jobs)
     if now is not None:
         past = jobs[finished(jobs) & (jobs["end"] <= now)].sort_values("end", kind="stable")
@@ -125,14 +119,6 @@ def estimates(
         sibling = latest.reindex(groups).to_numpy(float)
         runtime = np.where(finished(jobs) | np.isnan(sibling), runtime, sibling)
     return blend(runtime, requested, ramp)
-
-
-def _from_network(jobs: pd.DataFrame, predictions: pd.DataFrame | ArrayLike | None) -> np.ndarray:
-    if predictions is None:
-        from dcoral.history.network import HistoryNetwork
-
-        predictions = HistoryNetwork.pretrained(unseen=jobs).forecast(jobs)
-    return np.sqrt(length_over_urgency(quantiles_of(predictions, jobs)))
 
 
 def quantiles_of(predictions: pd.DataFrame | ArrayLike, jobs: pd.DataFrame) -> pd.DataFrame:
@@ -157,8 +143,7 @@ def length_over_urgency(quantiles: pd.DataFrame) -> np.ndarray:
     """
     levels = np.array([int(name[1:]) / 100 for name in quantiles])
     chances = np.diff([0, *(levels[1:] + levels[:-1]) / 2, 1])  # that each quantile stands for
-    length = urgency = np.zeros(len(quantiles))
-    for chance, runtime in zip(chances, quantiles.to_numpy().T):
-        length = length + chance * runtime
-        urgency = urgency + chance / runtime.clip(SHORTEST_COUNTED)
-    return length / urgency
+    runtimes = quantiles.to_numpy(float)
+    # Not a matrix product, whose rounding depends on a job's row, and so would break ties.
+    length = (chances * runtimes).sum(axis=1)
+    return length / (chances / runtimes.clip(SHORTEST_COUNTED)).sum(axis=1)

@@ -93,7 +93,7 @@ def machine_size(jobs: pd.DataFrame, procs: int | None = None, held: bool | None
         procs = peak_use(jobs, holding_matters(jobs) if held is None else held)
         message = (
             f"the log does not give the machine's size, so its peak use of {procs:,} "
-            f"{unit(jobs)} stands in; see --procs"
+            f"{unit(jobs)} stands in; give the true size as procs (--procs)"
         )
         warnings.warn(message, LogWarning, 2)
     check_count("procs", procs)

@@ -6,15 +6,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from dcoral.common.style import BLUE, GREEN, GREY, ORANGE, date_ticks, error_bars, panels
+from dcoral.common.style import BLUE, GREEN, GREY, ORANGE, error_bars, panels
 from dcoral.common.units import HOUR, MINUTE
 from dcoral.scheduler.comparison import BOUND, CHANGE, TODAY
-from dcoral.scheduler.waits import BAND_TITLES, waits_by_width
+from dcoral.scheduler.waits import BAND_TITLES
 
 NEEDS = {TODAY: (GREEN, "o"), CHANGE: (BLUE, "s"), BOUND: (GREY, "D")}
 
@@ -26,7 +25,7 @@ def trade_off(policies: pd.DataFrame, baseline: str = "EASY's") -> Figure:
     ----------
     policies : DataFrame
         A row per policy, as `dcoral.scheduler.compare_head_starts` returns them: ``needs``,
-        ``ratio``, ``ratio_low``, ``ratio_high`` and ``max_wait_ratio``.
+        ``ratio``, ``ratio_ci_low``, ``ratio_ci_high`` and ``max_wait_ratio``.
     baseline : str
         What the axes call the baseline, as a possessive.
 
@@ -37,11 +36,9 @@ def trade_off(policies: pd.DataFrame, baseline: str = "EASY's") -> Figure:
     figure, (left, right) = panels(
         2, height=1.3 + 0.3 * len(policies), sharey=True, width_ratios=[3, 2]
     )
-    for needs, (colour, marker) in NEEDS.items():
-        rows = policies[policies["needs"] == needs]
-        if rows.empty:
-            continue
-        spread = error_bars(rows["ratio"], rows["ratio_low"], rows["ratio_high"])
+    for needs, rows in policies.groupby("needs"):
+        colour, marker = NEEDS[needs]
+        spread = error_bars(rows["ratio"], rows["ratio_ci_low"], rows["ratio_ci_high"])
         left.errorbar(rows["ratio"], rows.index, xerr=spread, fmt=marker, color=colour, label=needs)
         right.plot(rows["max_wait_ratio"], rows.index, marker, color=colour)
     left.set_xlabel(f"mean slowdown / {baseline} (95% interval)")
@@ -51,29 +48,6 @@ def trade_off(policies: pd.DataFrame, baseline: str = "EASY's") -> Figure:
         ax.set_xlim(0, 1.06 * ax.get_xlim()[1])
     left.invert_yaxis()
     figure.legend(loc="outside upper center", ncols=3, frameon=False)
-    return figure
-
-
-def slowdowns(policies: pd.DataFrame, width: float = 10) -> Figure:
-    """`trade_off`'s first panel as bars, for a page."""
-    figure, (ax,) = panels(width=width, height=0.8 + 0.33 * len(policies))
-    spread = error_bars(policies["ratio"], policies["ratio_low"], policies["ratio_high"])
-    colours = [GREY if needs == BOUND else GREEN for needs in policies["needs"]]
-    ax.barh(policies.index, policies["ratio"], xerr=spread, color=colours)
-    ax.axvline(1, color="black", lw=0.8)
-    ax.invert_yaxis()
-    figure.supxlabel("slowdown, against no change (lower is better)", size="medium")
-    return figure
-
-
-def weeks(weekly: pd.DataFrame, width: float = 10) -> Figure:
-    """A line in hours for each column of `weekly_waits`."""
-    figure, (ax,) = panels(width=width, height=3.2)
-    for name, colour in zip(weekly, ("black", BLUE, ORANGE)):
-        ax.plot(weekly[name] / HOUR, ".-", color=colour, lw=1, ms=3, label=name)
-    ax.set(ylabel="the week's average wait (h)", ylim=(0, None))
-    date_ticks(ax, width)
-    figure.legend(loc="outside upper center", ncols=3 if width > 7 else 1, frameon=False)
     return figure
 
 
@@ -95,42 +69,13 @@ def before_and_after(bands: pd.DataFrame) -> Figure:
         places = np.arange(len(table))
         ax.bar(places - 0.2, table["before"] / HOUR, 0.4, color=GREY, label="no head start")
         ax.bar(places + 0.2, table["after"] / HOUR, 0.4, color=GREEN, label="with head starts")
-        _label_bands(ax, table)
+        labels = [f"{band}\n{jobs:,} jobs" for band, jobs in table["jobs"].items()]
+        ax.set_xticks(places, labels, size="small")
         ax.set(xlabel=title, ylabel="mean wait (h)")
     figure.legend(
         *axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=2, frameon=False
     )
     return figure
-
-
-def policy_frontier(ranked: pd.DataFrame) -> Figure:
-    """Each candidate's mean slowdown against its longest wait. The first is ringed. As released."""
-    figure, (ax,) = panels(width=8, height=3.8)
-    sns.scatterplot(ranked.reset_index(), x="max_wait_ratio", y="ratio", hue="quantile", ax=ax)
-    ax.plot(*ranked[["max_wait_ratio", "ratio"]].iloc[0], "o", ms=16, mfc="none", color="black")
-    ax.axvline(2, color=GREY, ls="--")
-    ax.set(xscale="log", xlabel="longest wait / EASY's, at worst", ylabel="mean slowdown / EASY's")
-    return figure
-
-
-def by_width(schedules: Mapping[str, pd.DataFrame]) -> Figure:
-    """Each schedule's mean wait in hours, by the jobs' share of the machine. As released."""
-    figure, (ax,) = panels(height=3.2)
-    step = 0.8 / len(schedules)
-    for index, (name, schedule) in enumerate(schedules.items()):
-        table = waits_by_width(schedule)
-        mean, low, high = table[["mean_wait", "low", "high"]].T.to_numpy() / HOUR
-        places = np.arange(len(table)) + step * (index + 0.5) - 0.4
-        ax.bar(places, mean, step, yerr=error_bars(mean, low, high), label=name)
-    _label_bands(ax, table)
-    ax.set(xlabel="the job's share of the machine", ylabel="mean wait (h), 95% interval")
-    ax.legend()
-    return figure
-
-
-def _label_bands(ax: Axes, table: pd.DataFrame) -> None:
-    labels = [f"{band}\n{jobs:,} jobs" for band, jobs in table["jobs"].items()]
-    ax.set_xticks(range(len(table)), labels, size="small")
 
 
 def gantt(schedules: Mapping[str, pd.DataFrame]) -> Figure:

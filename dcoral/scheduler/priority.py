@@ -139,7 +139,7 @@ def read_priority(source: str | Path | Priority) -> Priority:
         if source == named.name:
             return named
     path = Path(str(source)).expanduser()
-    if not path.exists():
+    if not path.exists() or path.is_dir():
         raise ValueError(f"the priority is {str(source)!r}; give age, fair-share or a file's path")
     config = _settings_in(path)
     if "priority/basic" in config.values():  # which ignores the weights
@@ -150,7 +150,8 @@ def read_priority(source: str | Path | Priority) -> Priority:
 def _settings_in(path: Path) -> dict[str, str]:
     with open_text(path) as file:
         text = file.read(LONGEST_FILE + 1)
-    setting = r"(?i)(?<!\S)(\w+(?=[ \t]*=)|Include\b)[ \t]*=?[ \t]*([!-~]*)"
+    # An included file's folders are passed over, since they may hold a login.
+    setting = r"(?i)(?<!\S)(\w+(?=[ \t]*=)|Include\b)(?:[ \t]*=[ \t]*|[ \t]*(?:\S*/)?)([!-~]*)"
     config = dict(re.findall(setting, re.sub(r'#.*|"', "", text)))  # less comments and quotes
     telling = r"(?i)\b(ClusterName|SlurmctldHost|PriorityType|PriorityWeight)"
     if len(text) > LONGEST_FILE or not re.search(telling, " ".join(config)):

@@ -8,18 +8,18 @@ import pandas as pd
 from scipy.stats import gmean
 
 from dcoral.common.checks import check_choice
-from dcoral.common.resampling import TINY
-from dcoral.scheduler.replay import replay
-from dcoral.scheduler.waits import resampled_ratio
-from dcoral.scoring.estimates import Estimate, Estimates, interval_table, with_mean
+from dcoral.logs.table import capped_runtime
+from dcoral.scheduler.comparison import ratio, repeated
+from dcoral.scheduler.estimates import forecast
+from dcoral.scoring.estimates import Estimates, interval_table, with_mean
 from dcoral.scoring.given import check_names
 from dcoral.scoring.several_logs import Logs, over_logs
 
-BOTH = {"history network": "model", "true runtime": "actual"}
+NETWORK, TRUTH = "history network", "true runtime"
 # For each use, the built-in methods as `replay` names them. The first is the usual baseline.
-BUILT_IN: dict[str, Mapping[str, str | None]] = {
-    "head_start": {"no head start": None, "request": "request", "rule": "rule", **BOTH},
-    "estimate": {"request": "request", "last two": "last-two", **BOTH},
+BUILT_IN: dict[str, dict] = {
+    "head_start": {"no head start": None, "request": "request", "rule": "rule", NETWORK: "model"},
+    "estimate": {"request": "request", "last two": "last-two", NETWORK: "model"},
 }
 
 
@@ -33,6 +33,8 @@ def replay_ratios(
     **settings: Any,
 ) -> pd.DataFrame:
     """Replay logs with your runtime estimates, and with the built-in ones under the same policy.
+
+    Each is replayed 2 to 15 times, with the machine and the runtimes changed by up to 2%.
 
     Parameters
     ----------
@@ -60,11 +62,12 @@ def replay_ratios(
         A row per method, or per (log, method) with the logs' geometric "mean" last.
         `slowdown_ratio` is the mean bounded slowdown over the baseline's, and `wait_ratio` the
         mean wait over the baseline's, so below 1 is better. Each has a paired 95% interval over
-        weeks, as `wait_ratio_ci_low` and `wait_ratio_ci_high`.
+        weeks and repeats, as `wait_ratio_ci_low` and `wait_ratio_ci_high`. Under three days
+        give NaN.
     """
     check_choice("use", use, BUILT_IN)
     baseline = baseline or next(iter(BUILT_IN[use]))
-    check_names(estimates, BUILT_IN[use], baseline)
+    check_names(estimates, [*BUILT_IN[use], TRUTH], baseline)
     settings.setdefault("guard", False)  # or `replay` would guard the network alone
     work: Callable = partial(_ratios, use=use, baseline=baseline, **settings)
     if isinstance(jobs, pd.DataFrame):
@@ -75,16 +78,17 @@ def replay_ratios(
 def _ratios(
     jobs: pd.DataFrame, estimates: Mapping, use: str, baseline: str, **settings: Any
 ) -> Estimates:
-    schedules = {}
-    for method, seconds in {**BUILT_IN[use], **estimates}.items():
-        own = {"head_start_hours": None} if seconds is None else {use: seconds}
-        schedules[method] = replay(jobs, **settings | own)
-    base = schedules[baseline]
+    if settings.get("predictions") is None:
+        settings["predictions"] = forecast(jobs)
+    # The log's runtimes, and not each repeat's: those are what a perfect estimate would give.
+    methods = {**BUILT_IN[use], TRUTH: capped_runtime(jobs), **estimates}
+    policies = {
+        method: {"head_start_hours": None} if seconds is None else {use: seconds}
+        for method, seconds in methods.items()
+    }
+    replayed = repeated(jobs, policies, **settings)
     return {
-        (method, f"{column}_ratio"): Estimate(
-            (schedule[column].sum() + TINY) / (base[column].sum() + TINY),
-            resampled_ratio(schedule, base, column),
-        )
-        for method, schedule in schedules.items()
+        (method, f"{column}_ratio"): ratio(repeats, replayed[baseline], column)
+        for method, repeats in replayed.items()
         for column in ("slowdown", "wait")
     }

@@ -3,6 +3,7 @@
 import warnings
 from numbers import Real
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,13 +17,15 @@ from dcoral.logs.table import aligned, capped_runtime, check_jobs, finished
 from dcoral.scheduler import head_starts, machine
 from dcoral.scheduler.choices import BACKFILLS, CORRECTIONS, HEAD_STARTS
 from dcoral.scheduler.estimates import ModelPolicy, planning_estimates
-from dcoral.scheduler.head_starts import RAMP, REVISED, SHORTEST_COUNTED, Ramp
+from dcoral.scheduler.head_starts import RAMP, REVISED, Ramp
 from dcoral.scheduler.priority import FEWEST_POINTS, Priority, read_priority
 from dcoral.scheduler.simulator import simulate
 from dcoral.scheduler.state import Rules
 from dcoral.scheduler.waiting import NEVER
+from dcoral.scheduler.waits import slowdown
 
 DEPTH = 500  # under a weighted priority, the jobs in view; Slurm's bf_max_job_test
+TIMES = r"^(submit|eligible|start|requested|(predicted_)?runtime|soft_walltime|q\d\d?)$"
 
 
 def replay(
@@ -111,10 +114,27 @@ def replay(
     estimate_name = estimate if isinstance(estimate, str) else "own"
     head_start_name = head_start if isinstance(head_start, str) else "own"
     if correction is None:
-        correction = own_correction(jobs) if estimate_name == "soft-walltime" else "request"
+        own = "slurm" if from_slurm(jobs) else "pbs"
+        correction = own if estimate_name == "soft-walltime" else "request"
     policy = policy or ModelPolicy()
     priority = read_priority(priority)
-    _check_settings(backfill, correction, guard, held, ramp, reservations, usable)
+    check_choice("backfill", backfill, BACKFILLS)
+    check_choice("correction", correction, CORRECTIONS)
+    check_choice("guard", guard, [True, False, None])
+    check_choice("held", held, [True, False, None])
+    if reservations != "all":
+        check_count('reservations, if not "all",', reservations)
+    if not (
+        isinstance(ramp, Ramp) and 0 < ramp.short < ramp.long < np.inf and 0 <= ramp.trust <= 1
+    ):
+        raise ValueError(
+            f"ramp is {ramp!r}; it must be a Ramp with 0 < short < long, and trust from 0 to 1"
+        )
+    if not (isinstance(usable, Real) and 0 < usable <= 2):
+        raise ValueError(
+            f"usable is {usable!r}; it must be a share of the machine, above 0 and at most 2"
+        )
+    _check_seconds(jobs=jobs, estimate=estimate, head_start=head_start, predictions=predictions)
     check_jobs(jobs, "submit", "requested", "runtime", "procs")
     if estimate_name == "last-two" or "rule" in head_start_name or priority.fair_share:
         check_jobs(jobs, "user")
@@ -157,6 +177,9 @@ def replay(
     schedule = _schedule(measured, table, simulate(table, rules))
     schedule.attrs = {
         "machine_procs": rules.machine,
+        "procs": whole,
+        "estimate": estimate_name,
+        "backfill": backfill,
         "correction": correction,
         "too_wide": int(finished(measured).sum() - len(table)),
         "guard": guard,
@@ -171,36 +194,18 @@ def replay(
     return schedule
 
 
-def own_correction(jobs: pd.DataFrame) -> str:
-    """How the log's own scheduler raises an outlived soft walltime: "slurm" or "pbs"."""
-    return "slurm" if "sacct" in jobs.attrs.get("format", "") else "pbs"
+def from_slurm(jobs: pd.DataFrame) -> bool:
+    return "sacct" in jobs.attrs.get("format", "")
 
 
-def _check_settings(
-    backfill: str,
-    correction: str,
-    guard: bool | None,
-    held: bool | None,
-    ramp: Ramp,
-    reservations: int | str,
-    usable: float,
-) -> None:
-    check_choice("backfill", backfill, BACKFILLS)
-    check_choice("correction", correction, CORRECTIONS)
-    check_choice("guard", guard, [True, False, None])
-    check_choice("held", held, [True, False, None])
-    if reservations != "all":
-        check_count('reservations, if not "all",', reservations)
-    if not (
-        isinstance(ramp, Ramp) and 0 < ramp.short < ramp.long < np.inf and 0 <= ramp.trust <= 1
-    ):
-        raise ValueError(
-            f"ramp is {ramp!r}; it must be a Ramp with 0 < short < long, and trust from 0 to 1"
-        )
-    if not (isinstance(usable, Real) and 0 < usable <= 2):
-        raise ValueError(
-            f"usable is {usable!r}; it must be a share of the machine, above 0 and at most 2"
-        )
+def _check_seconds(**given: Any) -> None:
+    """Refuse timedeltas and dates, whose ticks would pass for seconds."""
+    for what, values in given.items():
+        if isinstance(values, pd.DataFrame):
+            values = values.filter(regex=TIMES)
+        dtypes = pd.DataFrame(values).infer_objects().dtypes if np.ndim(values) else ()
+        if any(dtype.kind in "mM" for dtype in dtypes):
+            raise ValueError(f"{what} must hold its times as seconds, as .dt.total_seconds() gives")
 
 
 def _longest_head_start(
@@ -210,8 +215,7 @@ def _longest_head_start(
     if head_start == "none":
         if hours is not None:
             raise ValueError(
-                "the hours of head start are given, but not what sets it: "
-                "add a head start, such as rule"
+                "head_start_hours is given, but not what sets it: add a head start, such as rule"
             )
         return 0.0
     if hours is None:
@@ -220,7 +224,7 @@ def _longest_head_start(
     if priority.by_arrival:
         return hours
     hours = min(hours, priority.max_age / HOUR)
-    if priority.worth(hours) < FEWEST_POINTS:
+    if hours and priority.worth(hours) < FEWEST_POINTS:
         message = (
             f"{priority.name}: PriorityWeightAge={priority.age} makes the longest head start "
             f"{priority.worth(hours):.0f} points, and `dcoral steer` needs {FEWEST_POINTS}"
@@ -273,14 +277,13 @@ def _schedule(jobs: pd.DataFrame, table: pd.DataFrame, start: np.ndarray) -> pd.
     """The result of `replay`, on the log's clock and in its order."""
     origin = jobs["submit"].min()
     wait = start - table["arrival"]
-    slowdown = (wait + table["runtime"]) / np.maximum(table["runtime"], SHORTEST_COUNTED)
     columns = {
         "submit": np.ceil(jobs["submit"].to_numpy()[table.index] - origin).astype(int) + origin,
         "start": start - int(origin % MINUTE) + origin,
         "runtime": table["runtime"],
         "procs": table["width"],
         "wait": wait,
-        "slowdown": np.maximum(slowdown, 1),
+        "slowdown": slowdown(wait, table["runtime"]),
     }
     schedule = pd.DataFrame(columns).sort_index()
     return schedule.set_axis(jobs.index[schedule.index])

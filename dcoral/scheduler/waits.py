@@ -1,11 +1,14 @@
 """What a schedule means for those who wait in it."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
-from dcoral.common.resampling import TINY, interval, mean_draws, ratio_draws, time_blocks
+from dcoral.common.resampling import TINY, interval, mean_draws, time_blocks
 from dcoral.common.units import HOUR, MINUTE
 from dcoral.logs.table import aligned
+from dcoral.scheduler.head_starts import SHORTEST_COUNTED
 
 WIDTHS = {"up to 2%": 0.02, "2-10%": 0.1, "10-50%": 0.5, "over 50%": 1.0}  # of the machine
 LENGTHS = {
@@ -17,6 +20,11 @@ LENGTHS = {
 }
 BAND_TITLES = {"length": "runtime", "width": "share of the machine"}
 FEWEST_JOBS = 10  # of a user, for their mean wait to say anything
+
+
+def slowdown(wait: pd.Series, runtime: pd.Series) -> pd.Series:
+    """Each job's bounded slowdown."""
+    return ((wait + runtime) / runtime.clip(lower=SHORTEST_COUNTED)).clip(lower=1)
 
 
 def summarise(schedule: pd.DataFrame) -> dict[str, float]:
@@ -43,11 +51,11 @@ def summarise(schedule: pd.DataFrame) -> dict[str, float]:
 
 
 def intervals(schedule: pd.DataFrame) -> dict[str, tuple[float, float]]:
-    """95% intervals of `summarise`'s measures, but for the maximum. NaN for one day's jobs."""
+    """95% intervals of `summarise`'s measures, but for the maximum. NaN for under three days."""
     wait = schedule["wait"].to_numpy()
     # Woodruff's method: the share of jobs in the tail has an interval, and its ends are quantiles.
     in_tail = wait >= np.quantile(wait, 0.99, method="higher")
-    shares = np.array(interval(0.99 + in_tail.mean() - mean_draws(in_tail, _blocks(schedule))))
+    shares = np.array(interval(0.99 + in_tail.mean() - mean_draws(in_tail, blocks(schedule))))
     tail = np.interp(shares, np.linspace(0, 1, len(wait)), np.sort(wait))
     return {
         "bounded_slowdown": _mean_interval(schedule, "slowdown"),
@@ -56,23 +64,13 @@ def intervals(schedule: pd.DataFrame) -> dict[str, tuple[float, float]]:
     }
 
 
-def resampled_ratio(
-    schedule: pd.DataFrame, baseline: pd.DataFrame, column: str = "slowdown"
-) -> np.ndarray:
-    """A column's mean over the baseline's, in each paired draw of weeks (days, if under eight)."""
-    baseline = aligned(baseline, schedule, "the baseline")
-    return ratio_draws(schedule[column].to_numpy(), baseline[column].to_numpy(), _blocks(schedule))
-
-
-def waits_by_width(schedule: pd.DataFrame) -> pd.DataFrame:
-    """Jobs, and the mean wait in seconds with its interval, by share of the machine."""
-    shares = schedule["procs"] / schedule.attrs["machine_procs"]
-    return _waits_by(schedule, shares, WIDTHS).rename_axis("width")
-
-
-def waits_by_length(schedule: pd.DataFrame) -> pd.DataFrame:
-    """Jobs, and the mean wait in seconds with its interval, by runtime."""
-    return _waits_by(schedule, schedule["runtime"], LENGTHS).rename_axis("length")
+def mean_measures(schedules: list[pd.DataFrame]) -> pd.Series:
+    """The mean over these schedules of `summarise`'s measures, and of their intervals' ends."""
+    rows = list(map(summarise, schedules))
+    for row, schedule in zip(rows, schedules):
+        for name, ends in intervals(schedule).items():
+            row[f"{name}_ci_low"], row[f"{name}_ci_high"] = ends
+    return pd.DataFrame(rows).mean()
 
 
 def who_pays(schedule: pd.DataFrame, baseline: pd.DataFrame) -> pd.DataFrame:
@@ -89,11 +87,11 @@ def who_pays(schedule: pd.DataFrame, baseline: pd.DataFrame) -> pd.DataFrame:
         A row for each band of runtime (``length``) and of share of the machine (``width``), with
         its number of ``jobs`` and their mean wait in seconds, ``before`` and ``after``.
     """
+    share = schedule["procs"] / schedule.attrs["machine_procs"]
     tables = {}
-    for name, waits_by in ("length", waits_by_length), ("width", waits_by_width):
-        before = waits_by(baseline)
-        after = waits_by(schedule)
-        tables[name] = before[["jobs"]].assign(before=before["mean_wait"], after=after["mean_wait"])
+    for by, values, bands in ("length", schedule["runtime"], LENGTHS), ("width", share, WIDTHS):
+        band = pd.cut(values, [0, *bands.values()], labels=list(bands))
+        tables[by] = _mean_waits(schedule, baseline, band)
     return pd.concat(tables, names=["by", "band"])
 
 
@@ -113,30 +111,25 @@ def user_waits(schedule: pd.DataFrame, baseline: pd.DataFrame, jobs: pd.DataFram
         A row for each user with ten jobs or more (if there is none, for those with the most): the
         number of ``jobs``, and their mean wait in seconds, ``before`` and ``after``.
     """
-    before = aligned(baseline, schedule, "the baseline")["wait"]
-    both = pd.DataFrame({"before": before, "after": schedule["wait"]})
-    groups = both.groupby(aligned(jobs["user"], schedule, "the jobs").to_numpy())
-    users = groups.mean().assign(jobs=groups.size())[["jobs", "before", "after"]]
+    users = _mean_waits(schedule, baseline, aligned(jobs["user"], schedule, "the jobs").to_numpy())
     users = users[users["jobs"] >= min(FEWEST_JOBS, users["jobs"].max())]
-    gain = users["before"] - users["after"]
-    return users.iloc[np.argsort(gain.to_numpy(), kind="stable")]
+    return users.iloc[np.argsort(users["before"] - users["after"], kind="stable")]
 
 
-def _waits_by(schedule: pd.DataFrame, values: pd.Series, bands: dict[str, float]) -> pd.DataFrame:
-    band_of_job = pd.cut(values, [0, *bands.values()], labels=list(bands))
-    rows = {
-        band: (len(part), part["wait"].mean(), *_mean_interval(part, "wait"))
-        for band, part in schedule.groupby(band_of_job, observed=True)
-    }
-    return pd.DataFrame.from_dict(rows, "index", columns=["jobs", "mean_wait", "low", "high"])
+def _mean_waits(schedule: pd.DataFrame, baseline: pd.DataFrame, group: Any) -> pd.DataFrame:
+    both = schedule.assign(before=aligned(baseline, schedule, "the baseline")["wait"])
+    return both.groupby(group, observed=True).agg(
+        jobs=("wait", "size"), before=("before", "mean"), after=("wait", "mean")
+    )
 
 
 def _mean_interval(schedule: pd.DataFrame, column: str) -> tuple[float, float]:
     """The interval of a column's mean, made on a log scale since waits are skewed and positive."""
     values = schedule[column].to_numpy()
-    relative = mean_draws(values, _blocks(schedule)) / (values.mean() + TINY)
+    relative = mean_draws(values, blocks(schedule)) / (values.mean() + TINY)
     return interval(values.mean() * np.exp(relative - 1))
 
 
-def _blocks(schedule: pd.DataFrame) -> np.ndarray:
+def blocks(schedule: pd.DataFrame) -> np.ndarray:
+    """The week in which each job was submitted; or the day, if they span under eight weeks."""
     return time_blocks(schedule["submit"].to_numpy())

@@ -9,42 +9,31 @@ from dcoral.common.resampling import sample_rows
 from dcoral.features.paper import pbs_features
 from dcoral.features.rules import COMMONEST, rule_classes
 from dcoral.history.calibration import score_soft_walltime
-from dcoral.history.network import HistoryNetwork
-from dcoral.history.predict import predict
 from dcoral.labels import label
 from dcoral.logs.table import finished
 from dcoral.models.neural import DCORAL
 from dcoral.models.trees import XGB
+from dcoral.scheduler.estimates import forecast
 from dcoral.scoring.score import score
 from dcoral.site.tables import ADAPTED, NETWORK, TREES
-from dcoral.site.verdict import too_short
+from dcoral.site.verdict import too_little_to_show
 
 MOST_TRAINED_ON = 60_000
-COLUMNS = {
-    "accuracy": "accuracy",
-    "accuracy_ci_low": "low",
-    "accuracy_ci_high": "high",
-    "accuracy_lead": "lead",
-    "accuracy_low": "lead_low",
-    "accuracy_high": "lead_high",
-}
 
 
 class Models(NamedTuple):
     predictions: pd.DataFrame  # of a network that never saw the site
     accuracy: pd.DataFrame | None  # None if the log is too short
     soft_scores: dict[str, float]
-    seen: list[str]  # the shipped network's training logs that this one overlaps
 
 
 def try_models(jobs: pd.DataFrame, steps: int, trees: int) -> Models:
     """Predict a log's runtimes, and score the predictors."""
-    predictions = predict(jobs, HistoryNetwork.pretrained(unseen=jobs))
+    predictions = forecast(jobs)
     return Models(
         predictions,
-        None if too_short(jobs[finished(jobs)]) else accuracies(jobs, predictions, steps, trees),
+        accuracies(jobs, predictions, steps, trees),
         score_soft_walltime(jobs, predictions["soft_walltime"].to_numpy()),
-        HistoryNetwork.pretrained().has_seen(jobs),
     )
 
 
@@ -53,6 +42,8 @@ def accuracies(
 ) -> pd.DataFrame | None:
     """Each predictor's accuracy on the later half of the log, and its lead over the best rule."""
     done = finished(jobs)
+    if too_little_to_show(jobs[done]):
+        return None
     later = done & (done.cumsum() > done.sum() // 2)
     past = np.flatnonzero(jobs["end"] <= jobs["submit"][later].min())
     if len(past) == 0:
@@ -69,4 +60,6 @@ def accuracies(
     classes[NETWORK] = predictions["predicted_class"]
     given = {name: classes[name].rename("predicted_class") for name in classes}
     scores = score(jobs[later], given, built_in=(), baseline=best_rule)
-    return scores[list(COLUMNS)].rename(columns=COLUMNS)
+    # An interval over weeks leaves out the noise of training, which one seed cannot show.
+    scores.loc[[TREES, ADAPTED], scores.columns.str.endswith(("_low", "_high"))] = np.nan
+    return scores.filter(regex="^accuracy(?!_from)")

@@ -1,7 +1,6 @@
 """What a report measures on a site's log."""
 
 import json
-import warnings
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -9,18 +8,25 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import pandas as pd
 
 from dcoral.logs.table import finished
-from dcoral.scheduler import comparison, machine, waits
-from dcoral.scheduler.comparison import BY_NETWORK, BY_RULE, BY_TRUTH
-from dcoral.scheduler.fitting import View, silent, views
+from dcoral.scheduler import machine, waits
+from dcoral.scheduler.comparison import (
+    BY_NETWORK,
+    BY_REQUEST,
+    BY_TRUTH,
+    HEAD_STARTS,
+    each_warning_once,
+)
+from dcoral.scheduler.fitting import View, views
 from dcoral.scheduler.priority import AGE, FAIR_SHARE, Priority, read_priority
-from dcoral.scheduler.replay import own_correction
+from dcoral.scheduler.replay import from_slurm
 from dcoral.site import tables
-from dcoral.site.cautions import cautions
 from dcoral.site.verdict import Case, judge
 from dcoral.site.wording import UNDER_ANY_ORDER, Answer, answer
 
 if TYPE_CHECKING:
     from dcoral.site.accuracy import Models
+
+SLURM_RESERVATIONS = 500  # its default bf_max_job_test
 
 
 class Findings(NamedTuple):
@@ -35,14 +41,6 @@ class Findings(NamedTuple):
     def __getattr__(self, name: str) -> Any:
         """The parts of the case and of the models, such as `verdict`, `views` and `accuracy`."""
         return getattr(self.case if name in Case._fields else self.models, name)
-
-    @property
-    def machine(self) -> int:
-        return self.case.closest.machine
-
-    @property
-    def policies(self) -> pd.DataFrame:
-        return self.case.closest.table
 
     def replays(self) -> pd.DataFrame:
         """The figures behind the verdict as text, by order of the queue and usable share."""
@@ -60,12 +58,13 @@ class Findings(NamedTuple):
         jobs = self.case.jobs
         view = self.case.closest
         recorded = machine.recorded_waits(jobs)
-        bands = waits.who_pays(view.replayed[BY_RULE], view.baseline)
+        bands = waits.who_pays(view.steered, view.baseline)
         result = {
             "verdict": self.case.verdict.name,
             "cause": self.case.verdict.cause,
             "priority": self.case.priority.name,
             "resource": view.baseline.attrs["resource"],
+            "reservations": view.baseline.attrs["reservations"],
             "reason": self.answer.reason,
             "details": self.answer.details,
             "next_command": self.answer.command or None,
@@ -75,7 +74,7 @@ class Findings(NamedTuple):
             "utilisation": machine.utilisation(jobs, view.machine),
             "recorded_mean_wait": recorded.mean(),
             "recorded_median_wait": recorded.median(),
-            "head_start_hours": self.case.hours,
+            "head_start_hours": view.hours,
             "views": list(map(_view_as_dict, self.case.views)),
             "who_pays": bands.reset_index().to_dict("records"),
         }
@@ -86,10 +85,15 @@ class Findings(NamedTuple):
 
 
 def _view_as_dict(view: View) -> dict[str, Any]:
-    # One day of jobs has no intervals, and pandas writes their NaN as null.
+    # Under three days of jobs have no intervals, and pandas writes their NaN as null.
     return {"usable": view.usable, "policies": json.loads(view.table.to_json(orient="index"))}
 
 
+def silent(stage: str) -> None:
+    """Show no progress."""
+
+
+@each_warning_once()
 def examine(
     jobs: pd.DataFrame,
     procs: int | None = None,
@@ -97,7 +101,7 @@ def examine(
     trees: int = 100,
     *,
     queues: Sequence[str] = (),
-    reservations: int | str = 1,
+    reservations: int | str | None = None,
     priority: str | Path | Priority | None = None,
     resource: str = "procs",
     progress: Callable[[str], None] = silent,
@@ -109,7 +113,8 @@ def examine(
     jobs : DataFrame
         As `dcoral.read_log` returns them. They may include unfinished jobs.
     procs, reservations, resource
-        As in `dcoral.replay`.
+        As in `dcoral.replay`. If the log or `priority` is Slurm's, `reservations` is by default
+        500, as Slurm has it; otherwise it is 1.
     steps, trees : int
         How long DCORAL and XGB train. The verdict does not depend on them.
     queues : sequence of str
@@ -131,44 +136,35 @@ def examine(
     done = measured[finished(measured)]
     if done.empty:
         raise ValueError("the log has no finished job to report on")
-    size = procs
-    if procs is None and queues:  # a header speaks for all queues together
-        size = machine.peak_use(measured)
-    size = machine.machine_size(measured, size, held=True)
+    # A header speaks for all queues together.
     guessed = procs is None and bool(queues or not measured.attrs.get("machine_procs"))
+    size = machine.peak_use(measured) if guessed else machine.machine_size(measured, procs)
+    if reservations is None:
+        is_slurm = from_slurm(jobs) or order not in (AGE, FAIR_SHARE)
+        reservations = SLURM_RESERVATIONS if is_slurm else 1
 
+    def case(order: Priority) -> Case:
+        progress(f"{order.name}: replaying, and fitting a replay to the recorded waits")
+        found = views(done, size, reservations=reservations, priority=order)
+        return Case(done, found, judge(done, found, order), order, queues, guessed)
+
+    main = case(order)
+    other = None
+    if priority is None:
+        same = main.verdict.cause in UNDER_ANY_ORDER
+        other = main._replace(views=[]) if same else case(FAIR_SHARE)
+
+    choices = {name: HEAD_STARTS[name] for name in (BY_REQUEST, BY_NETWORK, BY_TRUTH)}
+    models = predictions = None
     try:
         from dcoral.site.accuracy import try_models
 
         progress(f"predicting the runtimes of {len(jobs):,} jobs")
         models = try_models(jobs, steps, trees)
+        choices["soft walltimes"] = {"estimate": "soft-walltime"}
+        predictions = models.predictions.loc[done.index]
     except ModuleNotFoundError:  # the light install
-        models = None
-
-    def case(order: Priority, policies: dict[str, comparison.Policy]) -> Case:
-        predictions = models.predictions if models else None
-        settings = {"reservations": reservations, "priority": order}
-        found = views(measured, predictions, size, policies, progress, **settings)
-        return Case(done, found, judge(done, found), order, queues, guessed)
-
-    main = case(order, _policies(jobs, models is not None))
-    other = None
-    if priority is None and main.verdict.cause in UNDER_ANY_ORDER:
-        other = main._replace(priority=FAIR_SHARE, views=[])
-    elif priority is None:
-        with warnings.catch_warnings(action="ignore"):  # the first replay has given them all
-            other = case(FAIR_SHARE, comparison.JUDGED)
-    words = answer(main, other, cautions(main, progress))
-    return Findings(main, words, other, models, len(measured) - len(done))
-
-
-def _policies(jobs: pd.DataFrame, with_network: bool) -> dict[str, comparison.Policy]:
-    """Every head start and soft walltimes, as far as the install allows; hindsight comes last."""
-    policies = dict(comparison.HEAD_STARTS)
-    hindsight = policies.pop(BY_TRUTH)
-    if with_network:
-        soft = comparison.soft_name(own_correction(jobs))
-        policies[soft] = comparison.POLICIES[soft]
-    else:
-        del policies[BY_NETWORK]
-    return policies | {BY_TRUTH: hindsight}
+        del choices[BY_NETWORK]
+    progress("replaying the other choices")
+    main.closest.add(choices, predictions)
+    return Findings(main, answer(main, other), other, models, len(measured) - len(done))

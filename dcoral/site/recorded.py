@@ -22,6 +22,6 @@ def summary(jobs: pd.DataFrame, machine: int) -> dict[str, str]:
 
 def by_queue(jobs: pd.DataFrame) -> pd.DataFrame:
     """Each queue's jobs, and their median, mean and total wait in seconds; most waiting first."""
-    table = recorded_waits(jobs).groupby(queue_names(jobs)).agg(["size", "median", "mean", "sum"])
-    table = table.rename(columns={"size": "jobs"})
+    waits = recorded_waits(jobs).groupby(queue_names(jobs))
+    table = waits.agg(jobs="size", median="median", mean="mean", sum="sum")
     return table.sort_values("sum", ascending=False, kind="stable")

@@ -3,9 +3,10 @@
 import pandas as pd
 
 from dcoral.common.units import say_time
-from dcoral.features.rules import COMMONEST, LAST_JOB_RULE, REQUEST_RULE, RULES, VOTE_RULE
-from dcoral.scheduler import comparison
+from dcoral.features.rules import COMMONEST, LAST_JOB_RULE, REQUEST_RULE, VOTE_RULE
+from dcoral.scheduler.comparison import BY_TRUTH, NO_HEAD_START, with_interval
 from dcoral.scheduler.waits import BAND_TITLES
+from dcoral.scoring.estimates import side
 
 NETWORK, TREES, ADAPTED = "history network", "XGB, own past", "DCORAL, own past"
 PLAIN_NAMES = {
@@ -17,30 +18,21 @@ PLAIN_NAMES = {
     ADAPTED: "network, trained here",
     NETWORK: "the network",
 }
-PLAIN_POLICIES = {
-    comparison.NO_HEAD_START: "no change",
-    comparison.BY_REQUEST: "head start, by request",
-    comparison.BY_RULE: "head start, by rule",
-    comparison.BY_NETWORK: "head start, by network",
-    comparison.BY_TRUTH: "head start, by hindsight",
-}
+PLAIN_POLICIES = {NO_HEAD_START: "no change", BY_TRUTH: "head start by hindsight"}
+LEAD = ["accuracy_lead", "accuracy_low", "accuracy_high"]
 MOST_QUEUES = 10
 RANKS = ["worst hit", "second", "third"]
 
 
-def plain_policy(name: str) -> str:
-    return PLAIN_POLICIES.get(name, "soft walltimes")
-
-
 def policies(table: pd.DataFrame) -> pd.DataFrame:
     """Each policy's waits, and its slowdown over the first one's."""
-    ratios = comparison.with_interval(table, "ratio")
+    ratios = table.apply(with_interval, axis=1)
     columns = {
         "average wait": table["mean_wait"].map(say_time),
         "longest wait": table["max_wait"].map(say_time),
         "slowdown, against no change": ["1", *ratios[1:]],
     }
-    return pd.DataFrame(columns).rename(index=plain_policy).rename_axis("in the replay")
+    return pd.DataFrame(columns).rename(PLAIN_POLICIES).rename_axis("in the replay")
 
 
 def queues(table: pd.DataFrame) -> pd.DataFrame:
@@ -50,10 +42,7 @@ def queues(table: pd.DataFrame) -> pd.DataFrame:
         "median wait": shown["median"].map(say_time),
         "average wait": shown["mean"].map(say_time),
     }
-    title = "queue"
-    if len(table) > MOST_QUEUES:
-        title += f" (the {MOST_QUEUES} of {len(table):,} with most waiting)"
-    return pd.DataFrame(columns).rename_axis(title)
+    return pd.DataFrame(columns).rename_axis(f"queue (up to {MOST_QUEUES}, most waiting first)")
 
 
 def who_pays(bands: pd.DataFrame, recorded: pd.Series) -> list[pd.DataFrame]:
@@ -78,15 +67,13 @@ def _before_and_after(table: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(columns)
 
 
-def about_accuracy(accuracy: pd.DataFrame | None) -> str:
-    if accuracy is None:
-        return "The log spans too few days to compare predictors."
-    best = accuracy.loc[list(RULES), "accuracy"].idxmax()
-    network = accuracy.loc[NETWORK]
-    scores = (
-        f"the network puts {network['accuracy']:.1%} of jobs in the right band, "
-        f"and the best rule ({PLAIN_NAMES[best]}) {accuracy.loc[best, 'accuracy']:.1%}"
-    )
-    if network["lead_low"] > 0:
-        return f"The network predicts better than any simple rule: {scores}."
-    return f"The network is not clearly better than a simple rule: {scores}."
+def leads(accuracy: pd.DataFrame) -> dict[str, str]:
+    """Each model's lead over the best rule, in points, with a verdict if it has an interval."""
+    words = {"above": "ahead", "below": "behind", "across": "not clearly ahead or behind"}
+    leads = {}
+    for name in NETWORK, TREES, ADAPTED:
+        lead, low, high = 100 * accuracy.loc[name, LEAD]
+        where = side(low, high)
+        interval = f"({low:+.1f} to {high:+.1f}): {words[where]}" if where else "(no interval)"
+        leads[PLAIN_NAMES[name]] = f"{lead:+.1f} {interval}"
+    return leads

@@ -1,30 +1,32 @@
 """What may be concluded from the replays of a site's log. docs/scheduling.md states the rule."""
 
+import re
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from dcoral.common.units import DAY, MINUTE
-from dcoral.logs.table import finished
-from dcoral.scheduler.comparison import BY_RULE, RATIOS
-from dcoral.scheduler.fitting import NEAR, View, within
-from dcoral.scheduler.machine import held_procs, peak_use, recorded_waits
-from dcoral.scheduler.priority import AGE, Priority
+from dcoral.scheduler.comparison import BY_RULE
+from dcoral.scheduler.fitting import JUDGED, NEAR, View
+from dcoral.scheduler.machine import held_procs, recorded_waits, unit
+from dcoral.scheduler.priority import AGE, FEWEST_POINTS, Priority
+from dcoral.scheduler.waits import slowdown
+from dcoral.scoring.estimates import side
 
-FEWEST_JOBS, FEWEST_DAYS = 500, 7
+FEWEST_JOBS = 500
+FEWEST_DAYS = 56  # with less, intervals miss too often: see tests/benchmarks/verdict_long.py
 IDLE_WAIT = 3 * MINUTE  # a mean wait below which there is no queue to shorten
 MATERIAL = 1.1  # the least factor, either way, that is worth acting on
-MOST_LEFT_OUT = 0.1  # of the processor-hours, in jobs too wide for the machine
+MOST_LEFT_OUT = 0.1  # of the work, in jobs too wide for the machine
+MOST_ON_GPUS = 0.5  # of the work; with more, the replay should count GPUs and not processors
 DECIMALS = 2  # an interval is judged as the page shows it, so one that ends at 1.00 is not clear
 
 
 class Verdict(NamedTuple):
-    name: Literal["try", "no-gain", "harm", "cannot-tell"]
-    cause: Literal[
-        "gain", "unclear", "no-queue", "worse", "too-short", "no-recorded-waits", "no-fit"
-    ]
+    name: str  # "try", "no-gain", "harm" or "cannot-tell"
+    cause: str
 
 
 class Case(NamedTuple):
@@ -42,55 +44,53 @@ class Case(NamedTuple):
         """The view that is most like the site."""
         return self.views[-1]
 
-    @property
-    def hours(self) -> float:
-        """The longest head start."""
-        return self.closest.replayed[BY_RULE].attrs["head_start_hours"]
 
-
-def judge(jobs: pd.DataFrame, views: list[View]) -> Verdict:
-    """Whether to try head starts by the rule. The last view is the most like the site."""
-    jobs = jobs[finished(jobs)]
+def judge(jobs: pd.DataFrame, views: list[View], priority: Priority = AGE) -> Verdict:
+    """Whether to try head starts by the rule, given the finished jobs and their views."""
     closest = views[-1]
-    if too_short(jobs):
+    if too_little_to_show(jobs):
         return Verdict("cannot-tell", "too-short")
     if lacks_waits(jobs, views[0]):
         return Verdict("cannot-tell", "no-recorded-waits")
     if recorded_waits(jobs).mean() < IDLE_WAIT:
         return Verdict("no-gain", "no-queue")
-    if not within(closest.misfit, NEAR) or share_left_out(jobs, closest) > MOST_LEFT_OUT:
+    if days_covered(jobs) < FEWEST_DAYS:
+        return Verdict("cannot-tell", "too-short")
+    if uncounted_gpu_share(jobs) > MOST_ON_GPUS:
+        return Verdict("cannot-tell", "gpus")
+    if not closest.fits or share_left_out(jobs, closest) > MOST_LEFT_OUT:
         return Verdict("cannot-tell", "no-fit")
-    if makes_up_a_queue(jobs, closest):
-        return Verdict("cannot-tell", "no-fit")
-    if clearly_rises(closest, "ratio"):
+    if clear_change(closest) == "above":
         return Verdict("harm", "worse")
-    any_cost = any(clearly_rises(view, ratio) for view in views for ratio in RATIOS)
-    if clearly_better(closest) and not any_cost:
-        return Verdict("try", "gain")
-    return Verdict("no-gain", "unclear")
+    changes = [clear_change(view, name) for view in views for name in ("ratio", "wait_ratio")]
+    if "above" in changes or clear_change(closest) != "below":
+        return Verdict("no-gain", "unclear")
+    if already_gained(jobs, views):
+        return Verdict("no-gain", "already")
+    if outweighed(priority, closest.hours):
+        return Verdict("cannot-tell", "weights")
+    return Verdict("try", "gain")
 
 
-def clearly_better(view: View) -> bool:
-    """Whether head starts cut the slowdown materially, with its whole interval below 1."""
-    rule = view.table.loc[BY_RULE]
-    high = round(rule["ratio_high"], DECIMALS)
-    return has_queue(view) and rule["ratio"] < 1 / MATERIAL and high < 1
+def clear_change(view: View, name: str = "ratio") -> str | None:
+    """On which `side` of 1 head starts leave a ratio; None if the change or the queue is slight."""
+    value, low, high = view.table.loc[BY_RULE, [name, f"{name}_ci_low", f"{name}_ci_high"]]
+    has_queue = view.table.loc[list(JUDGED), "mean_wait"].max() >= IDLE_WAIT / NEAR
+    if has_queue and not 1 / MATERIAL <= value <= MATERIAL:
+        return side(round(low, DECIMALS), round(high, DECIMALS), 1)
+    return None
 
 
-def clearly_rises(view: View, ratio: str) -> bool:
-    """Whether head starts raise one of `RATIOS` materially, with its whole interval above 1."""
-    rule = view.table.loc[BY_RULE]
-    low = round(rule[f"{ratio}_low"], DECIMALS)
-    return has_queue(view) and rule[ratio] > MATERIAL and low > 1
+def already_gained(jobs: pd.DataFrame, views: list[View]) -> bool:
+    """Whether the log's own slowdown is about as low as any replay's with head starts."""
+    least = min(view.table.at[BY_RULE, "bounded_slowdown"] for view in views)
+    return slowdown(recorded_waits(jobs), jobs["runtime"]).mean() < MATERIAL * least
 
 
-def has_queue(view: View) -> bool:
-    return view.table["mean_wait"].max() >= IDLE_WAIT / NEAR
-
-
-def makes_up_a_queue(jobs: pd.DataFrame, view: View) -> bool:
-    """Whether the fit takes away most of the machine, with processors that the log shows in use."""
-    return view.usable < 0.5 and peak_use(jobs) > 1.25 * view.usable * view.machine
+def outweighed(priority: Priority, hours: float) -> bool:
+    """Whether a head start has too few points for `steer`, or fewer than a weight left out."""
+    weights = map(int, re.findall(r"=(\d+)", " ".join(priority.left_out)))
+    return not priority.by_arrival and priority.worth(hours) < max([FEWEST_POINTS, *weights])
 
 
 def days_covered(jobs: pd.DataFrame) -> int:
@@ -98,23 +98,32 @@ def days_covered(jobs: pd.DataFrame) -> int:
 
     A few days' files hold jobs that were submitted long before, or that end long after.
     """
-    times = (jobs[name].dropna().to_numpy() for name in ("submit", "end"))
-    return min(len(np.unique((seconds - seconds.min()) // DAY)) for seconds in times)
+    times = (jobs[name] for name in ("submit", "end"))
+    return min(((seconds - seconds.min()) // DAY).nunique() for seconds in times)
 
 
-def too_short(jobs: pd.DataFrame) -> bool:
-    return len(jobs) < FEWEST_JOBS or days_covered(jobs) < FEWEST_DAYS
+def too_little_to_show(jobs: pd.DataFrame) -> bool:
+    """Whether the log is too short even for the report's figures."""
+    return len(jobs) < FEWEST_JOBS or days_covered(jobs) < 7
 
 
 def lacks_waits(jobs: pd.DataFrame, whole: View) -> bool:
     """Whether most starts are unknown, or all jobs start at once though they could not all fit."""
-    at_once = (jobs["start"] == jobs["submit"]).to_numpy()
+    at_once = jobs["start"] == jobs["submit"]
     if jobs.attrs.get("unknown_waits", 0) > len(jobs) / 2:
-        return bool(at_once.mean() > 0.5)
-    return bool(at_once.all() and whole.baseline["wait"].mean() >= IDLE_WAIT)
+        return at_once.mean() > 0.5
+    return at_once.all() and whole.baseline["wait"].mean() >= IDLE_WAIT
 
 
 def share_left_out(jobs: pd.DataFrame, view: View) -> float:
     """The share of the work that is in jobs too wide for the machine."""
-    work = jobs["runtime"] * held_procs(jobs)
-    return float(1 - work.loc[view.baseline.index].sum() / work.sum())
+    return _share_of_work(jobs, ~jobs.index.isin(view.baseline.index))
+
+
+def uncounted_gpu_share(jobs: pd.DataFrame) -> float:
+    """The share of the work that holds GPUs, if the replay counts processors; or else 0."""
+    return _share_of_work(jobs, jobs["gpus"] > 0) if "gpus" in jobs and unit(jobs) != "GPUs" else 0
+
+
+def _share_of_work(jobs: pd.DataFrame, chosen: np.ndarray) -> float:
+    return np.average(chosen, weights=jobs["runtime"] * held_procs(jobs))

@@ -66,9 +66,16 @@ def test_both_forms_of_configuration(config, text):
 
 def test_what_is_left_out_is_named(config, site):
     more = "PriorityWeightTRES=CPU=1,GRES/gpu=9\nPriorityFlags=NO_FAIR_TREE\nInclude /etc/more\n"
-    named = "QOS=2000, PriorityWeightTRES=CPU=1,GRES/gpu=9, PriorityFlags=NO_FAIR_TREE, Include"
+    named = (
+        "QOS=2000, PriorityWeightTRES=CPU=1,GRES/gpu=9, PriorityFlags=NO_FAIR_TREE, Include=more"
+    )
     with pytest.warns(dcoral.LogWarning, match=named):
         dcoral.replay(site, priority=config(WRITTEN + more))
+
+
+@pytest.mark.filterwarnings("error")
+def test_no_head_start_needs_no_weight(site):
+    dcoral.replay(site, head_start="rule", head_start_hours=0, priority="fair-share")
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 import plain
 import pytest
-from dcoral.study.scheduling import PUBLISHED
 from hypothesis import given
 from hypothesis import strategies as st
 from workloads import workloads
@@ -16,9 +15,21 @@ from dcoral.history.network import QUANTILES
 from dcoral.logs.sources import synthetic
 from dcoral.scheduler import waits
 from dcoral.scheduler.choices import BACKFILLS, CORRECTIONS
-from dcoral.scheduler.comparison import class_runtime
 from dcoral.scheduler.plan import raised
 from dcoral.scheduler.replay import ModelPolicy
+from dcoral.study.studies.scheduling import REPLAYED_LOGS, class_runtime
+
+# The mean bounded slowdowns that Gaussier et al. (SC15) recorded.
+PUBLISHED = pd.DataFrame.from_dict(
+    {
+        "EASY: requests": (92.58, 49.57, 87.87, 36.52),
+        "requests, shortest first": (69.41, 30.04, 84.89, 19.83),
+        "true runtimes": (71.72, 37.17, 70.48, 30.62),
+        "true runtimes, shortest first": (49.85, 17.57, 56.84, 13.18),
+    },
+    "index",
+    columns=REPLAYED_LOGS,
+)
 
 
 @pytest.mark.parametrize("name", PUBLISHED)
@@ -47,7 +58,8 @@ def test_by_hand():
     assert waits.summarise(schedule) == pytest.approx(
         {"bounded_slowdown": 19.28 / 3, "mean_wait": 247 / 3, "p99_wait": 148, "max_wait": 148}
     )
-    assert waits.waits_by_width(schedule)["mean_wait"].to_dict() == {"10-50%": 74, "over 50%": 99}
+    by_width = waits.who_pays(schedule, schedule).loc["width", "after"]
+    assert by_width.to_dict() == {"10-50%": 74, "over 50%": 99}
     assert dcoral.replay(jobs, "actual", procs=2)["start"].tolist() == [0, 100, 2]
 
 
@@ -111,7 +123,7 @@ def test_machine_size_and_jobs_that_do_not_fit():
 
 def test_classes_become_the_middle_of_their_runtimes():
     assert class_runtime(
-        pd.Series([600, 600, 7200, 7200, 36_000]), np.array([0, 1, 2, 3, 5])
+        np.array([600, 600, 7200, 7200, 36_000]), np.array([0, 1, 2, 3, 5])
     ).tolist() == [
         600,
         300,
@@ -156,6 +168,32 @@ def test_estimates_go_by_label_and_cannot_be_negative(site):
         dcoral.replay(site, -ours)
     with pytest.raises(ValueError, match="predicted_runtime"):
         dcoral.replay(site, "model", predictions=predictions[["job_id"]])
+
+
+@pytest.mark.parametrize(
+    "form", [lambda times: times, np.asarray, list, lambda times: times.astype(object)]
+)
+def test_timedeltas_are_refused_and_never_taken_for_seconds(form):
+    jobs = plain.table(
+        submit=[0, 1, 2], procs=[1, 2, 1], requested=[1000, 500, 3600], runtime=[1000, 500, 100]
+    )
+    times = form(pd.to_timedelta(jobs["runtime"] + 0.25, unit="s"))
+    calls = [
+        {"estimate": times},
+        {"head_start": times},
+        {"estimate": "model", "predictions": times},
+        {"estimate": "model", "predictions": pd.DataFrame({"q40": times, "q90": 5})},
+        {"head_start": "model", "predictions": pd.DataFrame({"predicted_runtime": times})},
+        {"estimate": "soft-walltime", "predictions": pd.DataFrame({"soft_walltime": times})},
+        {"jobs": jobs.assign(requested=times)},
+        {"jobs": jobs.assign(submit=pd.to_datetime(jobs["submit"], unit="s"))},
+    ]
+    for call in calls:
+        with pytest.raises(ValueError, match="as seconds"):
+            dcoral.replay(**{"jobs": jobs, "procs": 2} | call)
+    with pytest.raises(ValueError, match="from 0 to"):
+        dcoral.replay(jobs, procs=2, head_start="rule", head_start_hours=np.timedelta64(5, "m"))
+    assert dcoral.replay(jobs, jobs["runtime"] + 0.25, procs=2)["wait"].tolist() == [0, 999, 0]
 
 
 def test_jobs_take_what_they_held_from_when_they_were_eligible():

@@ -1,3 +1,4 @@
+import html
 import json
 import re
 import sys
@@ -8,27 +9,34 @@ import writers
 
 import dcoral
 from dcoral.cli import main
-from dcoral.features.rules import RULES
 from dcoral.scheduler.machine import utilisation
 from dcoral.site import findings, recorded, tables
-from dcoral.site.report import write_report
-from dcoral.site.tables import NETWORK
+from dcoral.site.report import report_figures, report_name, write_report
+from dcoral.site.tables import ADAPTED, NETWORK, TREES
 from dcoral.workload import habits
 
 HOSTILE = "<script>alert(1)</script> $\\frac$ {{7*7}}"
+ESCAPES = "\x1b[2J\x9b\u202e"
+
+
+@pytest.fixture(autouse=True)
+def quick(monkeypatch):
+    """The test site's five weeks are enough for a verdict, from three repeats."""
+    monkeypatch.setattr("dcoral.site.verdict.FEWEST_DAYS", 7)
+    monkeypatch.setattr("dcoral.scheduler.comparison.MOST_REPEATS", 3)
 
 
 def test_the_page_is_self_contained_and_log_text_stays_text(site, tmp_path):
     start = dcoral.replay(site, procs=100)["start"]
     jobs = site.assign(
-        user=HOSTILE + site["user"],
-        queue="<i>" + site["queue"],
+        user=HOSTILE + ESCAPES + site["user"],
+        queue="<i>" + site["queue"] + ESCAPES,
         start=start,
         end=start + site["runtime"],
     )
     found = findings.examine(dcoral.read_log(jobs), 100, steps=3, trees=3, queues=["<i>1", "<i>2"])
     write_report(found, tmp_path / "hidden", "<u>log</u>")
-    write_report(found, tmp_path / "shown", "log", show_users=True)
+    write_report(found, tmp_path / "shown", f"log{ESCAPES}\udcff", show_users=True)
     hidden, shown = ((tmp_path / name).read_text() for name in ("hidden", "shown"))
     assert "alert" not in hidden + json.dumps(found.as_dict()) and "user A" in hidden
     assert (
@@ -38,11 +46,14 @@ def test_the_page_is_self_contained_and_log_text_stays_text(site, tmp_path):
         "&lt;script&gt;alert(1)&lt;/script&gt; $\\frac$ {{7*7}}" in shown and "<script" not in shown
     )
     assert re.findall(r'(?:src|href)="(.{5})', shown) == ["data:"] * 7
-    first_screen = hidden[hidden.index('id="answer"') : hidden.index("</section>")]
-    assert all(
-        part in first_screen
-        for part in (found.answer.headline, "Risk", "Who loses", "Next", "fair share")
-    )
+    assert not set("\x1b\x9b\u202e") & set(hidden + shown)
+    box, steps = re.findall(r"<section .*?>(.*?)</section>", hidden, re.DOTALL)
+    assert html.unescape(re.sub("<.*?>", "", box)).split() == found.answer.reason.split()
+    assert all(part in steps for part in ("Risk", "Who loses", "Next", "fair share"))
+    # One training has no interval; the stored network has.
+    assert found.accuracy.loc[[TREES, ADAPTED]].filter(regex="_low|_high").isna().all(axis=None)
+    assert found.accuracy.loc[NETWORK].notna().all() and hidden.count("(no interval)") == 2
+    assert not re.search(r"\bnan\b", re.sub('data:[^"]+', "", hidden))
     assert not re.search(
         "class of error|last two|XGB|DCORAL|of today", re.sub('data:[^"]+', "", hidden)
     )
@@ -51,10 +62,9 @@ def test_the_page_is_self_contained_and_log_text_stays_text(site, tmp_path):
 @pytest.mark.parametrize("n_jobs", [1, 20])
 def test_a_short_log_says_so_and_still_shows_its_queue(site, tmp_path, n_jobs):
     write_report(findings.examine(dcoral.read_log(site[:n_jobs])), tmp_path / "page", "log")
-    assert all(
-        part in (tmp_path / "page").read_text()
-        for part in ("too short to tell", "median wait", "What it does show")
-    )
+    page = re.sub('data:[^"]+', "", (tmp_path / "page").read_text())
+    assert all(part in page for part in ("An answer needs", "median wait", "What it does show"))
+    assert not re.search(r"\bnan\b", page)
 
 
 def test_the_command_gives_json_and_names_the_queue(site, tmp_path, capsys, monkeypatch):
@@ -68,7 +78,9 @@ def test_the_command_gives_json_and_names_the_queue(site, tmp_path, capsys, monk
         "too-short",
         ["1"],
     )
-    assert result["jobs"] == (site["queue"][:300] == "1").sum() and "too short" in result["reason"]
+    assert (
+        result["jobs"] == (site["queue"][:300] == "1").sum() and "cannot tell" in result["reason"]
+    )
     assert "replaying" in output.err
     assert main(["report", str(tmp_path / "log")]) == 2
 
@@ -99,13 +111,15 @@ def test_a_small_share_is_not_rounded_to_none():
     ]
 
 
-@pytest.mark.parametrize(
-    ("lead_low", "words"), [(0.01, "better than any simple rule"), (-0.01, "not clearly better")]
-)
-def test_it_says_when_a_rule_is_as_good(lead_low, words):
-    assert words in tables.about_accuracy(
-        pd.DataFrame({"accuracy": 0.5, "lead_low": lead_low}, [*RULES, NETWORK])
-    )
+def test_a_lead_is_judged_only_if_it_has_an_interval():
+    leads = [[0.02, 0.01, 0.03], [0.02, -0.01, 0.05], [-0.02, None, None]]
+    assert list(
+        tables.leads(pd.DataFrame(leads, [NETWORK, TREES, ADAPTED], tables.LEAD)).values()
+    ) == [
+        "+2.0 (+1.0 to +3.0): ahead",
+        "+2.0 (-1.0 to +5.0): not clearly ahead or behind",
+        "-2.0 (no interval)",
+    ]
 
 
 @pytest.fixture
@@ -135,11 +149,11 @@ def test_both_orders_are_judged_unless_a_priority_is_given(busy, light, tmp_path
     assert (both["priority"], given["priority"]) == ("age", "fair-share")
     assert both["verdict_under_fair_share"] == given["verdict"]
     assert "verdict_under_fair_share" not in given
-    assert re.match(r"[^.]*by age[^.]*fair share", both["reason"])
+    assert re.match(r"[^.]*order of arrival.*run least go first", both["reason"])
 
     (tmp_path / "conf").write_text("PriorityWeightAge=100000\nPriorityWeightQOS=7\n")
     own = findings.examine(busy, 100, priority=tmp_path / "conf").answer
-    assert own.headline.startswith("With the priority in conf")
+    assert own.headline.startswith("If the scheduler keeps its settings")
     assert "leaves out PriorityWeightQOS=7" in own.points["Caution"]
 
 
@@ -147,10 +161,60 @@ def test_both_orders_are_judged_unless_a_priority_is_given(busy, light, tmp_path
 def test_a_gpu_queue_is_pointed_to_its_resource_and_replayed_in_it(busy, light, tmp_path):
     jobs = busy.assign(gpus=busy["procs"], procs=1, allocated=1)
     by_procs = findings.examine(jobs, 1000, priority="age")
-    assert "--resource gpus" in by_procs.answer.points["Caution"]
+    assert by_procs.verdict == ("cannot-tell", "gpus")
     assert "--resource gpus" in by_procs.answer.command
     by_gpus = findings.examine(jobs, 100, priority="age", resource="gpus")
     plain = findings.examine(busy, 100, priority="age")
-    pd.testing.assert_frame_equal(by_gpus.policies, plain.policies)
+    pd.testing.assert_frame_equal(by_gpus.case.closest.table, plain.case.closest.table)
     write_report(by_gpus, tmp_path / "page", "log")
     assert "100 GPUs" in (tmp_path / "page").read_text()
+
+
+def test_a_slurm_log_is_replayed_with_slurms_reservations(busy, light, tmp_path):
+    def rule(jobs, **settings):
+        found = findings.examine(jobs, 100, **{"priority": "age"} | settings).as_dict()
+        return found["reservations"], found["views"][0]["policies"]["head start by rule"]["ratio"]
+
+    from_slurm = busy.copy()
+    from_slurm.attrs["format"] = "sacct"
+    assert rule(from_slurm) == rule(busy, reservations=500)
+    assert rule(from_slurm, reservations=1) == rule(busy)
+    assert rule(from_slurm)[1] != rule(busy)[1]
+    (tmp_path / "conf").write_text("PriorityWeightAge=100000\n")
+    assert rule(busy[:50], priority=tmp_path / "conf")[0] == 500
+
+
+@pytest.mark.filterwarnings("ignore::dcoral.LogWarning")
+def test_no_folder_of_the_log_is_named(site, light, tmp_path):
+    (folder := tmp_path / "ines k" / "logs" / "2019").mkdir(parents=True)
+    writers.write_swf(site[:50], folder.parent / "log.swf")
+    (folder.parent / "notes").write_text("Dear Ines")
+    jobs = dcoral.read_log(folder.parent)
+    assert sum("ines k" in note for note in jobs.attrs["notes"]) == 2
+    write_report(findings.examine(jobs), tmp_path / "page", "logs")
+    page = re.sub('data:[^"]+', "", (tmp_path / "page").read_text())
+    assert "ines k" not in page and "not searched: 2." in page
+
+
+def test_other_settings_give_the_page_another_name(busy, light):
+    found = [findings.examine(busy[:300], procs) for procs in (100, 100, 110)]
+    names = [report_name(one, "log") for one in found] + [report_name(found[0], "log", True)]
+    assert names[0] == names[1] and len(set(names)) == 3
+
+
+def test_one_outlying_week_does_not_flatten_the_others(busy, light):
+    (ax,) = report_figures(findings.examine(busy, 100, priority="age"))["weeks"].axes
+    assert ax.get_yscale() == "log"
+
+
+@pytest.mark.parametrize(
+    "settings", [{"procs": 0}, {"procs": "9"}, {"reservations": 0}, {"priority": ""}]
+)
+def test_a_bad_setting_is_named(busy, light, settings):
+    with pytest.raises(ValueError, match=next(iter(settings))):
+        findings.examine(busy, **settings)
+
+
+def test_users_are_not_shown_for_a_word_that_means_no(busy, light, tmp_path):
+    with pytest.raises(ValueError, match="show_users is 'no'"):
+        write_report(findings.examine(busy[:20], 100), tmp_path / "page", "log", "no")
