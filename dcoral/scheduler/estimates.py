@@ -25,11 +25,10 @@ class ModelPolicy(NamedTuple):
 
 def forecast(jobs: pd.DataFrame) -> pd.DataFrame:
     """The predictions of a network that never saw this site, indexed as the jobs are."""
-    from dcoral.history.network import HistoryNetwork
     from dcoral.history.predict import predict
 
     # Matching by id would take longer than a replay.
-    return predict(jobs, HistoryNetwork.pretrained(unseen=jobs)).drop(columns="job_id")
+    return predict(jobs).drop(columns="job_id")
 
 
 def planning_estimates(

@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 
 from dcoral import __version__
 from dcoral.common.checks import check_choice
+from dcoral.common.export import CONTROL
 from dcoral.common.files import write_text
 from dcoral.common.style import png
 from dcoral.common.units import say_time
@@ -26,8 +27,6 @@ from dcoral.workload import plots as workload_plots
 WIDTH = 4.4  # inches: a phone shows a figure's text at its true size, and a desktop has two abreast
 DPI = 200
 NAMES_A_FILE = re.compile(r"[/\\]|broken records|was skipped")
-# What drives a terminal, reorders the text around it, or cannot be encoded.
-UNPRINTABLE = re.compile(r"[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def report_figures(findings: Findings, width: float = WIDTH) -> dict[str, Figure]:
@@ -135,4 +134,5 @@ def write_report(
         broken=[Path(message.split(": ")[0]).name for message in jobs.attrs["broken"][:10]],
         notes=[note for note in jobs.attrs["notes"] if not NAMES_A_FILE.search(note)],
     )
-    write_text(path, UNPRINTABLE.sub("\N{REPLACEMENT CHARACTER}", page))
+    # A file's name, which is the title, may hold bytes that are not text.
+    write_text(path, CONTROL.sub("?", page).encode(errors="replace").decode())

@@ -172,11 +172,3 @@ def summary(table: pd.DataFrame, apart: Sequence[str] = ()) -> pd.DataFrame:
     text["mean wait"] = overall["wait_ratio"].map(FIGURE)
     text["longest wait"] = overall["max_wait_ratio"].map(FIGURE)
     return text[sorted(text, key=lambda column: column in apart)].rename_axis(columns=None)
-
-
-STUDIES = {
-    "ramp": ramp_search,
-    "head-starts": head_starts,
-    "fair-share": fair_share,
-    "verdicts": verdicts,
-}

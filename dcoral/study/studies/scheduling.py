@@ -138,6 +138,3 @@ def across_logs(table: pd.DataFrame) -> pd.DataFrame:
         means[policy, "ratio"] = mean_over_logs(estimates, gmean)
     overall = groups.agg({"needs": "first", "wait_ratio": gmean, "max_wait_ratio": "max"})
     return overall.join(interval_table(means))
-
-
-STUDIES = {"policy": policy_search, "replay": replays}
