@@ -3,8 +3,9 @@
 import pandas as pd
 
 from dcoral import study
-from dcoral.scheduler.comparison import BY_NETWORK, BY_REQUEST, BY_RULE, MODEL, with_interval
-from dcoral.study import scheduling
+from dcoral.scheduler.comparison import BY_NETWORK, BY_REQUEST, BY_RULE, with_interval
+from dcoral.study.studies.head_starts import summary
+from dcoral.study.studies.scheduling import REPLAYED_LOGS
 
 
 def headline() -> pd.DataFrame:
@@ -24,13 +25,13 @@ def fair_share() -> pd.DataFrame:
 
 def head_starts() -> pd.DataFrame:
     stored = study.load_summary("head-starts")
-    table = study.head_start_table(stored).drop(columns=list(scheduling.PUBLISHED))
+    table = study.head_start_table(stored).drop(columns=REPLAYED_LOGS)
     all_reserved = study.head_start_table(stored, "all")["slowdown"]
     return table.assign(**{"slowdown, all reserved": all_reserved})
 
 
 def network_against_rule() -> str:
-    stored = study.load_summary("head-starts").query(f"log in {list(scheduling.PUBLISHED)}")
+    stored = study.load_summary("head-starts").query(f"log in {REPLAYED_LOGS}")
     found = []
     for _, rows in stored.groupby("reservations"):
         rule, network = (rows[rows["policy"] == name] for name in (BY_RULE, BY_NETWORK))
@@ -38,7 +39,7 @@ def network_against_rule() -> str:
             ratio=network["ratio"].to_numpy() / rule["ratio"].to_numpy(),
             log_ratio_se=network["log_ratio_to_rule_se"],
         )
-        found += with_interval(study.across_logs(paired), "ratio")
+        found.append(with_interval(study.across_logs(paired).iloc[0]))
     return (
         f"The request alone earns most of the gain. The network's slowdown is {found[0]} times the "
         f"rule's, or {found[1]} with every job reserved. The rule needs no torch, and is the "
@@ -65,12 +66,15 @@ def ctc() -> str:
 
 def verdicts() -> pd.DataFrame:
     table = study.load_summary("verdicts")
-    table["text"] = table["verdict"] + ": " + with_interval(table, "ratio")
+    judged = table["verdict"] != "cannot-tell"
+    figures = table.apply(with_interval, axis=1)
+    table["text"] = table["verdict"] + ": " + figures.where(judged, table["cause"])
     text = table.pivot(index="log", columns="priority", values="text")
     by_age = table.query("priority == 'age'").set_index("log")
+    fitted = by_age[by_age["verdict"] != "cannot-tell"]
     return text.loc[by_age.index].assign(
-        usable=by_age["usable"].map("{:.0%}".format),
-        **{"weeks agree": by_age["weekly_correlation"].map("{:.1f}".format)},
+        usable=fitted["usable"].map("{:.0%}".format),
+        **{"weeks agree": fitted["weekly_correlation"].map("{:.1f}".format)},
     )
 
 
@@ -80,11 +84,11 @@ def planning() -> pd.DataFrame:
         "requests, shortest first": "requests",
         "last two, shortest first, guarded": "the user's last two, guarded",
         "DCORAL's classes, shortest first, guarded": "DCORAL's classes, guarded",
-        scheduling.guarded(scheduling.TENTH): "a tenth of the request, guarded",
-        MODEL: "the network, guarded",
-        scheduling.UNGUARDED: "the network, unguarded",
+        "a tenth of the request, shortest first, guarded": "a tenth of the request, guarded",
+        "history network, shortest first": "the network, guarded",
+        "history network, shortest first, unguarded": "the network, unguarded",
         "true runtimes, shortest first": "true runtimes",
     }
-    table = scheduling.summary(study.load_summary("replay"))
+    table = summary(study.load_summary("replay"))
     table = table.loc[list(names), ["slowdown", "mean wait", "longest wait"]]
     return table.rename(names).rename_axis("planning with")

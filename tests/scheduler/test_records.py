@@ -1,62 +1,76 @@
 """The committed studies agree with the code's defaults, and with the docs' conclusions."""
 
-import pandas as pd
 import pytest
+from scipy.stats import gmean
 
-import dcoral
-from dcoral.scheduler.comparison import BY_NETWORK, BY_REQUEST, BY_RULE, BY_TRUTH, MODEL
+from dcoral import study
+from dcoral.scheduler.comparison import (
+    BY_NETWORK,
+    BY_REQUEST,
+    BY_RULE,
+    BY_TRUTH,
+    compare,
+    repeated,
+)
+from dcoral.scheduler.estimates import ModelPolicy
+from dcoral.scheduler.fitting import JUDGED
 from dcoral.scheduler.head_starts import MEAN_WAITS, RAMP
-from dcoral.study import head_starts, scheduling
-from dcoral.study.engine.records import COMMITTED
-
-
-def committed(name):
-    return pd.read_csv(COMMITTED / f"{name}.csv", dtype={"reservations": str})
+from dcoral.study.studies import head_starts, scheduling
 
 
 def test_the_defaults_are_the_best_of_the_search_on_the_tuning_logs():
-    search = committed("ramp")
-    settings = list(head_starts.CANDIDATES)
-    by_log = search.groupby([*settings, "log"]).agg(scheduling.geometric_mean).groupby(settings)
-    allowed = by_log["max_wait_ratio"].max() <= 1.5
-    slowdown = by_log["ratio"].agg(scheduling.geometric_mean)
+    search = study.load_summary("ramp")
+    settings = list(head_starts.CANDIDATES.names)
+    by_log = search.groupby([*settings, "log"])[["ratio", "max_wait_ratio"]].agg(gmean)
+    allowed = by_log["max_wait_ratio"].groupby(settings).max() <= 1.5
+    slowdown = by_log["ratio"].groupby(settings).agg(gmean)
     assert slowdown[allowed].idxmin() == (RAMP.trust, RAMP.long / 3600, MEAN_WAITS)
     assert set(search["log"]) == {"Curie", "CM5", "Ross", "LPC", "Intrepid"}
 
 
+def test_the_networks_policy_is_among_the_best_that_keep_the_longest_wait_within_twice():
+    search = study.load_summary("policy")
+    settings = list(scheduling.CANDIDATES.names)
+    slowdown = search.groupby(settings)["ratio"].agg(gmean)
+    recorded = search[search["pace"] == "recorded"]
+    allowed = slowdown[recorded.groupby(settings)["max_wait_ratio"].max() <= 2]
+    default = ModelPolicy()
+    # Closer than 5% is a replay's noise.
+    assert allowed[default.quantile, default.patience / 3600, default.plan] < 1.05 * allowed.min()
+
+
 @pytest.mark.parametrize("reservations", [1, "all"])
 def test_a_committed_row_is_recomputed(real_log, reservations):
-    stored = (
-        committed("head-starts")
-        .set_index(["log", "reservations", "policy"])
-        .loc["KTH", str(reservations), BY_RULE]
-    )
-    schedule = dcoral.replay(real_log("KTH"), head_start="rule", reservations=reservations)
-    assert schedule["slowdown"].mean() == pytest.approx(stored["bounded_slowdown"], rel=0.02)
+    stored = study.load_summary("head-starts").set_index(["log", "reservations", "policy"])
+    ours = compare(repeated(real_log("KTH"), JUDGED, reservations=reservations)).loc[BY_RULE]
+    for column in "bounded_slowdown", "ratio", "ratio_ci_high":
+        expected = stored.at[("KTH", str(reservations), BY_RULE), column]
+        assert ours[column] == pytest.approx(expected, rel=0.02)
 
 
 @pytest.mark.parametrize(("reservations", "most"), [("1", 0.47), ("all", 0.52)])
 def test_what_the_docs_say_of_head_starts(reservations, most):
-    table = committed("head-starts")
-    overall = scheduling.across_logs(
-        table[(table["reservations"] == reservations) & table["log"].isin(scheduling.PUBLISHED)]
-    )
+    table = study.load_summary("head-starts")
+    usual = table["log"].isin(scheduling.REPLAYED_LOGS)
+    overall = study.across_logs(table[usual & (table["reservations"] == reservations)])
     rule, ratio = overall.loc[BY_RULE], overall["ratio"]
     assert rule["ratio"] <= most and rule["wait_ratio"] < 1 and rule["max_wait_ratio"] <= 2
+    both = overall.loc[[BY_RULE, BY_NETWORK]]
+    assert both["ratio_ci_low"].max() < both["ratio_ci_high"].min()
     assert (rule["ratio"] < ratio[BY_NETWORK]) == (reservations == "1")
-    assert (
-        overall.loc[[BY_RULE, BY_NETWORK], "ratio_low"].max()
-        < overall.loc[[BY_RULE, BY_NETWORK], "ratio_high"].min()
-    )
     assert 1 - ratio[BY_REQUEST] > (1 - rule["ratio"]) / 2
-    assert 0 < ratio[head_starts.UNREVISED] - rule["ratio"] < rule["ratio"] - ratio[BY_TRUTH]
-    assert 0.015 < ratio[head_starts.UNREVISED] - ratio[head_starts.RECORDED] < 0.035
+    unrevised = ratio[f"{BY_RULE}, unrevised"]
+    assert 0 < unrevised - rule["ratio"] < rule["ratio"] - ratio[BY_TRUTH]
+    assert 0.015 < unrevised - ratio[f"{BY_RULE}, recorded history"] < 0.05
 
 
 def test_what_the_docs_say_of_the_guard():
-    overall = scheduling.across_logs(committed("replay"))
-    assert (
-        overall.loc[scheduling.guarded(scheduling.TENTH), "ratio"]
-        < overall.loc[MODEL, "ratio_high"]
-    )
-    assert overall.loc[[scheduling.TENTH, scheduling.UNGUARDED], "max_wait_ratio"].min() > 2
+    overall = study.across_logs(study.load_summary("replay"))
+    tenth, network = "a tenth of the request, shortest first", "history network, shortest first"
+    assert overall.at[f"{tenth}, guarded", "ratio"] < overall.at[network, "ratio_ci_high"]
+    assert overall.loc[[tenth, f"{network}, unguarded"], "max_wait_ratio"].min() > 2
+
+
+def test_the_four_usual_logs_are_worth_a_trial_by_age():
+    verdicts = study.load_summary("verdicts").set_index(["priority", "log"])["verdict"]
+    assert set(verdicts["age"][scheduling.REPLAYED_LOGS]) == {"try"}

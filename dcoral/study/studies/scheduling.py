@@ -11,9 +11,10 @@ from dcoral.common.units import HOUR
 from dcoral.features.paper import paper_features
 from dcoral.labels import EDGES
 from dcoral.logs.sources.known import site_of
+from dcoral.logs.table import capped_runtime
 from dcoral.scheduler.comparison import compare, repeated
 from dcoral.scheduler.estimates import ModelPolicy, forecast
-from dcoral.scheduler.machine import machine_size, utilisation
+from dcoral.scheduler.machine import machine_size
 from dcoral.scoring.estimates import Estimate, interval_table, mean_over_logs
 from dcoral.study.engine.domains import Domain
 from dcoral.study.engine.experiment import Experiment
@@ -91,9 +92,10 @@ def policy_search(experiment: Experiment) -> pd.DataFrame:
     """The `policy` study: each candidate on tuning logs, as recorded and sped up to 75% load."""
     tables = []
     for name in POLICY_LOGS if experiment.have(*POLICY_LOGS) else experiment.sites:
-        jobs = experiment.log(name).iloc[:120_000]
+        jobs = experiment.log(name).iloc[:120_000].dropna(subset="runtime")
         procs = machine_size(jobs)
-        busy = jobs.assign(submit=jobs["submit"] * min(utilisation(jobs, procs) / 0.75, 1))
+        load = (capped_runtime(jobs) @ jobs["procs"]) / (procs * np.ptp(jobs["submit"]))
+        busy = jobs.assign(submit=jobs["submit"] * min(load / 0.75, 1))
         network = _shortest("model", predictions=forecast(jobs))
         policies = [
             network | {"policy": ModelPolicy(quantile, hours * HOUR, plan)}
