@@ -14,7 +14,7 @@ from dcoral.scheduler.head_starts import length_over_urgency, quantiles_of
 
 
 class ModelPolicy(NamedTuple):
-    """How a forecast steers backfilling. The defaults come from `dcoral study policy`."""
+    """How a forecast steers backfilling. `dcoral study policy` compares the choices."""
 
     quantile: str = "q40"  # the estimate
     # The guard: for how many seconds the head may be overdue before only requests count, and

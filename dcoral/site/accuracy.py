@@ -33,7 +33,7 @@ def try_models(jobs: pd.DataFrame, steps: int, trees: int) -> Models:
     return Models(
         predictions,
         accuracies(jobs, predictions, steps, trees),
-        score_soft_walltime(jobs, predictions["soft_walltime"].to_numpy()),
+        score_soft_walltime(jobs, predictions["soft_walltime"]),
     )
 
 

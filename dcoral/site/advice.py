@@ -50,7 +50,7 @@ def next_step(case: Case) -> tuple[str, str]:
 
 def _how_to_try(case: Case) -> tuple[str, str]:
     options = f"--head-start rule --head-start-hours {case.closest.hours:g}{_queues(case)}"
-    if "pbs" in case.jobs.attrs.get("format", "").lower():
+    if "PBS" in case.jobs.attrs.get("format", ""):
         return "This prints commands for PBS, and changes nothing:", f"dcoral steer LOG {options}"
     advice = "On Slurm, this shows the head starts, and changes nothing until you add --apply:"
     if case.priority.by_arrival and case.priority != AGE:

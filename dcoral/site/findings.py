@@ -55,27 +55,27 @@ class Findings(NamedTuple):
 
     def as_dict(self) -> dict[str, Any]:
         """What `dcoral report --json` prints. Times are in seconds, and it names no user."""
-        jobs = self.case.jobs
-        view = self.case.closest
+        case = self.case
+        jobs, view = case.jobs, case.closest
         recorded = machine.recorded_waits(jobs)
         bands = waits.who_pays(view.steered, view.baseline)
         result = {
-            "verdict": self.case.verdict.name,
-            "cause": self.case.verdict.cause,
-            "priority": self.case.priority.name,
+            "verdict": case.verdict.name,
+            "cause": case.verdict.cause,
+            "priority": case.priority.name,
             "resource": view.baseline.attrs["resource"],
             "reservations": view.baseline.attrs["reservations"],
             "reason": self.answer.reason,
             "details": self.answer.details,
             "next_command": self.answer.command or None,
             "jobs": len(jobs),
-            "queues": list(self.case.queues),
+            "queues": list(case.queues),
             "machine_procs": view.machine,
             "utilisation": machine.utilisation(jobs, view.machine),
             "recorded_mean_wait": recorded.mean(),
             "recorded_median_wait": recorded.median(),
             "head_start_hours": view.hours,
-            "views": list(map(_view_as_dict, self.case.views)),
+            "views": list(map(_view_as_dict, case.views)),
             "who_pays": bands.reset_index().to_dict("records"),
         }
         if other := self.under_fair_share:

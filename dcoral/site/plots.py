@@ -64,10 +64,10 @@ def _bars(ax: Axes, table: pd.DataFrame, name: str, colours: list) -> BarContain
     return ax.barh(table.index, table[name], xerr=spread, color=colours)
 
 
-def coverage_over_time(jobs: pd.DataFrame, soft: pd.Series, width: float) -> Figure:
+def coverage_over_time(jobs: pd.DataFrame, predictions: pd.DataFrame, width: float) -> Figure:
     """The share of each week's jobs that ended within their soft walltime."""
     figure, (ax,) = panels(width=width, height=2.7)
-    covered = soft[jobs.index] >= capped_runtime(jobs)
+    covered = predictions.loc[jobs.index, "soft_walltime"] >= capped_runtime(jobs)
     weekly = covered.groupby(habits.weeks(jobs).to_numpy()).mean()
     ax.plot(weekly, ".-", color=BLUE, label="each week")
     ax.axhline(0.9, color=ORANGE, ls="--", label="the aim")

@@ -56,8 +56,7 @@ def report_figures(findings: Findings, width: float = WIDTH) -> dict[str, Figure
     drawn["weeks"] = plots.weeks(weekly_waits(jobs, findings.views), width)
     drawn["policies"] = plots.slowdowns(findings.case.closest.table, width)
     if models := findings.models:
-        soft = models.predictions["soft_walltime"]
-        drawn["coverage"] = plots.coverage_over_time(jobs, soft, width)
+        drawn["coverage"] = plots.coverage_over_time(jobs, models.predictions, width)
         if models.accuracy is not None:
             drawn["accuracy"] = plots.accuracy_bars(models.accuracy, width)
     return drawn

@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 
 from dcoral.common.units import DAY, MINUTE
+from dcoral.logs.doubts import OVERFULL
 from dcoral.scheduler.comparison import BY_RULE
 from dcoral.scheduler.fitting import JUDGED, NEAR, View
-from dcoral.scheduler.machine import held_procs, recorded_waits, unit
+from dcoral.scheduler.machine import held_procs, peak_use, recorded_waits, unit
 from dcoral.scheduler.priority import AGE, FEWEST_POINTS, Priority
 from dcoral.scheduler.waits import slowdown
 from dcoral.scoring.estimates import side
@@ -65,7 +66,7 @@ def judge(jobs: pd.DataFrame, views: list[View], priority: Priority = AGE) -> Ve
     changes = [clear_change(view, name) for view in views for name in ("ratio", "wait_ratio")]
     if "above" in changes or clear_change(closest) != "below":
         return Verdict("no-gain", "unclear")
-    if already_gained(jobs, views):
+    if already_gained(jobs, views[0]):
         return Verdict("no-gain", "already")
     if outweighed(priority, closest.hours):
         return Verdict("cannot-tell", "weights")
@@ -81,10 +82,12 @@ def clear_change(view: View, name: str = "ratio") -> str | None:
     return None
 
 
-def already_gained(jobs: pd.DataFrame, views: list[View]) -> bool:
-    """Whether the log's own slowdown is about as low as any replay's with head starts."""
-    least = min(view.table.at[BY_RULE, "bounded_slowdown"] for view in views)
-    return slowdown(recorded_waits(jobs), jobs["runtime"]).mean() < MATERIAL * least
+def already_gained(jobs: pd.DataFrame, whole: View) -> bool:
+    """Whether the log beats the whole machine's replay, and is more like one with head starts."""
+    halfway = whole.table.loc[list(JUDGED), "bounded_slowdown"].mean()
+    ahead = slowdown(recorded_waits(jobs), jobs["runtime"]).mean() < halfway
+    # A machine that is larger than was said would look the same.
+    return whole.misfit > MATERIAL and ahead and peak_use(jobs) < OVERFULL * whole.machine
 
 
 def outweighed(priority: Priority, hours: float) -> bool:

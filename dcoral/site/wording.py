@@ -46,7 +46,7 @@ REASONS = {
     "no-fit": "No simulation matches the site. The average wait is {wait}, against "
     "{simulated} simulated; {kept[0]} of jobs wait over an hour, against {kept[1]}. "
     "Jobs may wait for something other than {unit}.",
-    "already": "Short jobs already wait about as little here as they would with that change.",
+    "already": "Short jobs here already have most of what that change would give them.",
     "weights": "Those settings give other things more weight than short jobs could get.",
 }
 UNCLEAR = "In simulations, any gain is small, or uncertain, or paid for by longer waits overall."

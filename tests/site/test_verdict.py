@@ -178,7 +178,7 @@ def test_both_views_and_their_intervals_count(whole, fitted, expected):
         row = dict(zip(["ratio_ci_low", "ratio", "ratio_ci_high"], ratios))
         row |= dict.fromkeys(["wait_ratio", "wait_ratio_ci_low", "wait_ratio_ci_high"], 1)
         table = pd.DataFrame(row | {"mean_wait": 9000, "bounded_slowdown": 1}, list(JUDGED))
-        return SimpleNamespace(table=table, baseline=ALL_ALIKE, fits=True, hours=24)
+        return SimpleNamespace(table=table, baseline=ALL_ALIKE, fits=True, misfit=1, hours=24)
 
     assert judge(ALL_ALIKE, [view(whole), view(fitted)]).name == expected
 
@@ -224,6 +224,19 @@ def test_a_site_that_has_the_gain_already_is_not_told_to_try():
     assert case_of(jobs).verdict.name == "try"
     steered = started(jobs, dcoral.replay(jobs, procs=1, head_start="rule")["start"])
     assert case_of(steered).verdict == ("no-gain", "already")
+
+
+@pytest.mark.parametrize(("head_start", "cause"), [("none", "gain"), ("rule", "already")])
+def test_a_real_workload_is_told_apart_with_head_starts_and_without(real_log, head_start, cause):
+    jobs = real_log("KTH")[-8000:]
+    start = dcoral.replay(jobs, head_start=head_start)["start"]
+    assert case_of(started(jobs, start), 100).verdict.cause == cause
+
+
+def test_a_machine_that_is_larger_than_was_said_is_not_taken_for_head_starts(real_log):
+    jobs = real_log("KTH")[-8000:]
+    start = dcoral.replay(jobs, procs=112)["start"]
+    assert case_of(started(jobs, start), 100).verdict.cause != "already"
 
 
 @pytest.mark.filterwarnings("ignore::dcoral.LogWarning")

@@ -29,7 +29,7 @@ def commands(
     jobs: pd.DataFrame, predictor: str, hours: float | None, chosen: Sequence[str] | None
 ) -> str:
     """A shell script for the jobs that are queued where the log ends."""
-    if "pbs" not in jobs.attrs["format"].lower():
+    if "PBS" not in jobs.attrs["format"]:
         raise ValueError(
             "a log is needed only for PBS, and this is not a PBS log; on Slurm, name none"
         )
