@@ -9,7 +9,7 @@ import pandas as pd
 
 from dcoral.common.units import DAY, MINUTE
 from dcoral.logs.doubts import OVERFULL
-from dcoral.scheduler.comparison import BY_RULE
+from dcoral.scheduler.comparison import BY_RULE, NO_HEAD_START, stacked
 from dcoral.scheduler.fitting import JUDGED, NEAR, View
 from dcoral.scheduler.machine import held_procs, peak_use, recorded_waits, unit
 from dcoral.scheduler.priority import AGE, FEWEST_POINTS, Priority
@@ -83,11 +83,13 @@ def clear_change(view: View, name: str = "ratio") -> str | None:
 
 
 def already_gained(jobs: pd.DataFrame, whole: View) -> bool:
-    """Whether the log beats the whole machine's replay, and is more like one with head starts."""
+    """Whether the log beats every repeat with no head starts, and is more like those with."""
+    waits = recorded_waits(jobs)
+    shorter = waits.mean() < stacked(whole.replayed[NO_HEAD_START]).mean(axis=1).min()
     halfway = whole.table.loc[list(JUDGED), "bounded_slowdown"].mean()
-    ahead = slowdown(recorded_waits(jobs), jobs["runtime"]).mean() < halfway
+    ahead = slowdown(waits, jobs["runtime"]).mean() < halfway
     # A machine that is larger than was said would look the same.
-    return whole.misfit > MATERIAL and ahead and peak_use(jobs) < OVERFULL * whole.machine
+    return shorter and ahead and peak_use(jobs) < OVERFULL * whole.machine
 
 
 def outweighed(priority: Priority, hours: float) -> bool:

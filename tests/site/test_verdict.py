@@ -9,7 +9,7 @@ import plain
 import pytest
 
 import dcoral
-from dcoral.scheduler.comparison import BY_RULE
+from dcoral.scheduler.comparison import BY_RULE, NO_HEAD_START
 from dcoral.scheduler.fitting import JUDGED, views, weekly_waits
 from dcoral.scheduler.priority import AGE, FAIR_SHARE, Priority
 from dcoral.site.verdict import Case, Verdict, days_covered, judge
@@ -178,7 +178,10 @@ def test_both_views_and_their_intervals_count(whole, fitted, expected):
         row = dict(zip(["ratio_ci_low", "ratio", "ratio_ci_high"], ratios))
         row |= dict.fromkeys(["wait_ratio", "wait_ratio_ci_low", "wait_ratio_ci_high"], 1)
         table = pd.DataFrame(row | {"mean_wait": 9000, "bounded_slowdown": 1}, list(JUDGED))
-        return SimpleNamespace(table=table, baseline=ALL_ALIKE, fits=True, misfit=1, hours=24)
+        replayed = {NO_HEAD_START: [ALL_ALIKE.assign(wait=0)]}
+        return SimpleNamespace(
+            table=table, replayed=replayed, baseline=ALL_ALIKE, fits=True, hours=1
+        )
 
     assert judge(ALL_ALIKE, [view(whole), view(fitted)]).name == expected
 
@@ -229,8 +232,9 @@ def test_a_site_that_has_the_gain_already_is_not_told_to_try():
 @pytest.mark.parametrize(("head_start", "cause"), [("none", "gain"), ("rule", "already")])
 def test_a_real_workload_is_told_apart_with_head_starts_and_without(real_log, head_start, cause):
     jobs = real_log("KTH")[-8000:]
-    start = dcoral.replay(jobs, head_start=head_start)["start"]
-    assert case_of(started(jobs, start), 100).verdict.cause == cause
+    schedule = dcoral.replay(jobs, head_start=head_start)
+    jobs = jobs.assign(runtime=schedule["runtime"])
+    assert case_of(started(jobs, schedule["start"]), 100).verdict.cause == cause
 
 
 def test_a_machine_that_is_larger_than_was_said_is_not_taken_for_head_starts(real_log):
