@@ -12,6 +12,8 @@ import pytest
 from conftest import missing
 from playwright.sync_api import sync_playwright
 
+import dcoral
+from dcoral.site import examine, write_report
 from dcoral.study.reproduce import NOTEBOOKS
 
 SERVER = [
@@ -80,3 +82,22 @@ def test_run_all_stops_at_a_mistyped_parameter_and_forgets_the_old_settings(lab)
     assert run_all('"synthetic-Z"') == (["ParameterError"], 1)
     assert {"experiment", "logs"} <= made - set(lab.evaluate(NAMES))
     assert run_all('"synthetic-B"') == ([], last)
+
+
+def test_the_reports_answer_is_whole_on_a_small_phones_first_screen(site, tmp_path, monkeypatch):
+    monkeypatch.setattr("dcoral.site.verdict.FEWEST_DAYS", 7)
+    monkeypatch.setattr("dcoral.scheduler.comparison.MOST_REPEATS", 2)
+    monkeypatch.setitem(sys.modules, "dcoral.site.accuracy", None)  # no model is needed
+    # No replay fits, which takes the most words to say.
+    jobs = site.assign(start=site["start"] + 10**6, end=site["end"] + 10**6)
+    found = examine(dcoral.read_log(jobs), 100)
+    assert found.verdict.cause == "no-fit"
+    write_report(found, tmp_path / "report.html", "a log")
+    with sync_playwright() as playwright:
+        chromium = shutil.which("chromium") or missing("Chromium is not installed")
+        browser = playwright.chromium.launch(executable_path=chromium)
+        page = browser.new_page(viewport={"width": 320, "height": 568})
+        page.goto((tmp_path / "report.html").as_uri())
+        box = page.locator("#answer").bounding_box()
+        assert box["y"] + box["height"] <= 568
+        assert page.evaluate("document.documentElement.scrollWidth") == 320

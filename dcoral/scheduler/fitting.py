@@ -111,7 +111,7 @@ def fit_usable(jobs: pd.DataFrame, machine: int, procs: int, **settings: Any) ->
 def misfit(schedule: pd.DataFrame, jobs: pd.DataFrame) -> float:
     """The replay's mean wait over the recorded one, each plus a minute so that idle is alike."""
     recorded = recorded_waits(jobs).loc[schedule.index].mean()
-    return float((schedule["wait"].mean() + MINUTE) / (recorded + MINUTE))
+    return (schedule["wait"].mean() + MINUTE) / (recorded + MINUTE)
 
 
 def within(ratio: float) -> bool:

@@ -55,7 +55,7 @@ def intervals(schedule: pd.DataFrame) -> dict[str, tuple[float, float]]:
     wait = schedule["wait"].to_numpy()
     # Woodruff's method: the share of jobs in the tail has an interval, and its ends are quantiles.
     in_tail = wait >= np.quantile(wait, 0.99, method="higher")
-    shares = np.array(interval(0.99 + in_tail.mean() - mean_draws(in_tail, blocks(schedule))))
+    shares = interval(0.99 + in_tail.mean() - mean_draws(in_tail, blocks(schedule)))
     tail = np.interp(shares, np.linspace(0, 1, len(wait)), np.sort(wait))
     return {
         "bounded_slowdown": _mean_interval(schedule, "slowdown"),

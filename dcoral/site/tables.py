@@ -26,11 +26,10 @@ RANKS = ["worst hit", "second", "third"]
 
 def policies(table: pd.DataFrame) -> pd.DataFrame:
     """Each policy's waits, and its slowdown over the first one's."""
-    ratios = table.apply(with_interval, axis=1)
     columns = {
         "average wait": table["mean_wait"].map(say_time),
         "longest wait": table["max_wait"].map(say_time),
-        "slowdown, against no change": ["1", *ratios[1:]],
+        "slowdown, against no change": ["1", *table[1:].apply(with_interval, axis=1)],
     }
     return pd.DataFrame(columns).rename(PLAIN_POLICIES).rename_axis("in the replay")
 

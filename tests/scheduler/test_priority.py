@@ -234,4 +234,4 @@ def test_the_command(config, site, tmp_path, capsys):
     assert shown.err.count("leaves out PriorityWeightQOS=2000") == 1
     assert main([*command, "--json"]) == 0
     result = json.loads(capsys.readouterr().out)
-    assert result["intervals"]["mean_wait"] == [None, None]  # the jobs came on one day
+    assert result["mean_wait_ci_low"] is None  # the jobs came on one day
