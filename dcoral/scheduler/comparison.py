@@ -92,7 +92,7 @@ def repeated(
     repeats = repeats or np.clip(REPEATED_JOBS // max(len(jobs), 1), FEWEST_REPEATS, MOST_REPEATS)
     rng = np.random.default_rng(0)
     replayed = {name: [replay(jobs, **{**settings, **policies[name]})] for name in policies}
-    first = baseline_of(replayed)[0].attrs
+    first = next(iter(replayed.values()))[0].attrs
     settings |= {"procs": first["procs"], "held": first["held"]}  # or a copy's could differ
     for change in np.linspace(JITTER, -JITTER, repeats - 1):
         runtime = jobs["runtime"] * rng.uniform(1 - JITTER, 1 + JITTER, len(jobs))
@@ -101,11 +101,6 @@ def repeated(
         for name, policy in policies.items():
             replayed[name].append(replay(copy, **{**settings, **policy}))
     return replayed
-
-
-def baseline_of(replayed: dict[str, Repeats]) -> Repeats:
-    """The first policy's schedules."""
-    return next(iter(replayed.values()))
 
 
 def stacked(repeats: Repeats, column: str = "wait") -> np.ndarray:
@@ -129,8 +124,9 @@ def ratio(ours: Repeats, theirs: Repeats, column: str) -> Estimate:
 
 def compare(replayed: dict[str, Repeats]) -> pd.DataFrame:
     """`compare_head_starts`'s table for any policies, against the first of them."""
+    baseline, *_ = replayed.values()
     estimates = {
-        (name, title): ratio(repeats, baseline_of(replayed), column)
+        (name, title): ratio(repeats, baseline, column)
         for name, repeats in replayed.items()
         for title, column in (("ratio", "slowdown"), ("wait_ratio", "wait"))
     }

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from dcoral.common.checks import check_choice
 from dcoral.features.rules import last_two_runtime
+from dcoral.labels import EDGES
 from dcoral.logs.table import aligned
 from dcoral.scheduler.choices import ESTIMATES
 from dcoral.scheduler.head_starts import length_over_urgency, quantiles_of
@@ -21,6 +22,27 @@ class ModelPolicy(NamedTuple):
     # whether a job that has started is expected to run for its "request" or its "estimate".
     patience: float = 0
     plan: str = "request"
+
+
+def class_runtime(requested: ArrayLike, classes: ArrayLike) -> np.ndarray:
+    """Turn predicted classes into seconds, so that a classifier can be replayed.
+
+    Parameters
+    ----------
+    requested : array
+        Each job's request, in seconds.
+    classes : array
+        Its class, from 0 to 5, in the same order.
+
+    Returns
+    -------
+    ndarray
+        The middle of the runtimes that the class allows for the request.
+    """
+    unused = np.array([0, 0, *EDGES, np.inf])  # class c leaves from unused[c] to unused[c + 1]
+    limit = np.asarray(requested, float)
+    number = np.asarray(classes, int)
+    return limit - np.minimum([unused[number], unused[number + 1]], limit).mean(axis=0)
 
 
 def forecast(jobs: pd.DataFrame) -> pd.DataFrame:

@@ -60,7 +60,7 @@ def intervals(schedule: pd.DataFrame) -> dict[str, tuple[float, float]]:
     return {
         "bounded_slowdown": _mean_interval(schedule, "slowdown"),
         "mean_wait": _mean_interval(schedule, "wait"),
-        "p99_wait": tuple(tail.tolist()),
+        "p99_wait": tuple(tail),
     }
 
 

@@ -6,8 +6,8 @@ from dcoral.logs.doubts import OVERFULL
 from dcoral.logs.selection import queue_names
 from dcoral.scheduler.machine import peak_use, unit
 from dcoral.scheduler.priority import AGE
-from dcoral.site import recorded
-from dcoral.site.verdict import FEWEST_JOBS, MOST_LEFT_OUT, Case, share_left_out
+from dcoral.site.tables import by_queue
+from dcoral.site.verdict import FEWEST_JOBS, Case
 
 # The causes whose remedy is another report, with any options to add to this one's.
 REMEDIES = {
@@ -35,10 +35,8 @@ def next_step(case: Case) -> tuple[str, str]:
         return _how_to_try(case)
     if cause != "no-fit":
         return _one_queue(case) or ("Nothing to switch on.", "")
-    view = case.closest
     peak = peak_use(case.jobs)
-    plausible = 0.5 * view.machine < peak < OVERFULL * view.machine
-    if share_left_out(case.jobs, view) > MOST_LEFT_OUT or not plausible:
+    if not 0.5 < peak / case.closest.machine < OVERFULL:  # as when jobs are too wide
         advice = f"The log has at most {peak:,} {unit(case.jobs)} in use. Give the size as procs:"
         return advice, f"{again} --procs {peak}"
     advice = (
@@ -61,7 +59,7 @@ def _how_to_try(case: Case) -> tuple[str, str]:
 def _one_queue(case: Case) -> tuple[str, str] | None:
     """The report on the queue with the most waiting, if that is not the whole log."""
     jobs = case.jobs
-    table = recorded.by_queue(jobs)
+    table = by_queue(jobs)
     table = table[table["jobs"] >= FEWEST_JOBS]
     if len(case.queues) == 1 or table.empty or table["jobs"].iloc[0] == len(jobs):
         return None

@@ -18,7 +18,7 @@ from dcoral.logs.table import job_hashes
 from dcoral.scheduler import waits
 from dcoral.scheduler.fitting import weekly_waits
 from dcoral.scheduler.machine import recorded_waits, unit
-from dcoral.site import plots, recorded, tables
+from dcoral.site import plots, tables
 from dcoral.site.findings import Findings
 from dcoral.site.verdict import too_little_to_show
 from dcoral.workload import habits
@@ -119,10 +119,9 @@ def write_report(
             name: base64.b64encode(png(figure, DPI)).decode()
             for name, figure in report_figures(findings).items()
         },
-        real_queue=recorded.summary(jobs, view.machine),
-        queues=tables.queues(recorded.by_queue(jobs)),
+        real_queue=tables.real_queue(jobs, view.machine),
+        queues=tables.queues(jobs),
         view=view,
-        settings=view.steered.attrs,
         who_pays=tables.who_pays(waits.who_pays(view.steered, view.baseline), logged["after"]),
         worst_hit=tables.worst_hit(waits.user_waits(view.steered, view.baseline, jobs), show_users),
         overview=habits.overview(jobs),

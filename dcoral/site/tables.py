@@ -4,9 +4,12 @@ import pandas as pd
 
 from dcoral.common.units import say_time
 from dcoral.features.rules import COMMONEST, LAST_JOB_RULE, REQUEST_RULE, VOTE_RULE
+from dcoral.logs.selection import queue_names
 from dcoral.scheduler.comparison import BY_TRUTH, NO_HEAD_START, with_interval
+from dcoral.scheduler.machine import recorded_waits, unit, utilisation
 from dcoral.scheduler.waits import BAND_TITLES
 from dcoral.scoring.estimates import side
+from dcoral.workload.habits import percent
 
 NETWORK, TREES, ADAPTED = "history network", "XGB, own past", "DCORAL, own past"
 PLAIN_NAMES = {
@@ -20,6 +23,7 @@ PLAIN_NAMES = {
 }
 PLAIN_POLICIES = {NO_HEAD_START: "no change", BY_TRUTH: "head start by hindsight"}
 LEAD = ["accuracy_lead", "accuracy_low", "accuracy_high"]
+REPLAYED = {"before": "replay, no change", "after": "replay, head starts"}
 MOST_QUEUES = 10
 RANKS = ["worst hit", "second", "third"]
 
@@ -34,36 +38,46 @@ def policies(table: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(columns).rename(PLAIN_POLICIES).rename_axis("in the replay")
 
 
-def queues(table: pd.DataFrame) -> pd.DataFrame:
-    shown = table[:MOST_QUEUES]
-    columns = {
-        "jobs": shown["jobs"].map("{:,}".format),
-        "median wait": shown["median"].map(say_time),
-        "average wait": shown["mean"].map(say_time),
+def real_queue(jobs: pd.DataFrame, machine: int) -> dict[str, str]:
+    """Text for a table of how busy the machine was, and how long its jobs waited."""
+    waits = recorded_waits(jobs)
+    return {
+        f"share of the {machine:,} {unit(jobs)} in use": percent(utilisation(jobs, machine)),
+        "median wait": say_time(waits.median()),
+        "average wait": say_time(waits.mean()),
+        "one job in a hundred waits over": say_time(waits.quantile(0.99)),
+        "longest wait": say_time(waits.max()),
     }
-    return pd.DataFrame(columns).rename_axis(f"queue (up to {MOST_QUEUES}, most waiting first)")
+
+
+def by_queue(jobs: pd.DataFrame) -> pd.DataFrame:
+    """Each queue's jobs, and their median, mean and total wait in seconds; most waiting first."""
+    waits = recorded_waits(jobs).groupby(queue_names(jobs))
+    table = waits.agg(jobs="size", median="median", mean="mean", sum="sum")
+    return table.sort_values("sum", ascending=False, kind="stable")
+
+
+def queues(jobs: pd.DataFrame) -> pd.DataFrame:
+    text = _waits(by_queue(jobs)[:MOST_QUEUES], {"median": "median wait", "mean": "average wait"})
+    return text.rename_axis(f"queue (up to {MOST_QUEUES}, most waiting first)")
 
 
 def who_pays(bands: pd.DataFrame, recorded: pd.Series) -> list[pd.DataFrame]:
     """A table of mean waits by runtime, and one by width."""
-    text = _before_and_after(bands)
-    text.insert(1, "in the log", recorded.map(say_time))
+    text = _waits(bands.assign(recorded=recorded), {"recorded": "in the log", **REPLAYED})
     return [text.loc[by].rename_axis(title) for by, title in BAND_TITLES.items()]
 
 
 def worst_hit(users: pd.DataFrame, show_names: bool) -> pd.DataFrame:
-    losers = _before_and_after(users.query("after > before").head(len(RANKS)))
+    losers = _waits(users.query("after > before").head(len(RANKS)), REPLAYED)
     names = losers.index if show_names else RANKS[: len(losers)]
     return losers.set_axis(names).rename_axis("user")
 
 
-def _before_and_after(table: pd.DataFrame) -> pd.DataFrame:
-    columns = {
-        "jobs": table["jobs"].map("{:,}".format),
-        "replay, no change": table["before"].map(say_time),
-        "replay, head starts": table["after"].map(say_time),
-    }
-    return pd.DataFrame(columns)
+def _waits(table: pd.DataFrame, titles: dict[str, str]) -> pd.DataFrame:
+    """The number of jobs, and then these columns of seconds under their titles."""
+    waits = table[list(titles)].map(say_time).rename(columns=titles)
+    return table[["jobs"]].map("{:,}".format).join(waits)
 
 
 def leads(accuracy: pd.DataFrame) -> dict[str, str]:

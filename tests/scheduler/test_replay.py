@@ -13,11 +13,11 @@ from workloads import workloads
 import dcoral
 from dcoral.history.network import QUANTILES
 from dcoral.logs.sources import synthetic
-from dcoral.scheduler import waits
+from dcoral.scheduler import class_runtime, waits
 from dcoral.scheduler.choices import BACKFILLS, CORRECTIONS
 from dcoral.scheduler.plan import raised
 from dcoral.scheduler.replay import ModelPolicy
-from dcoral.study.studies.scheduling import REPLAYED_LOGS, class_runtime
+from dcoral.study.studies.scheduling import REPLAYED_LOGS
 
 # The mean bounded slowdowns that Gaussier et al. (SC15) recorded.
 PUBLISHED = pd.DataFrame.from_dict(
@@ -123,7 +123,7 @@ def test_machine_size_and_jobs_that_do_not_fit():
 
 def test_classes_become_the_middle_of_their_runtimes():
     assert class_runtime(
-        np.array([600, 600, 7200, 7200, 36_000]), np.array([0, 1, 2, 3, 5])
+        pd.Series([600, 600, 7200, 7200, 36_000]), np.array([0, 1, 2, 3, 5])
     ).tolist() == [
         600,
         300,

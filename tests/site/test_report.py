@@ -10,7 +10,7 @@ import writers
 import dcoral
 from dcoral.cli import main
 from dcoral.scheduler.machine import utilisation
-from dcoral.site import findings, recorded, tables
+from dcoral.site import findings, tables
 from dcoral.site.report import report_figures, report_name, write_report
 from dcoral.site.tables import ADAPTED, NETWORK, TREES
 from dcoral.workload import habits
@@ -94,8 +94,8 @@ def test_the_real_queue_by_hand():
     }
     jobs = pd.DataFrame(columns).assign(queue=["a", "a", "b", "a"], eligible=[0, 0, 120, 210])
     assert utilisation(jobs, 4) == (2 * 100 + 4 * 50) / (4 * 200)
-    assert recorded.summary(jobs, 4)["median wait"] == "5 s"
-    assert recorded.by_queue(jobs)[["jobs", "sum"]].reset_index().to_numpy().tolist() == [
+    assert tables.real_queue(jobs, 4)["median wait"] == "5 s"
+    assert tables.by_queue(jobs)[["jobs", "sum"]].reset_index().to_numpy().tolist() == [
         ["b", 1, 40],
         ["a", 3, 10],
     ]

@@ -9,11 +9,10 @@ from scipy.stats import gmean
 from dcoral.common.resampling import DRAWS
 from dcoral.common.units import HOUR
 from dcoral.features.paper import paper_features
-from dcoral.labels import EDGES
 from dcoral.logs.sources.known import site_of
 from dcoral.logs.table import capped_runtime
 from dcoral.scheduler.comparison import compare, repeated
-from dcoral.scheduler.estimates import ModelPolicy, forecast
+from dcoral.scheduler.estimates import ModelPolicy, class_runtime, forecast
 from dcoral.scheduler.machine import machine_size
 from dcoral.scoring.estimates import Estimate, interval_table, mean_over_logs
 from dcoral.study.engine.domains import Domain
@@ -79,13 +78,7 @@ def _dcoral_runtimes(experiment: Experiment, source: str, jobs: pd.DataFrame) ->
     X = paper_features(jobs)
     with one_thread():
         model = method("DCORAL", experiment.profile).fit(domain.X, domain.y, X_target=X)
-        return class_runtime(jobs["requested"].to_numpy(), model.predict(X))
-
-
-def class_runtime(requested: np.ndarray, classes: np.ndarray) -> np.ndarray:
-    """A predicted class as seconds: the middle of the runtimes that it allows for the request."""
-    unused = np.array([0, 0, *EDGES, np.inf])  # class c leaves from unused[c] to unused[c + 1]
-    return requested - np.minimum([unused[classes], unused[classes + 1]], requested).mean(axis=0)
+        return class_runtime(jobs["requested"], model.predict(X))
 
 
 def policy_search(experiment: Experiment) -> pd.DataFrame:
