@@ -45,7 +45,7 @@ NAMES = """async () => {
 def lab(tmp_path):
     """A page that shows notebook 01."""
     chromium = shutil.which("chromium") or missing("Chromium is not installed")
-    nbformat.write(nbformat.read(NOTEBOOKS[1], 4), tmp_path / "copy.ipynb")
+    nbformat.write(nbformat.read(NOTEBOOKS["01"], 4), tmp_path / "copy.ipynb")
     folders = ["JUPYTER_RUNTIME_DIR", "JUPYTER_CONFIG_DIR", "IPYTHONDIR"]
     env = os.environ | dict.fromkeys(folders, str(tmp_path / "jupyter"))
     with subprocess.Popen([sys.executable, *SERVER], cwd=tmp_path, env=env) as server:
@@ -65,7 +65,7 @@ def lab(tmp_path):
 
 
 def test_run_all_stops_at_a_mistyped_parameter_and_forgets_the_old_settings(lab):
-    cells = nbformat.read(NOTEBOOKS[1], 4).cells
+    cells = nbformat.read(NOTEBOOKS["01"], 4).cells
     defaults = next(cell.source for cell in cells if cell.cell_type == "code")
 
     def run_all(targets):
@@ -79,8 +79,8 @@ def test_run_all_stops_at_a_mistyped_parameter_and_forgets_the_old_settings(lab)
     assert errors == [] and last > 3
     made = set(lab.evaluate(NAMES))
     assert run_all('"synthetic-B') == (["SyntaxError"], 0)
-    assert run_all('"synthetic-Z"') == (["ParameterError"], 1)
-    assert {"experiment", "logs"} <= made - set(lab.evaluate(NAMES))
+    assert run_all('"synthetic-Z"') == (["LogError"], 1)
+    assert made - set(lab.evaluate(NAMES)) == {"experiment"}
     assert run_all('"synthetic-B"') == ([], last)
 
 

@@ -95,7 +95,7 @@ def replay(
     usable : float
         The share of the machine that can be used. Wider jobs are cut to fit.
     priority : "age", "fair-share", or the path of a Slurm configuration
-        What orders the queue; see `dcoral.scheduler.read_priority`. Fair share is Slurm's Fair Tree
+        What orders the queue, as for `dcoral.site.examine`. Fair share is Slurm's Fair Tree
         with equal shares, over accounts and then users, from no usage at the log's start. The size
         factor is a job's share of the machine. Head starts become points, and are cut, as by
         ``dcoral steer``. The scheduler sees 500 jobs, taking each user's oldest first, and those

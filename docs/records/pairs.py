@@ -107,7 +107,7 @@ def findings() -> str:
     return (
         f"On all 132 pairs, the paper's CNN scores {means['CNN']:.2f}, and CORAL changes that by "
         f"{_points('DCORAL', 'CNN')} points (hundredths of accuracy, with a 95% interval). "
-        f"Describing each class relative to the job's request gives {means['Relative']:.2f} with no "
+        f"Describing each class relative to the request gives {means['Relative']:.2f} with no "
         f"alignment. Two rules that need no training score {means['request rule']:.2f}, from the "
         f"request alone, and {means['vote rule']:.2f}, by a vote of the user's last jobs."
     )

@@ -8,13 +8,14 @@ from dcoral.study.studies.head_starts import summary
 from dcoral.study.studies.scheduling import REPLAYED_LOGS
 
 
-def headline() -> pd.DataFrame:
-    table = study.fair_share_table(study.load_summary("fair-share"))
-    titles = {
-        "order alone": "slowdown, against a queue by age",
-        "slowdown": "head starts multiply that by",
-    }
-    return table[list(titles)].rename(columns=titles).rename_axis("the queue goes by")
+def headline() -> str:
+    slowdown = study.fair_share_table(study.load_summary("fair-share"))["slowdown"]
+    return (
+        "**Queues.** In simulation, moving jobs that look short up the queue multiplies the mean "
+        f"slowdown (wait plus runtime, over runtime) by {slowdown['age']}, but only if the queue "
+        f"goes by age. Where fair share outweighs age ten to one, by {slowdown['fair share 10 : 1']}. "
+        "Little of that is prediction. See [the replay](docs/scheduling.md)."
+    )
 
 
 def fair_share() -> pd.DataFrame:
@@ -44,14 +45,6 @@ def network_against_rule() -> str:
         f"The request alone earns most of the gain. The network's slowdown is {found[0]} times the "
         f"rule's, or {found[1]} with every job reserved. The rule needs no torch, and is the "
         f"default. {ctc()}"
-    )
-
-
-def by_request() -> str:
-    slowdown = study.head_start_table(study.load_summary("head-starts"))["slowdown"]
-    return (
-        "Little of this is prediction: by age, head starts by the request alone give "
-        f"{slowdown['request']}. {ctc()}"
     )
 
 

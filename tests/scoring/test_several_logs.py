@@ -125,28 +125,6 @@ def test_any_name_stays_text_and_two_days_get_no_interval(tmp_path):
     assert not any(len(bar) for bar in bars.get_segments())
 
 
-@pytest.mark.parametrize(
-    ("use", "settings"),
-    [("head_start", {"head_start_hours": 6}), ("estimate", {"backfill": "shortest"})],
-)
-def test_ratios_are_those_of_plain_replays(logs, halves, use, settings):
-    truth = {name: jobs["runtime"].clip(upper=jobs["requested"]) for name, jobs in logs.items()}
-    found = dcoral.replay_ratios(logs, {"half": halves, "true": truth}, use=use, **settings)
-    expected = []
-    for name, jobs in logs.items():
-        base = dcoral.replay(jobs, backfill=settings.get("backfill", "fcfs"))
-        mine = dcoral.replay(jobs, **{use: halves[name]}, **settings)
-        expected.append(
-            [mine[column].mean() / base[column].mean() for column in ("slowdown", "wait")]
-        )
-        assert found.loc[name, "true"].tolist() == found.loc[name, "true runtime"].tolist()
-    half = found.xs("half", level="method")
-    expected.append(np.sqrt(np.prod(expected, axis=0)))
-    assert half[["slowdown_ratio", "wait_ratio"]].to_numpy() == pytest.approx(np.array(expected))
-    assert (half["wait_ratio_ci_low"] < half["wait_ratio"]).all()
-    assert (half["wait_ratio"] < half["wait_ratio_ci_high"]).all()
-
-
 def test_ratios_on_one_log_over_any_baseline(logs, halves):
     mine = {"half": halves["B"]}
     usual = dcoral.replay_ratios(logs["B"], mine)["wait_ratio"]

@@ -40,7 +40,7 @@ def check_names(cells: Sequence[str], shared: Sequence[str]) -> None:
     # A reader may add names of their own, so a near miss is refused only in a parameter's place.
     absent = [name for name in shared if name not in own]
     for name in own:
-        if name not in shared and (meant := difflib.get_close_matches(name, absent, cutoff=0.8)):
+        if name not in shared and (meant := difflib.get_close_matches(name, absent, cutoff=0.85)):
             raise ValueError(f"unknown parameter {name}; did you mean {meant[0]}?")
 
 

@@ -160,6 +160,11 @@ class Experiment:
         """Every (source, target), in the order of the paper's tables."""
         return [(s, t) for s, t in both_ways(self.sites) if s in self.sources and t in self.targets]
 
+    @staticmethod
+    def find(path: Any) -> Any:
+        """Return the file that a path means, found as a log is; or if there is none, the value."""
+        return next(iter(matching_paths(path)), path)
+
     def first_pair(self) -> Self:
         """Return the same experiment, cut down to its first source and target."""
         cut = copy.copy(self)
