@@ -13,7 +13,8 @@ def headline() -> str:
     return (
         "**Queues.** In simulation, moving jobs that look short up the queue multiplies the mean "
         f"slowdown (wait plus runtime, over runtime) by {slowdown['age']}, but only if the queue "
-        f"goes by age. Where fair share outweighs age ten to one, by {slowdown['fair share 10 : 1']}. "
+        "goes by age. Where fair share outweighs age ten to one, the factor is "
+        f"{slowdown['fair share 10 : 1']}. "
         "Little of that is prediction. See [the replay](docs/scheduling.md)."
     )
 
