@@ -49,12 +49,12 @@ else
 endif
 	touch $@
 
-# Each half takes minutes on one core, so they run side by side.
+# Each half takes minutes, so they run side by side.
 test: $(READY)
 	OMP_NUM_THREADS=1 $(MAKE) --no-print-directory --jobs=2 --keep-going pytest nbval
 
 pytest: $(READY)
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest --numprocesses=2 --dist=loadfile
 
 nbval: $(READY)
 	@if $(BIN)/dcoral fetch CTC KTH SDSC SDSC-SP2 Leuven > /dev/null; then \

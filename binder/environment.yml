@@ -42,6 +42,7 @@ dependencies:
   - nbval=0.11.0
   - pip=26.2.1
   - pytest=9.1.1
+  - pytest-xdist=3.8.0
   - ruff=0.16.9
   - pip:
       - furo==2025.12.19

@@ -66,7 +66,7 @@ def read_text(tmp_path):
 
 
 @pytest.fixture
-def desk(site, tmp_path, monkeypatch):
+def desk(site, tmp_path, monkeypatch, few_repeats):
     """A reader's folder: their logs, their output/, and no scheduler's commands within reach."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent))
@@ -78,3 +78,9 @@ def desk(site, tmp_path, monkeypatch):
 def smoke_folder(tmp_path_factory):
     """Where notebooks run under the smoke profile. It is shared, so that each fit is made once."""
     return tmp_path_factory.mktemp("notebooks")
+
+
+@pytest.fixture
+def few_repeats(monkeypatch):
+    """For tests that run whole pages and notebooks, and look at no replay's figures."""
+    monkeypatch.setattr("dcoral.scheduler.comparison.MOST_REPEATS", 2)

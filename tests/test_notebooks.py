@@ -133,7 +133,7 @@ def uploads(tmp_path_factory, site):
 @pytest.mark.parametrize(
     "path", [path for path in NOTEBOOKS if path.name[:2] != "08"], ids=lambda path: path.stem
 )
-def test_given_logs_are_all_that_is_read_or_reported(path, uploads):
+def test_given_logs_are_all_that_is_read_or_reported(path, uploads, few_repeats):
     logs = {"sources": "notebooks/older.csv", "targets": "my $jobs$.txt"}
     names = run_notebook(path, uploads / "notebooks", until="## From the committed records", **logs)
     assert set(names["experiment"].logs.tables) == {"older", "my_jobs"}

@@ -34,7 +34,7 @@ def test_its_commands_take_the_flags_that_they_took(command, capsys):
 
 
 @pytest.mark.parametrize("path", sorted(RELEASE.glob("notebooks/*")), ids=lambda path: path.stem)
-def test_its_notebooks_run(path, smoke_folder):
+def test_its_notebooks_run(path, smoke_folder, few_repeats):
     for figure in smoke_folder.glob(f"out/figures/{path.name[:2]}_*"):
         figure.unlink()
     run_notebook(path, smoke_folder)

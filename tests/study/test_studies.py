@@ -19,8 +19,7 @@ from dcoral.study.engine.weeks import busiest_month, week_starts
 from dcoral.study.studies import adaptation, paper
 
 
-def test_every_study_runs_and_is_saved(tmp_path, monkeypatch):
-    monkeypatch.setattr("dcoral.scheduler.comparison.MOST_REPEATS", 2)
+def test_every_study_runs_and_is_saved(tmp_path, few_repeats):
     experiment = Experiment("smoke", tmp_path, "synthetic-A", "synthetic-B")
     run_studies(experiment, [name for name in STUDIES if name != "drift"])
     folder = run_studies(Experiment("smoke", tmp_path), ["drift"])  # which needs a longer log

@@ -405,7 +405,8 @@ def test_a_job_that_slurm_refuses_is_skipped_and_undo_names_it(slurm, steer):
     free = slurm.submit("-n2", "-t5")
     slurm.run("scontrol", "update", "PartitionName=other", "State=INACTIVE")
     try:
-        assert " 1 updates sent; 1 skipped (" in steer("--apply", *DAY)
+        # `stuck` is skipped too, if an earlier test's job has reached the history since.
+        assert re.search(r" 1 updates sent; [12] skipped \(", steer("--apply", *DAY))
         assert factors(slurm)[free] > 0
         assert f"1 not cleared: {stuck}\n" in steer("--undo", status=2)
     finally:
