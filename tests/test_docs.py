@@ -46,7 +46,7 @@ def test_every_table_of_results_is_generated(name):
 
 
 def test_a_stale_table_is_rewritten():
-    page = refreshed("<!-- records: paper.headline -->\n| CNN | 0.999 |\n\nText.\n")
+    page = refreshed("<!-- records: paper.table_1 -->\n| CNN | 0.999 |\n\nText.\n")
     assert "0.999" not in page and page.endswith("| 0.390 |\n\nText.\n")
 
 

@@ -27,18 +27,6 @@ def _pooled() -> pd.DataFrame:
     return runs("transfer")[runs("transfer")["source"] == POOL]
 
 
-def headline() -> str:
-    vote, trees = (
-        100 * study.gain(_on_paper_logs(PRETRAINED), _on_paper_logs(rival))["gain"]
-        for rival in ("vote rule", "XGB-pretrained")
-    )
-    return (
-        "**A user's history does carry over.** Our own network, trained at other sites, beats the "
-        f"vote by {vote:+.1f} points (hundredths of accuracy). XGB, on equal terms, is only "
-        f"{trees:.1f} behind it."
-    )
-
-
 def tracks() -> pd.DataFrame:
     pairs = {
         "one other site": ("history", "XGB-relative"),
@@ -109,4 +97,15 @@ def probabilities() -> str:
         f"≥ 0.5) is right {span('limit_precision')} of the time, and catches "
         f"{span('limit_recall')} of such jobs. The 90% `soft_walltime` covers "
         f"{span('coverage', '.1%')} of jobs, and frees {span('freed_share')} of requested hours."
+    )
+
+
+def days() -> str:
+    means = runs("days").pivot_table("accuracy", "variant", "method")
+    network, vote = means[PRETRAINED], means["vote rule"]
+    return (
+        "A new site needs little history (study `days`). From a log that begins on the scored day, "
+        f"the pre-trained network scores {network['0']:.3f} and the vote {vote['0']:.3f}. With a "
+        f"week they score {network['7']:.3f} and {vote['7']:.3f}, and with 90 days "
+        f"{network['90']:.3f} and {vote['90']:.3f}."
     )

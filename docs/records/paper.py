@@ -25,25 +25,9 @@ def _points(records: pd.DataFrame, method: str, other: str) -> str:
     return study.format_gain(**study.gain(ours, theirs))
 
 
-def headline() -> pd.DataFrame:
-    names = {
-        "vote rule": "a vote of the user's last jobs, untrained",
-        "XGB": "boosted trees (XGB), the paper's best here",
-        "CNN": "the paper's network",
-        "DCORAL": "that network with CORAL",
-    }
-    assert _means(runs("table1"))[list(literal.SETTINGS)].idxmax() == "XGB"
-    table = pd.DataFrame({"ours": _means(runs("table1")), "published": _means(study.published(1))})
-    return table.loc[list(names)].rename(names).rename_axis("mean accuracy at another site")
-
-
 def table_1() -> pd.DataFrame:
     table = study.table(runs("table1")).T
     return table.assign(published=_means(study.published(1))).rename_axis("method")
-
-
-def claims() -> pd.DataFrame:
-    return study.paper_claims(runs("table1"), 1).rename_axis("claim")
 
 
 def upper_bound(records: pd.DataFrame) -> pd.DataFrame:
