@@ -90,7 +90,7 @@ def check_causal(
             if unknown:
                 message += (
                     f". If any of the columns {unknown} is known at submission, "
-                    "list it in check_causal(..., known=[...]), and then score with check=False"
+                    "list it in check_causal(..., known=[...]), and then give check=False"
                 )
             raise ValueError(message)
     return f"No leak found in {actual.shape[1]} features, at {len(positions)} jobs."

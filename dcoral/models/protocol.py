@@ -149,8 +149,11 @@ def check_transformed_alike(X: Any, X_target: Any) -> None:
         if caller.f_globals.get("__name__") == Pipeline.__module__ and "params" in caller.f_locals:
             call = caller.f_locals
             is_raw = any(X_target is given for given in call["params"].values())
-            if is_raw and X is not call["X"] and not call["self"].transform_input:
-                raise ValueError(f"the pipeline transforms X but not X_target; {IN_A_PIPELINE}")
+            if is_raw and not call["self"].transform_input:
+                settings = _settings(call["self"])
+                in_place = any(name == "copy" and value is False for *_, name, value in settings)
+                if in_place or X is not call["X"]:
+                    raise ValueError(f"the pipeline transforms X but not X_target; {IN_A_PIPELINE}")
 
 
 def _is_skada(model: Any) -> bool:

@@ -13,7 +13,7 @@ from dcoral.common.checks import check_choice
 from dcoral.labels import CLASSES, EDGES, class_names, edges_as_text
 from dcoral.logs import LogWarning
 from dcoral.logs.parsing.delimited import read_table
-from dcoral.logs.table import aligned, row_labels
+from dcoral.logs.table import aligned, finished, row_labels
 from dcoral.scoring import rivals
 from dcoral.scoring.measures import CLASS, QUANTILE, SECONDS, chance_columns, quantile_levels
 from dcoral.scoring.rolling import Rolling, usual_features
@@ -98,7 +98,7 @@ def _matched(
     if CLASS in given:
         _check_edges(name, given, edges)
     theirs, ours = row_labels(given, jobs, name)
-    if len(theirs) < len(ours) and theirs.equals(pd.RangeIndex(len(theirs))):
+    if len(theirs) < len(ours) and _looks_renumbered(theirs, ours[finished(jobs)]):
         raise ValueError(
             f"{name} has {len(theirs):,} rows numbered from 0, which could be any of the "
             f"{len(ours):,} jobs. Give it those jobs' index or job_id; if they are the first, "
@@ -119,6 +119,13 @@ def _matched(
         "jobs with no prediction": jobs["job_id"][lacking & ~ours.isin(theirs)],
         "empty or impossible values": jobs["job_id"][lacking & ours.isin(theirs)],
     }
+
+
+def _looks_renumbered(labels: pd.Index, of_finished: pd.Index) -> bool:
+    """Whether the labels count up from 0, and either skip no number or stop before the log does."""
+    if labels.dtype.kind != "i" or 0 not in labels:
+        return False
+    return labels.max() == len(labels) - 1 or labels.max() < of_finished.max()
 
 
 def _check_edges(name: str, given: pd.DataFrame, edges: np.ndarray) -> None:

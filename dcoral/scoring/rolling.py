@@ -64,6 +64,8 @@ class Rolling:
         column = CLASS if is_classifier(estimator) else SECONDS
         last_step = estimator[-1] if isinstance(estimator, Pipeline) else estimator
         if isinstance(last_step, FrozenEstimator):
+            if not np.array_equal(getattr(last_step, "edges", self.edges), self.edges):
+                raise ValueError(f"{name} was trained with other edges; give `score` those")
             its_features = X.filter(getattr(estimator, "feature_names_in_", X.columns))
             return {column: np.ravel(estimator.predict(its_features))}
         predicted = last_job_runtime(self.jobs)

@@ -1,7 +1,7 @@
 """Estimates from run records, with draws that resample weeks and seeds, or sites."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -67,6 +67,16 @@ def lacking(runs: pd.DataFrame) -> str:
     return f"{FEWEST} seeds"
 
 
+def methods_apart(runs: pd.DataFrame, cell: Sequence[str] = ("source", "target")) -> pd.DataFrame:
+    """Rename each method that has several variants, studies or data sets in one `cell`."""
+    runs = runs.reset_index(drop=True)
+    for label in runs.filter(["variant", "study", "dataset"]):
+        mixed = runs.groupby([*cell, "method"])[label].transform("nunique") > 1
+        renamed = runs["method"].isin(runs["method"][mixed])
+        runs.loc[renamed, "method"] += " (" + runs[label].astype(str) + ")"
+    return runs
+
+
 def check_same_jobs(runs: pd.DataFrame) -> None:
     """Refuse methods that were not scored on the same targets, with the same jobs in each week."""
     counts = [str(np.sum(blocks, 1).tolist()) for blocks in runs["confusion"]]
@@ -94,7 +104,7 @@ def _draws(seeds: pd.DataFrame, metric: str) -> np.ndarray:
     elif SUMS[metric] in seeds and seeds[SUMS[metric]].notna().all():
         totals = seeds[SUMS[metric]].tolist()
     else:
-        raise ValueError(f"the runs of {first['method']} hold no {metric} for each week")
+        raise ValueError(f"only some of these runs, or none, hold {metric} for each week")
     draws = block_draws(np.mean(totals, 0), jobs, first["target"])
     if len(seeds) == 1 and not _was_trained(first):
         return draws

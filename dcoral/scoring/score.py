@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from dcoral.common.checks import check_choice, check_count
 from dcoral.common.resampling import mean_draws, time_blocks
 from dcoral.features.causality import check_causal, feature_table
-from dcoral.labels import EDGES, checked_edges, error_class
+from dcoral.labels import EDGES, checked_edges, edges_as_text, error_class
 from dcoral.logs import LogWarning
 from dcoral.logs.clock import local_time
 from dcoral.logs.table import check_history
@@ -232,7 +232,9 @@ def _score_log(
             implied = error_class(jobs["requested"], table[SECONDS], edges)
             table[CLASS] = np.where(table[SECONDS].isna(), np.nan, implied)
     counts = {"jobs": int(scored.sum()), "left_out": left_out, "faults": faults}
-    return estimates, pd.concat(predicted, axis=1), counts
+    predictions = pd.concat(predicted, axis=1)
+    predictions.attrs["edges"] = edges_as_text(edges)
+    return estimates, predictions, counts
 
 
 def _common_levels(predictors: Mapping) -> dict[str, float]:

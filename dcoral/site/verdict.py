@@ -107,6 +107,11 @@ def days_covered(jobs: pd.DataFrame) -> int:
     return min(((seconds - seconds.min()) // DAY).nunique() for seconds in times)
 
 
+def days_spanned(jobs: pd.DataFrame) -> int:
+    """The days from the first to the last of `days_covered`, with the idle ones between."""
+    return int(min(np.ptp(jobs[name]) for name in ("submit", "end")) // DAY) + 1
+
+
 def too_little_to_show(jobs: pd.DataFrame) -> bool:
     """Whether the log is too short even for the report's figures."""
     return len(jobs) < FEWEST_JOBS or days_covered(jobs) < 7

@@ -19,6 +19,7 @@ from dcoral.site.verdict import (
     Case,
     clear_change,
     days_covered,
+    days_spanned,
     share_left_out,
 )
 from dcoral.workload.habits import percent, share_used
@@ -38,7 +39,7 @@ UNDER_ANY_ORDER = ("too-short", "no-recorded-waits", "no-queue", "gpus")
 # Why the verdict does not rest on a gain or a loss, by cause.
 REASONS = {
     "too-short": f"An answer needs {FEWEST_JOBS} finished jobs, over {FEWEST_DAYS} days. "
-    "Finished jobs here: {n_jobs:,}; days covered: {days}.",
+    "Finished jobs here: {n_jobs:,}; days with jobs: {days}.",
     "no-recorded-waits": "The log does not say how long jobs waited.",
     "no-queue": "Jobs hardly wait here: {wait} on average.",
     "gpus": "Most of the work here uses GPUs, and this simulation counted only processors.",
@@ -135,7 +136,7 @@ def _effect(case: Case) -> str:
     low, high = view.table.loc[BY_RULE, ["wait_ratio_ci_low", "wait_ratio_ci_high"]]
     text += f"jobs overall {_wait(low, high)}"
     if high < 1 and case.verdict.name == "try":
-        weekly = recorded_waits(case.jobs).sum() / HOUR / (days_covered(case.jobs) / 7)
+        weekly = recorded_waits(case.jobs).sum() / HOUR / (days_spanned(case.jobs) / 7)
         text += f": {weekly * (1 - high):,.0f} to {weekly * (1 - low):,.0f} hours a week"
     return f"{text}."
 

@@ -162,3 +162,10 @@ def test_a_model_without_its_adaptation():
     ):
         assert list(protocol.unadapted(model).named_steps) == ["scaler", "xgb"]
     assert protocol.unadapted(skada.JDOTClassifier()) is None
+
+
+def test_a_scaler_that_works_in_place_does_not_hide_the_wrong_way():
+    pipeline = make_pipeline(StandardScaler(copy=False), dcoral.DCORAL(scaling="none", steps=3))
+    source = 1000 * np.asarray(X, float)
+    with pytest.raises(ValueError, match="transforms X but not X_target"):
+        pipeline.fit(source, Y, dcoral__X_target=source.copy())

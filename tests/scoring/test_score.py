@@ -323,9 +323,26 @@ def test_a_forecast_and_a_column_remember_their_edges(site):
     assert score(jobs, padded, edges=edges, built_in=[]).attrs["jobs"] == 40
 
 
+def test_scores_own_predictions_and_a_frozen_model_remember_their_edges(site):
+    jobs = site[:60]
+    edges = [600, 7200]
+    _, predicted = score(jobs, jobs["runtime"], edges=edges, built_in=[], return_predictions=True)
+    model = dcoral.Relative(DecisionTreeClassifier(), edges=edges)
+    model.fit(dcoral.paper_features(jobs), dcoral.label(jobs, edges))
+    its_own = model.score(dcoral.paper_features(jobs), dcoral.label(jobs, edges))
+    for mine, accuracy in (predicted["mine"], 1), (FrozenEstimator(model), its_own):
+        assert score(jobs, mine, edges=edges, built_in=[]).loc["mine", "accuracy"] == accuracy
+        with pytest.raises(ValueError, match="other edges"):
+            score(jobs, mine, built_in=[])
+
+
 def test_a_split_that_lost_its_index_is_refused_and_each_remedy_works(site):
     jobs = site[:60]
     split = jobs[40:]
+    renumbered = split["runtime"].reset_index(drop=True)
+    for mine in renumbered.sort_values(), renumbered.drop(5):
+        with pytest.raises(ValueError, match="rows numbered from 0"):
+            score(jobs, mine, built_in=[])
     for rows in None, jobs.index >= 40:
         with pytest.raises(ValueError, match="20 rows numbered from 0.* index or job_id"):
             score(jobs, split["runtime"].reset_index(drop=True), rows=rows, built_in=[])

@@ -70,7 +70,7 @@ AT_ONCE = started(ALL_ALIKE, ALL_ALIKE["submit"])
         (MISLEADING, 1, ("harm", "worse"), "up to 1 min wait .* over 50% of the machine wait"),
         (AT_ONCE, 20, ("no-gain", "no-queue"), "hardly wait here: 0 s"),
         (AT_ONCE[:600], 20, ("no-gain", "no-queue"), "hardly wait"),
-        (SHORT_BEHIND_LONG[:499], 1, ("cannot-tell", "too-short"), "here: 499; days covered: 25"),
+        (SHORT_BEHIND_LONG[:499], 1, ("cannot-tell", "too-short"), "here: 499; days with jobs: 25"),
         (SHORT_BEHIND_LONG[:-20], 1, ("cannot-tell", "too-short"), "56 days.* covered: 55"),
         (AT_ONCE, 1, ("cannot-tell", "no-recorded-waits"), "start times"),
         (
@@ -97,6 +97,16 @@ def test_the_gain_in_hours_by_hand():
     ).groups()
     assert 519 <= int(low) <= int(high) <= 524
     assert "jobs of up to 10 minutes (50% of all) wait 90% to 90% less" in text
+
+
+def test_idle_days_count_towards_the_hours_in_a_week():
+    jobs = SHORT_BEHIND_LONG.copy()
+    day = (jobs["submit"] - jobs["submit"].min()) // DAY
+    for time in "submit", "start", "end":
+        jobs[time] += day * DAY
+    # 56 mornings of 74.5 h in 111 days make 263 h a week.
+    low, high = re.search(r"(\d+) to (\d+) hours a week", words(case_of(jobs))).groups()
+    assert 261 <= int(low) <= int(high) <= 265
 
 
 def test_a_saving_is_a_share_of_the_logs_own_waits():

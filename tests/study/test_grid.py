@@ -15,6 +15,7 @@ from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import dcoral
+from dcoral import study
 from dcoral.models.backbones import BACKBONES
 from dcoral.study.display import tables
 from dcoral.study.engine import records
@@ -169,6 +170,35 @@ def test_a_job_in_both_the_source_and_the_target_is_refused(experiment, site):
     parts = {"early": Domain.of("early", site[:501]), "late": Domain.of("late", site[500:])}
     with pytest.raises(ValueError, match="^1 jobs are in both"):
         run(experiment, {}, parts, pairs=[("early", "late")])
+
+
+def test_shared_jobs_are_refused_under_other_ids(experiment, site):
+    renamed = site[490:].assign(job_id=lambda jobs: "x" + jobs["job_id"])
+    parts = {"early": Domain.of("early", site[:500]), "late": Domain.of("late", renamed)}
+    with pytest.raises(ValueError, match="^10 jobs are in both"):
+        run(experiment, {}, parts, pairs=[("early", "late")])
+
+
+def test_features_that_leak_are_refused(experiment):
+    def leaking(jobs):
+        return dcoral.paper_features(jobs).assign(used=jobs["runtime"] / jobs["requested"])
+
+    with pytest.raises(ValueError, match="^used: .* after its submission"):
+        experiment.domains(leaking)
+    assert "used" in experiment.domains(leaking, check=False)["synthetic-A"].X
+
+
+def test_sentences_and_leads_name_variants_as_the_table_does(experiment):
+    trees = {("tree", str(n)): DecisionTreeClassifier(max_depth=n) for n in (1, 4)}
+    runs = run(experiment, trees).reset_index()
+    deep, shallow = runs.set_index("variant")["accuracy"][["4", "1"]]
+    assert f"{100 * (deep - shallow):+.1f}" in study.describe_difference(
+        runs, "tree (4)", "tree (1)"
+    )
+    assert f"tree (4), at {deep:.3f}" in study.describe_best(runs)
+    assert list(study.lead_over_rules(runs)["method"]) == ["tree (1)", "tree (4)"]
+    with pytest.raises(ValueError, match=r"tree \(4\)"):
+        study.describe_difference(runs, "tree", "vote rule")
 
 
 def test_a_copy_of_a_log_is_refused_as_its_target(tmp_path, site):

@@ -43,6 +43,20 @@ def test_a_stand_in_never_replaces_or_joins_real_results(tmp_path, no_logs, caps
     assert texts(out / "results") == real
 
 
+def test_a_readers_own_files_stay_where_they_are(tmp_path, no_logs):
+    stand_in = study.Experiment("smoke", tmp_path)
+    stand_in.keep(study.table1(stand_in, []))
+    (tmp_path / "results" / "thesis.png").write_text("mine")
+    (tmp_path / "results" / "notes.csv").write_text("mine")
+    study.Experiment("quick", tmp_path).keep(study.load_results("gap"))
+    assert set(texts(tmp_path / "results")) == {
+        "runs.csv",
+        "gap.json.gz",
+        "thesis.png",
+        "notes.csv",
+    }
+
+
 def test_a_script_writes_into_its_own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert study.Experiment("smoke").out == tmp_path / "output" / "smoke"

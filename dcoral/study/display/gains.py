@@ -5,7 +5,7 @@ import pandas as pd
 
 from dcoral.common.checks import check_choice
 from dcoral.features.rules import RULES
-from dcoral.scoring.runs import COMPARABLE, mean_lead, measure
+from dcoral.scoring.runs import COMPARABLE, mean_lead, measure, methods_apart
 
 
 def gain(runs: pd.DataFrame, baseline: pd.DataFrame, metric: str = "accuracy") -> dict[str, float]:
@@ -80,7 +80,7 @@ def lead_over_rules(runs: pd.DataFrame, metric: str = "accuracy") -> pd.DataFram
         ``macro_f1_gain``, over the rule with the best macro-F1.
     """
     leads = []
-    for target, part in runs.groupby("target", sort=False):
+    for target, part in methods_apart(runs).groupby("target", sort=False):
         is_rule = part["method"].isin(RULES)
         rules = part[is_rule].groupby("method")
         best = rules.get_group(rules[metric].mean().idxmax())

@@ -64,12 +64,14 @@ def _ranked(runs: pd.DataFrame) -> pd.DataFrame:
     cells = runs[is_between].pivot_table("accuracy", PAIR, "method")
     cells = cells.join(runs[~is_between].pivot_table("accuracy", "target", "method"))
     unadapted = runs.groupby("method")["unadapted"].first().dropna()
+    by_seed = runs[is_between].pivot_table("accuracy", [*PAIR, "seed"], "method")
     estimates = {}
     for name in cells:
         estimates[name, "mean"] = over_sites(cells[name])
         estimates[name, "spread"] = over_sites(cells[name], np.std)
         if name in unadapted:
-            estimates[name, "gain"] = over_sites(cells[name] - cells[unadapted[name]])
+            gains = by_seed[name] - by_seed[unadapted[name]]  # on the seeds that both have
+            estimates[name, "gain"] = over_sites(gains.groupby(PAIR).mean())
     board = interval_table(estimates).assign(worst_pair=cells.min(), pairs=len(cells))
     return board.reindex(columns=COLUMNS).sort_values("mean", ascending=False).round(4)
 

@@ -5,9 +5,10 @@ from collections.abc import Iterable
 
 import pandas as pd
 
+from dcoral.common.checks import check_choice
 from dcoral.features.rules import RULES
 from dcoral.scoring.estimates import side
-from dcoral.scoring.runs import lacking
+from dcoral.scoring.runs import lacking, methods_apart
 from dcoral.study.display.gains import gain
 
 STANDINGS = {"above": "is ahead of", "below": "is behind", "across": "cannot be told from"}
@@ -68,13 +69,16 @@ def describe_difference(runs: pd.DataFrame, method: str, other: str) -> str:
     runs : DataFrame
         Run records that hold both methods, scored on the same jobs.
     method, other : str
-        Values of the column `method`.
+        Their names, as `table` shows them.
 
     Returns
     -------
     str
         `describe_gain`'s sentence, with a paired interval over blocks of time and seeds.
     """
+    runs = methods_apart(runs)
+    for name in method, other:
+        check_choice("the method", name, list(runs["method"].unique()))
     ours, theirs = (runs[runs["method"] == name] for name in (method, other))
     needs = lacking(pd.concat([ours, theirs]))
     return describe_gain(_called(method), _called(other), needs=needs, **gain(ours, theirs))
@@ -93,7 +97,7 @@ def describe_best(runs: pd.DataFrame) -> str:
     str
         Two sentences.
     """
-    means = runs.groupby("method", sort=False)["accuracy"].mean()
+    means = methods_apart(runs).groupby("method", sort=False)["accuracy"].mean()
     is_rule = means.index.isin(RULES)
     model = means[~is_rule].idxmax()
     rule = means[is_rule].idxmax()

@@ -10,7 +10,7 @@ from dcoral.common.export import latex, write_csv
 from dcoral.common.files import write_text
 from dcoral.scoring.estimates import MEAN
 from dcoral.scoring.metrics import on_second_half
-from dcoral.scoring.runs import check_same_jobs
+from dcoral.scoring.runs import check_same_jobs, methods_apart
 from dcoral.study.engine.records import published
 
 METRICS = ("accuracy", "macro_f1", "balanced_accuracy")
@@ -73,12 +73,8 @@ def _each_pair_beside_its_reverse(runs: pd.DataFrame) -> pd.DataFrame:
 
 def _with_columns_apart(runs: pd.DataFrame, rows: str) -> pd.DataFrame:
     """Add `pair`, and rename a method whose cell would mix variants, studies or data sets."""
-    runs = runs.assign(pair=runs["source"] + " → " + runs["target"]).reset_index(drop=True)
-    for label in runs.filter(["variant", "study", "dataset"]):
-        mixed = runs.groupby([rows, "method"])[label].transform("nunique") > 1
-        renamed = runs["method"].isin(runs["method"][mixed])
-        runs.loc[renamed, "method"] += " (" + runs[label].astype(str) + ")"
-    return runs
+    runs = runs.assign(pair=runs["source"] + " → " + runs["target"])
+    return methods_apart(runs, [rows])
 
 
 def _mean_and_spread(values: pd.Series) -> str:

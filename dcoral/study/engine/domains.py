@@ -74,7 +74,7 @@ class Domain:
             raise ValueError(f"{name} has no finished job")
         X = pd.DataFrame(None if X is None else aligned(X, jobs, "the features"), jobs.index)
         times = jobs[["submit", "end", "requested", "runtime"]]
-        identity = pd.util.hash_pandas_object(times.assign(id=jobs.get("job_id")), index=False)
+        identity = pd.util.hash_pandas_object(times.astype(float), index=False)
         facts = rule_classes(jobs, edges).assign(y=label(jobs, edges), **times, identity=identity)
         facts = facts.assign(clock=local_time(jobs), position=np.arange(len(jobs)))[chosen]
         facts["block"] = time_blocks(facts["clock"].to_numpy())

@@ -1,6 +1,7 @@
 """One run of the studies: its profile, logs, seeds and output folder."""
 
 import copy
+import gzip
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -13,6 +14,7 @@ from numpy.typing import ArrayLike
 
 from dcoral.common.checks import check_choice, check_count
 from dcoral.common.files import output_folder
+from dcoral.features.causality import check_causal
 from dcoral.features.paper import paper_features, pbs_features
 from dcoral.labels import EDGES
 from dcoral.logs.sources.synthetic import SITES
@@ -182,15 +184,22 @@ class Experiment:
         return self if self.months() else None
 
     def domain(
-        self, name: str, features: Features = paper_features, edges: ArrayLike = EDGES
+        self,
+        name: str,
+        features: Features = paper_features,
+        edges: ArrayLike = EDGES,
+        check: bool = True,
     ) -> Domain:
         """Return one log as in `domains`. Any known log will do."""
+        if check and features not in (paper_features, pbs_features):
+            check_causal(features, self.log(name))
         return Domain.of(name, self.log(name), features(self.log(name)), edges=edges)
 
     def domains(
         self,
         features: Features = paper_features,
         edges: ArrayLike = EDGES,
+        check: bool = True,
     ) -> dict[str, Domain]:
         """Return each site's finished jobs, with their features and classes, for `grid`.
 
@@ -200,13 +209,15 @@ class Experiment:
             Takes a job table, and returns a table of numbers with the same index.
         edges : array-like
             Where the classes of unused time meet, in seconds.
+        check : bool
+            Whether to refuse features in which `dcoral.check_causal` finds a leak.
 
         Returns
         -------
         dict
             By site. A domain has the features as ``X`` and the classes as ``y``.
         """
-        return {name: self.domain(name, features, edges) for name in self.sites}
+        return {name: self.domain(name, features, edges, check) for name in self.sites}
 
     def weekly_logs(self) -> list[str]:
         """Return the logs that are tried for Table 2."""
@@ -261,8 +272,8 @@ class Experiment:
         A table that holds no runs is saved as CSV, under `name`.
         """
         is_real = STAND_IN not in runs.filter(["log", *LABELS]).to_csv()
-        if is_real and not self.logs.stood_in and not _holds_real_results(self._out):
-            for path in self._out.glob("results/*"):  # a stand-in's make way
+        if is_real and not self.logs.stood_in:
+            for path in _stand_ins_results(self._out):
                 os.renames(path, self._out / "synthetic" / "results" / path.name)
         save_results(runs, self.out / "results", name)
         return runs
@@ -270,6 +281,12 @@ class Experiment:
 
 def _holds_real_results(out: Path) -> bool:
     return any(STAND_IN not in path.read_text("utf-8") for path in out.glob("results/*.csv"))
+
+
+def _stand_ins_results(out: Path) -> list[Path]:
+    contents = {path: path.read_bytes() for path in out.glob("results/*.csv")}
+    contents |= {path: gzip.decompress(path.read_bytes()) for path in out.glob("results/*.json.gz")}
+    return [path for path in contents if STAND_IN.encode() in contents[path]]
 
 
 def both_ways(names: Iterable[str]) -> list[tuple[str, str]]:

@@ -123,6 +123,8 @@ def _check_pair(source: Domain, target: Domain, experiment: Experiment) -> None:
             f"{both} have different features: only one has {sorted(map(str, unmatched))}"
         )
     shared = target.facts["identity"].isin(source.facts["identity"])
+    if source.jobs is target.jobs:  # within one log, the jobs of an array can have the same times
+        shared = target.facts["position"].isin(source.facts["position"])
     # Under smoke, whose numbers mean nothing, a copy of a file may play the second site.
     is_copy = shared.all() and len({source.name, target.name} & set(experiment.logs.paths)) == 2
     if shared.any() and not (is_copy and experiment.profile.name == "smoke"):

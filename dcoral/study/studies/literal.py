@@ -61,7 +61,7 @@ def literal(experiment: Experiment) -> pd.DataFrame:
     The literal reading has all six methods and three seeds. Those that undo its leak, its scaling
     or both have RF, FF and one seed. Scores on held-out source jobs have a variant of their own.
     """
-    raw = experiment.domains(literal_features)
+    raw = experiment.domains(literal_features, check=False)
     scaled = {name: _z_scored(domain) for name, domain in raw.items()}
     models = {name: method(name, experiment.profile, **SETTINGS[name]) for name in SETTINGS}
     two = {"RF": models["RF"], "FF": models["FF"]}
