@@ -5,6 +5,8 @@ from functools import cache
 import pandas as pd
 
 from dcoral import study
+from dcoral.scoring.runs import over_months
+from dcoral.study.display.decay import RUN
 
 
 @cache
@@ -24,3 +26,16 @@ def causes() -> str:
         f"(the request rule), {by_log['vote rule']:.3f} (the vote) and "
         f"{by_log['history-online']:.3f} (the history network, learning online)."
     )
+
+
+def finding() -> list[str]:
+    stale = _runs()[_runs()["age"] > 0].groupby(["method", *RUN])
+    means = stale[["accuracy", "loss"]].mean()
+    lost = over_months(means.loc["CNN", "loss"])
+    won = over_months(means.loc["DCORAL", "accuracy"] - means.loc["CNN", "accuracy"])
+    return [
+        "**CORAL does not keep a model fresh.** [On ten logs]"
+        "(docs/results.md#how-fast-a-model-goes-stale), a CNN that is one to twelve months old "
+        f"loses {study.format_gain(*lost.with_interval())} points to a fresh one, and CORAL wins "
+        f"back {study.format_gain(*won.with_interval())}."
+    ]

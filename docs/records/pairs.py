@@ -85,8 +85,9 @@ def three_sites() -> str:
     return (
         f"On one pair, CORAL's gain runs from {by_pair.min():+.0f} to {by_pair.max():+.0f} points. "
         f"Three sites picked at random, with one seed, show a gain {np.mean(shown > 0):.0%} of the "
-        f"time, and one as large as the published {np.mean(shown >= published):.1%} of the time "
-        f"(all {len(shown)} triples; the largest is {100 * shown.max():+.1f})."
+        f"time, and one as large as the published {100 * published:+.1f} in "
+        f"{np.sum(shown >= published)} of the {shown.size} choices of sites and seed. "
+        f"The largest is {100 * shown.max():+.1f}."
     )
 
 
@@ -102,12 +103,29 @@ def relative() -> str:
     )
 
 
-def findings() -> str:
+def findings() -> list[str]:
+    means = _board()["mean"]
+    evidence = "docs/results.md#every-pair-of-twelve-sites"
+    return [
+        f"**CORAL's gain does not reproduce.** On [all 132 pairs of sites]({evidence}), the "
+        f"paper's CNN gets {means['CNN']:.2f} of the jobs into the right one of six classes. CORAL "
+        f"changes that by {_points('DCORAL', 'CNN')} points (hundredths, with a 95% interval).",
+        f"**The request and the user's history do carry over.** `Relative` describes each class "
+        f"relative to the request, and scores {means['Relative']:.2f} with no alignment. But "
+        f"[rules that need no training]({evidence}) score {means['request rule']:.2f} from the "
+        f"request alone, and {means['vote rule']:.2f} by a vote of the user's last jobs.",
+    ]
+
+
+def abstract() -> str:
     means = _board()["mean"]
     return (
-        f"On all 132 pairs, the paper's CNN scores {means['CNN']:.2f}, and CORAL changes that by "
-        f"{_points('DCORAL', 'CNN')} points (hundredths of accuracy, with a 95% interval). "
-        f"Describing each class relative to the request gives {means['Relative']:.2f} with no "
-        f"alignment. Two rules that need no training score {means['request rule']:.2f}, from the "
-        f"request alone, and {means['vote rule']:.2f}, by a vote of the user's last jobs."
+        "Nguyen et al., 2019 predict how far HPC users misjudge their jobs' runtimes, and report "
+        "that a CORAL loss carries their network from one workload to another. We rebuilt their "
+        "experiments, and extended them to all 132 pairs of twelve public sites and to models up "
+        f"to a year old. Between sites the network's accuracy is {means['CNN']:.2f}, and CORAL "
+        f"changes it by {_points('DCORAL', 'CNN')} points. Describing each class relative to the "
+        f"job's request gives {means['Relative']:.2f} from the same features. An untrained vote of "
+        f"the user's last jobs gives {means['vote rule']:.2f}. Within a site, models lose a few "
+        "points as they age, and CORAL does not win them back."
     )

@@ -18,7 +18,9 @@ def committed():
 
 def test_every_method_has_every_pair_and_seed(committed):
     sizes = committed.groupby(["variant", "method"]).size()
-    assert set(sizes["headline"].drop(list(RULES))) == {132 * 3}
+    trained = sizes["headline"].drop(list(RULES))
+    is_further = trained.index.str.contains(" + ", regex=False)
+    assert list(trained[is_further]) == [132] * 9 and list(trained[~is_further]) == [132 * 3] * 8
     assert set(sizes["pooled"]) == set(sizes["target labels"]) == {12 * 3}
     assert set(committed["n_target"]) == {5000}
 
@@ -36,6 +38,9 @@ def test_the_leaderboard_is_plain_arithmetic_on_the_records():
     expected = [ours.mean(), ours.min(), ours.std(ddof=0), (ours - cells["CNN"]).mean()]
     found = board.loc["DCORAL", ["mean", "worst_pair", "spread", "gain"]].tolist()
     assert found == pytest.approx(expected, abs=1e-4)
+    first_seed = runs[runs["seed"] == 0].groupby("method")["accuracy"].mean()
+    paired = first_seed["FF + MMD"] - first_seed["FF"]
+    assert board.loc["FF + MMD", "gain"] == pytest.approx(paired, abs=1e-4)
     pooled = cells["FF, from other sites"].mean()
     assert board.loc["FF, from other sites", "mean"] == pytest.approx(pooled, abs=1e-4)
 

@@ -49,14 +49,18 @@ def pairs(experiment: Experiment) -> pd.DataFrame:
     models = _models(experiment.profile)
     between = list(permutations(sites, 2))
     network = HistoryNetwork(steps=experiment.profile.scale(ONE_SOURCE_STEPS))
+    unadapted = {name: name.partition(" + ")[0] for name in models if " + " in name}
+    further = {name: models.pop(name) for name in unadapted}
+    tasks = partial(grid, experiment, "pairs", domains=domains, pairs=between)
     runs = experiment.run(
         [
-            *grid(experiment, "pairs", models, domains, pairs=between),
-            *grid(experiment, "pairs", {"history": network}, domains, pairs=between, rules=False),
+            *tasks(models),
+            # These take nearly an hour of CPU for each seed, since each pair has its own fit.
+            *tasks(further, seeds=experiment.seeds[:1], rules=False),
+            *tasks({"history": network}, rules=False),
             *_with_more_data(experiment, models, domains),
         ]
     )
-    unadapted = {name: name.partition(" + ")[0] for name in models if " + " in name}
     return runs.assign(unadapted=runs["method"].map(unadapted | {"DCORAL": "CNN"}))
 
 
@@ -80,7 +84,7 @@ def benchmark(
         Further logs, by name or path, to pair with the twelve sites and with each other. If you
         name some of the twelve, the others are left out.
     seeds : list of int, optional
-        By default 0, 1 and 2, as in the committed records.
+        By default 0, 1 and 2, as in the committed records of the paper's methods.
     **settings
         As for `Experiment`: ``out``, ``n_jobs``, ``scheduler``, ``columns`` or ``timezone``.
 
