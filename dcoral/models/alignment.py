@@ -33,6 +33,8 @@ class Alignment(nn.Module):
     def forward(self, hs: Tensor, ht: Tensor, **offered: Any) -> Tensor:
         gap = self.loss(hs, ht, **{name: offered[name] for name in self.asks_for})
         if not self.checked:
+            if not (isinstance(gap, Tensor) and gap.numel() == 1):
+                raise ValueError("the alignment loss must return a tensor that holds one number")
             inputs = {getattr(value, "grad_fn", None) for value in (hs, ht, *offered.values())}
             if _weights_behind(gap.grad_fn, visited=inputs) - set(self.parameters()):
                 raise ValueError(

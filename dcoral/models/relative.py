@@ -84,6 +84,8 @@ class Relative(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
     def fit(self, X: pd.DataFrame, y: ArrayLike, X_target: pd.DataFrame | None = None) -> Self:
         """Learn from the source's features `X` and classes `y`. Returns the estimator."""
         protocol.check_transformed_alike(X, X_target)
+        if isinstance(self.classifier, type) or not hasattr(self.classifier, "predict_proba"):
+            raise ValueError("Relative needs a classifier with predict_proba, such as dcoral.FF()")
         y = np.asarray(y)
         self.classes_ = np.arange(len(class_names(self.edges)))
         largest = largest_class(_checked(X)["requested"], self.edges)
@@ -94,7 +96,7 @@ class Relative(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
         job, k = map(rows.index.get_level_values, ["job", "class"])
         target = None
         if X_target is not None and self.adapts:
-            target = self.candidates(X_target.iloc[self._balanced(_checked(X_target))])
+            target = self.candidates(_checked(X_target).iloc[self._balanced(X_target)])
         self.classifier_ = protocol.fresh_copy(self.classifier)
         protocol.fit(self.classifier_, rows, (y[repeated][job] == k).astype(int), target)
         return self

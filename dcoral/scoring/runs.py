@@ -61,7 +61,7 @@ def as_scores(cells: pd.DataFrame) -> Scores:
 def lacking(runs: pd.DataFrame) -> str:
     """What these runs would need for an interval, where they have none."""
     if of_sites(runs):
-        return f"{FEWEST} sites, in every pair"
+        return f"{FEWEST} sites, and {FEWEST} seeds"
     if runs["confusion"].map(len).min() < FEWEST:
         return f"jobs on {FEWEST} days of each target, and {FEWEST} seeds"
     return f"{FEWEST} seeds"

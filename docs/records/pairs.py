@@ -96,10 +96,13 @@ def relative() -> str:
     means = _cells(untouched).mean()
     return (
         f"`Relative` gains {_points('Relative', 'FF')} points over FF, on the same features. It is "
-        f"{_points('Relative', 'request rule')} against the request rule, and "
-        f"{_points('Relative', 'vote rule')} against the vote, which reads more history. On the "
+        f"{_points('Relative', 'request rule')} against the request rule, "
+        f"{_points('Relative', 'last-three vote')} against the last-three vote, and "
+        f"{_points('Relative', 'vote rule')} against the vote, which reads more history. So the "
+        "credit goes to describing the past relative to the request, and not to training. On the "
         f"{len(_cells(untouched))} pairs without a tuning log it scores {means['Relative']:.3f}, "
-        f"the request rule {means['request rule']:.3f} and the vote {means['vote rule']:.3f}."
+        f"and those three rules {means['request rule']:.3f}, {means['last-three vote']:.3f} and "
+        f"{means['vote rule']:.3f}."
     )
 
 
@@ -113,7 +116,8 @@ def findings() -> list[str]:
         f"**The request and the user's history do carry over.** `Relative` describes each class "
         f"relative to the request, and scores {means['Relative']:.2f} with no alignment. But "
         f"[rules that need no training]({evidence}) score {means['request rule']:.2f} from the "
-        f"request alone, and {means['vote rule']:.2f} by a vote of the user's last jobs.",
+        f"request alone, {means['last-three vote']:.2f} from the same features, and "
+        f"{means['vote rule']:.2f} by a vote of the user's last ten like jobs.",
     ]
 
 
@@ -125,7 +129,8 @@ def abstract() -> str:
         "experiments, and extended them to all 132 pairs of twelve public sites and to models up "
         f"to a year old. Between sites the network's accuracy is {means['CNN']:.2f}, and CORAL "
         f"changes it by {_points('DCORAL', 'CNN')} points. Describing each class relative to the "
-        f"job's request gives {means['Relative']:.2f} from the same features. An untrained vote of "
-        f"the user's last jobs gives {means['vote rule']:.2f}. Within a site, models lose a few "
+        f"job's request gives {means['Relative']:.2f} from the same features, and an untrained "
+        f"rule on those gives {means['last-three vote']:.2f}. A vote over more of the user's jobs "
+        f"gives {means['vote rule']:.2f}. Within a site, models lose a few "
         "points as they age, and CORAL does not win them back."
     )

@@ -4,6 +4,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.svm import LinearSVC
 
 import dcoral
 from dcoral.labels import largest_class
@@ -86,3 +87,9 @@ def test_score_gives_it_the_real_classes_and_the_edges(site):
         jobs, {"mine": dcoral.Relative(LINEAR)}, built_in=["last-job rule"], edges=[600, 7200]
     )
     assert scores.loc["mine", "accuracy"] > scores.loc["last-job rule", "accuracy"]
+
+
+@pytest.mark.parametrize("classifier", [dcoral.FF, LinearSVC()], ids=["a class", "no chances"])
+def test_what_gives_no_probabilities_is_refused(site, X, classifier):
+    with pytest.raises(ValueError, match="predict_proba"):
+        dcoral.Relative(classifier).fit(X, dcoral.label(site))

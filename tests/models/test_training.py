@@ -169,3 +169,9 @@ def test_a_scaler_that_works_in_place_does_not_hide_the_wrong_way():
     source = 1000 * np.asarray(X, float)
     with pytest.raises(ValueError, match="transforms X but not X_target"):
         pipeline.fit(source, Y, dcoral__X_target=source.copy())
+
+
+@pytest.mark.parametrize("loss", [lambda hs, ht: 0.0, lambda hs, ht: (hs - ht).mean(0)])
+def test_a_loss_must_give_one_number(loss):
+    with pytest.raises(ValueError, match="one number"):
+        dcoral.FF(alignment=loss, steps=1).fit(X, Y, X)

@@ -88,7 +88,9 @@ def test_the_loss_on_new_users_is_told_apart(tmp_path):
     jobs = log(3, np.where(is_new, 3500, 100), user=np.where(is_new, "new", "u"), procs=1 + is_new)
     runs = run(tmp_path, jobs, {"mine": Remembers()})
     assert runs.set_index("age").loc[1, ["loss", "loss_on_new", "new_share"]].tolist() == [0.25] * 3
-    assert "need 3 seeds and 3 scored months" in study.describe_drift(runs, "mine", "mine")
+    assert "need 3 seeds and 3 scored months" in study.describe_drift(runs, "mine")
+    with pytest.raises(ValueError, match="mine"):
+        study.describe_drift(runs)
 
 
 def test_a_short_log_gets_one_sentence(tmp_path, capsys):
@@ -103,6 +105,7 @@ def test_a_short_log_gets_one_sentence(tmp_path, capsys):
         ([1, 2, 4], ([], [])),
         (range(1, 12), ([0, 1, 3, 6], [8, 10, 11])),
         (range(1, 25), ([0, 1, 3, 6, 12], [14, 19, 24])),
+        ([1, 2, 3, 4, 8, 9, 10, 11, 12, 13], ([0, 1], [3, 10, 13])),
         ([1, 2, 3, 10, 11, 12], ([0, 1], [3, 12])),
     ],
 )

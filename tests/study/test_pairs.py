@@ -7,6 +7,8 @@ from sklearn.tree import DecisionTreeClassifier
 import dcoral
 from dcoral import study
 from dcoral.features.rules import RULES
+from dcoral.models.last_three import LastThreeVote
+from dcoral.models.relative import LAST_THREE
 from dcoral.scoring.runs import over_sites
 from dcoral.study.studies import pairs
 
@@ -20,7 +22,7 @@ def test_every_method_has_every_pair_and_seed(committed):
     sizes = committed.groupby(["variant", "method"]).size()
     trained = sizes["headline"].drop(list(RULES))
     is_further = trained.index.str.contains(" + ", regex=False)
-    assert list(trained[is_further]) == [132] * 9 and list(trained[~is_further]) == [132 * 3] * 8
+    assert list(trained[is_further]) == [132] * 9 and list(trained[~is_further]) == [132 * 3] * 9
     assert set(sizes["pooled"]) == set(sizes["target labels"]) == {12 * 3}
     assert set(committed["n_target"]) == {5000}
 
@@ -28,6 +30,19 @@ def test_every_method_has_every_pair_and_seed(committed):
 def test_relative_reaches_its_floors():
     relative = study.leaderboard().loc["Relative"]
     assert relative["mean"] >= 0.76 and relative["worst_pair"] >= 0.45
+
+
+def test_the_last_three_vote_by_hand():
+    # Of an hour's request, 100 s implies class 2, 3,500 s class 1 and 4,000 s "under".
+    pasts = [[3500, 3500, 100], [3500, 100, 0], [100, 4000, 4000], [3500, 0, 0], [3500, 4000, 3500]]
+    X = pd.DataFrame(pasts, columns=LAST_THREE).assign(requested=3600)
+    assert LastThreeVote().predict(X).tolist() == [1, 2, 0, 2, 1]
+
+
+def test_few_sites_give_no_impossible_interval(committed):
+    three = committed[committed[["source", "target"]].isin(["KTH", "LPC", "Theta"]).all(axis=1)]
+    board = study.leaderboard(three[three["method"] == "DCORAL"]).filter(regex="mean|spread")
+    assert board.min(axis=None) == 0 and board.max(axis=None) == 1
 
 
 def test_the_leaderboard_is_plain_arithmetic_on_the_records():

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from dcoral.common.checks import check_choice
 from dcoral.common.style import GREY, panels
 from dcoral.features.rules import REQUEST_RULE, VOTE_RULE
 from dcoral.scoring.plots import MARKERS, legend_above
@@ -74,22 +75,25 @@ def describe_drift(runs: pd.DataFrame, model: str = "CNN", aligned: str = "DCORA
     Returns
     -------
     str
-        Three sentences, with intervals as in `drift_table`.
+        Sentences, with intervals as in `drift_table`. Without runs of `aligned`, none is about it.
     """
+    check_choice("the model", model, list(runs["method"][runs["variant"] == "frozen"].unique()))
     stale = runs[runs["age"] > 0].groupby(["method", *RUN])
     means = stale[["accuracy", "loss", "loss_on_new", "new_share"]].mean()
     ours = means.loc[model]
     needs = "3 seeds and 3 scored months"
     lost = over_months(-ours["loss"]).with_interval()
-    won = over_months(means.loc[aligned, "accuracy"] - ours["accuracy"]).with_interval()
     on_new = _in_points(-ours["loss_on_new"])
     on_old = _in_points(ours["loss_on_new"] - ours["loss"])
-    return (
+    text = (
         f"{describe_gain(f'A stale {model}', 'a fresh one', *lost, needs)} "
         f"Users that it never saw send {over_months(ours['new_share']).value:.0%} of the jobs and "
-        f"account for {on_new} of that, and the others for {on_old}. "
-        f"{describe_gain(f'A stale {aligned}', f'a stale {model}', *won, needs)}"
+        f"account for {on_new} of that, and the others for {on_old}."
     )
+    if aligned not in means.index:
+        return text
+    won = over_months(means.loc[aligned, "accuracy"] - ours["accuracy"]).with_interval()
+    return f"{text} {describe_gain(f'A stale {aligned}', f'a stale {model}', *won, needs)}"
 
 
 def decay_curves(runs: pd.DataFrame) -> Figure:
@@ -104,6 +108,8 @@ def decay_curves(runs: pd.DataFrame) -> Figure:
     -------
     matplotlib.figure.Figure
     """
+    if runs.empty:
+        raise ValueError("there are no runs to draw: no log was long enough")
     logs = runs.groupby("dataset", sort=False)
     n_columns = min(len(logs), 5)
     height = 2.7 if len(logs) > n_columns else 3.6

@@ -69,11 +69,13 @@ def _ranked(runs: pd.DataFrame) -> pd.DataFrame:
     for name in cells:
         estimates[name, "mean"] = over_sites(cells[name])
         estimates[name, "spread"] = over_sites(cells[name], np.std)
-        if name in unadapted:
+        if unadapted.get(name) in cells:
             gains = by_seed[name] - by_seed[unadapted[name]]  # on the seeds that both have
             estimates[name, "gain"] = over_sites(gains.groupby(PAIR).mean())
     board = interval_table(estimates).assign(worst_pair=cells.min(), pairs=len(cells))
-    return board.reindex(columns=COLUMNS).sort_values("mean", ascending=False).round(4)
+    shares = board.filter(regex="^(mean|spread)").columns
+    board[shares] = board[shares].clip(0, 1)  # few sites give a wide interval
+    return board.reindex(columns=COLUMNS).sort_values("mean", ascending=False)
 
 
 def pair_accuracies(runs: pd.DataFrame, methods: Sequence[str]) -> Figure:

@@ -60,6 +60,10 @@ def diagnose(source: Domain, target: Domain, model: Any = None) -> Diagnosis:
     ----------
     Cai, Namkoong and Yadlowsky, "Diagnosing model performance under distribution shift", 2023.
     """
+    if not (isinstance(source, Domain) and isinstance(target, Domain)):
+        raise ValueError('diagnose takes two domains, such as Experiment().domain("KTH")')
+    if protocol.reads_jobs(model):
+        raise ValueError("diagnose weighs features, which the history network does not read")
     if list(source.X) != list(target.X):
         raise ValueError(f"{source.name} and {target.name} must have the same features")
     target = target.sample(TARGET_JOBS)

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from dcoral.common.resampling import FEWEST
 from dcoral.common.units import DAY, MONTH
 from dcoral.features.paper import paper_features
 from dcoral.history.network import HistoryNetwork
@@ -145,7 +146,7 @@ def _windows(months: list[int], most: int) -> tuple[list[int], list[int]]:
     ages = [age for age in AGES if age <= 0.6 * (len(months) - 1)]
     while len(ages) > 1:
         able = [month for month in months if all(month - 1 - age in months for age in ages)]
-        if able:
+        if len(able) >= (FEWEST if len(ages) > 2 else 1):  # an interval is worth an age
             places = np.linspace(0, len(able) - 1, min(most, len(able))).round()
             return ages, [able[int(place)] for place in places]
         ages.pop()

@@ -12,6 +12,7 @@ from sklearn import config_context
 
 from dcoral.history.network import HistoryNetwork
 from dcoral.models import protocol
+from dcoral.models.last_three import LastThreeVote
 from dcoral.models.relative import Relative
 from dcoral.models.reweighting import CorrectedShares, ImportanceWeighted
 from dcoral.models.transforms import Scaler
@@ -132,6 +133,7 @@ def _models(profile: Profile) -> dict[str, Any]:
         "XGB + linear CORAL": linear,
         "XGB + importance weights": ImportanceWeighted(models["XGB"]),
         "XGB + class shares": CorrectedShares(models["XGB"]),
+        "last-three vote": LastThreeVote(),
         "Relative": Relative(models["FF"]),
         "Relative + CORAL": Relative(models["FF + CORAL"]),
     }
