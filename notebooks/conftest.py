@@ -33,9 +33,9 @@ def is_alike(ours, stored, tolerance):
 
 def compare_outputs(self, test, ref, skip_compare=None):
     tags = TOLERANCES.keys() & set(self.cell.metadata.get("tags", []))
-    if not tags:
-        return compare_exactly(self, test, ref, skip_compare)
     lasting = [one for one in test if "dcoral_transient" not in one.get("metadata", {})]
+    if not tags:
+        return compare_exactly(self, lasting, ref, skip_compare)
     ours, stored = text_of(lasting), text_of(ref)
     self.comparison_traceback = [f"stored: {stored}", f"now: {ours}"]
     return is_alike(ours, stored, TOLERANCES[tags.pop()])

@@ -59,7 +59,7 @@ def test_reproduce_writes_every_notebook_and_figure_with_nothing_in_red(smoke_fo
 
 def test_one_log_gives_one_page_of_its_own_results(tmp_path, monkeypatch, capfd):
     monkeypatch.chdir(tmp_path)
-    writers.write_swf(synthetic.generate("synthetic-B", 8000), "my log.swf")
+    writers.write_swf(synthetic.generate("synthetic-B", 9500), "my log.swf")
     earlier = ["tables/committed_table1.csv", "figures/05_literal.png"]
     for name in *earlier, "figures/05_mine.png":
         write_text(tmp_path / "output" / "smoke" / name, "an earlier run's")

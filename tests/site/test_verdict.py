@@ -71,7 +71,7 @@ AT_ONCE = started(ALL_ALIKE, ALL_ALIKE["submit"])
         (AT_ONCE, 20, ("no-gain", "no-queue"), "hardly wait here: 0 s"),
         (AT_ONCE[:600], 20, ("no-gain", "no-queue"), "hardly wait"),
         (SHORT_BEHIND_LONG[:499], 1, ("cannot-tell", "too-short"), "here: 499; days with jobs: 25"),
-        (SHORT_BEHIND_LONG[:-20], 1, ("cannot-tell", "too-short"), "56 days.* covered: 55"),
+        (SHORT_BEHIND_LONG[:-20], 1, ("cannot-tell", "too-short"), "56 days.* with jobs: 55"),
         (AT_ONCE, 1, ("cannot-tell", "no-recorded-waits"), "start times"),
         (
             started(ALL_ALIKE, ALL_ALIKE["submit"] + 5 * DAY),
