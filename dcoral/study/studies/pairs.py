@@ -144,7 +144,7 @@ def _with_more_data(
 ) -> Iterator[Task]:
     """Train on all other sites, in equal parts; and on the target's jobs that are not scored."""
     profile = experiment.profile
-    tasks = partial(grid, experiment, "pairs", rules=False)
+    tasks = partial(grid, experiment, "pairs", seeds=experiment.seeds[:1], rules=False)
     for site, target in domains.items():
         others = [domain for domain in domains.values() if domain is not target]
         scored = target.sample(profile.target_jobs)
