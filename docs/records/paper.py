@@ -82,22 +82,6 @@ def literal_reading() -> pd.DataFrame:
     return pd.DataFrame(columns).map("{:.2f}".format).rename_axis("published row")
 
 
-def other_readings() -> pd.DataFrame:
-    names = {
-        "literal": "z-score by log, with the leak",
-        "no leak": "z-score by log, no leak",
-        "source's z-score": "the source's z-score, with the leak",
-        "source's z-score, no leak": "the source's z-score, no leak",
-    }
-    rows = {}
-    for reading, name in names.items():
-        accuracy = _reading(reading).groupby("method")["accuracy"].mean()
-        agreement = study.agreement_with_published(_reading(reading))["correlation"]
-        rows[name] = {f"{one}'s accuracy": accuracy[one] for one in ("RF", "FF")}
-        rows[name] |= {f"{one}'s correlation": agreement[one] for one in ("RF", "FF")}
-    return pd.DataFrame(rows).T.map("{:.2f}".format).rename_axis("reading")
-
-
 def other_scalings() -> str:
     theirs = mean_cells(study.published(1))["Bi-LSTM"]
     found = [
