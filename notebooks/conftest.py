@@ -4,6 +4,8 @@ import re
 
 from nbval.plugin import IPyNbCell
 
+from dcoral.study.display.notebook import TRANSIENT
+
 # By a cell's tag, how far a share may move. Training a network magnifies rounding as a seed would.
 TOLERANCES = {"nbval-approximate": 0.015, "nbval-trained": 0.15}
 NUMBER = re.compile(r"[-+]?\d[\d,]*(?:\.\d+)?(?:e[-+]\d+)?%?")
@@ -33,7 +35,7 @@ def is_alike(ours, stored, tolerance):
 
 def compare_outputs(self, test, ref, skip_compare=None):
     tags = TOLERANCES.keys() & set(self.cell.metadata.get("tags", []))
-    lasting = [one for one in test if "dcoral_transient" not in one.get("metadata", {})]
+    lasting = [one for one in test if TRANSIENT not in one.get("metadata", {})]
     if not tags:
         return compare_exactly(self, lasting, ref, skip_compare)
     ours, stored = text_of(lasting), text_of(ref)

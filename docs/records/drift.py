@@ -5,8 +5,7 @@ from functools import cache
 import pandas as pd
 
 from dcoral import study
-from dcoral.scoring.runs import over_months
-from dcoral.study.display.decay import RUN
+from dcoral.study.display.decay import in_points, stale_means
 
 
 @cache
@@ -29,25 +28,22 @@ def causes() -> str:
 
 
 def worst_log() -> str:
-    stale = _runs().query("age > 0 and method == 'CNN'")
-    worst = stale.groupby("dataset")["loss"].mean().idxmax()
+    lost = stale_means(_runs()).loc["CNN", "loss"]
+    worst = lost.groupby("dataset").mean().idxmax()
     others = _runs()[_runs()["dataset"] != worst]
-    lost = over_months(stale[stale["dataset"] != worst].groupby(RUN)["loss"].mean())
     return (
         f"One log, {worst}, weighs heavily in these means. Without it, a stale CNN loses "
-        f"{study.format_gain(*lost.with_interval())} points, and "
+        f"{in_points(lost.drop(worst))} points, and "
         f"{study.drift_table(others).loc['lost per month', 'CNN']} per month."
     )
 
 
 def finding() -> list[str]:
-    stale = _runs()[_runs()["age"] > 0].groupby(["method", *RUN])
-    means = stale[["accuracy", "loss"]].mean()
-    lost = over_months(-means.loc["CNN", "loss"])
-    won = over_months(means.loc["DCORAL", "accuracy"] - means.loc["CNN", "accuracy"])
+    means = stale_means(_runs())
+    lost = in_points(-means.loc["CNN", "loss"])
+    won = in_points(means.loc["DCORAL", "accuracy"] - means.loc["CNN", "accuracy"])
     return [
         "**CORAL does not keep a model fresh.** [On ten logs]"
         "(docs/results.md#how-fast-a-model-goes-stale), a CNN that is one to twelve months old "
-        f"differs from a fresh one by {study.format_gain(*lost.with_interval())} points, and CORAL "
-        f"changes that by {study.format_gain(*won.with_interval())}."
+        f"differs from a fresh one by {lost} points, and CORAL changes that by {won}."
     ]

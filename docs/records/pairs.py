@@ -27,8 +27,8 @@ def _cells(runs: pd.DataFrame) -> pd.DataFrame:
     return runs[runs["variant"] == "headline"].pivot_table("accuracy", PAIR, "method")
 
 
-def _points(method: str, other: str, runs: pd.DataFrame | None = None) -> str:
-    runs = _runs() if runs is None else runs
+def _points(method: str, other: str) -> str:
+    runs = _runs()
     ours, theirs = (runs[runs["method"] == name] for name in (method, other))
     return study.format_gain(**study.gain(ours, theirs))
 

@@ -47,12 +47,18 @@ def drift_table(runs: pd.DataFrame) -> pd.DataFrame:
         so_far = runs[(runs["method"] == name) & (runs["variant"] == "all so far")]
         losses["lost by refitting on all so far"] = fresh - so_far.set_index(RUN)["accuracy"]
         columns[name] = {"accuracy at age 0": f"{over_months(fresh).value:.3f}"} | {
-            title: _in_points(loss) for title, loss in losses.items() if loss.notna().any()
+            title: in_points(loss) for title, loss in losses.items() if loss.notna().any()
         }
     return pd.DataFrame(columns).fillna("")
 
 
-def _in_points(scores: pd.Series) -> str:
+def stale_means(runs: pd.DataFrame) -> pd.DataFrame:
+    """Return the means over all ages above 0, by method, log, scored month and seed."""
+    stale = runs[runs["age"] > 0].groupby(["method", *RUN])
+    return stale[["accuracy", "loss", "loss_on_new", "new_share"]].mean()
+
+
+def in_points(scores: pd.Series) -> str:
     return format_gain(*over_months(scores).with_interval())
 
 
@@ -78,13 +84,12 @@ def describe_drift(runs: pd.DataFrame, model: str = "CNN", aligned: str = "DCORA
         Sentences, with intervals as in `drift_table`. Without runs of `aligned`, none is about it.
     """
     check_choice("the model", model, list(runs["method"][runs["variant"] == "frozen"].unique()))
-    stale = runs[runs["age"] > 0].groupby(["method", *RUN])
-    means = stale[["accuracy", "loss", "loss_on_new", "new_share"]].mean()
+    means = stale_means(runs)
     ours = means.loc[model]
     needs = "3 seeds and 3 scored months"
     lost = over_months(-ours["loss"]).with_interval()
-    on_new = _in_points(-ours["loss_on_new"])
-    on_old = _in_points(ours["loss_on_new"] - ours["loss"])
+    on_new = in_points(-ours["loss_on_new"])
+    on_old = in_points(ours["loss_on_new"] - ours["loss"])
     text = (
         f"{describe_gain(f'A stale {model}', 'a fresh one', *lost, needs)} "
         f"Users that it never saw send {over_months(ours['new_share']).value:.0%} of the jobs and "
