@@ -64,10 +64,14 @@ def test_one_log_gives_one_page_of_its_own_results(tmp_path, monkeypatch, capfd)
     for name in *earlier, "figures/05_mine.png":
         write_text(tmp_path / "output" / "smoke" / name, "an earlier run's")
     logs = ["--sources", "my log.swf", "--targets", "my log.swf"]
-    assert main(["reproduce", "05", "10", "--profile", "smoke", *logs]) == 0
+    assert main(["reproduce", "03", "05", "10", "--profile", "smoke", *logs]) == 0
     out = tmp_path / "output" / "smoke"
     assert [name for name in earlier if (out / name).exists()] == []
     assert (out / "figures" / "05_mine.png").exists()
+    # Stand-ins are the sources, and some studies need no source. All is in one folder even so.
+    studies = pd.read_csv(out / "results" / "runs.csv")["study"]
+    assert set(studies) == {"gap", "table1", "table2", "drift"}
+    assert (out / "tables" / "table2.csv").exists() and not (out / "synthetic").exists()
     page = (out / "index.html").read_text()
     for part in "synthetic-A → my_log", "M2 → M3", "lost per month", "best backbone", r"\toprule":
         assert part in page

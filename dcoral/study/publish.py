@@ -1,6 +1,5 @@
 """Run the notebooks as they stand, and copy them, their figures and runs into the checkout."""
 
-import os
 import shutil
 import tempfile
 from collections.abc import Sequence
@@ -28,8 +27,7 @@ def publish_notebooks(numbers: Sequence[str] = ()) -> None:
         fetch(name)
     folder = PROJECT / "output" / "quick"
     with tempfile.TemporaryDirectory() as renewed:
-        os.environ[RENEW] = renewed
-        errors = run_notebooks(numbers, folder, {}, PROJECT / "notebooks")
+        errors = run_notebooks(numbers, folder, {}, PROJECT / "notebooks", {RENEW: renewed})
         if any(errors.values()):
             raise ValueError(f"a notebook failed, so nothing is published; see {folder}/notebooks")
         stored = [*([QUICK] if numbers else []), *Path(renewed).iterdir()]

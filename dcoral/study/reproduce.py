@@ -7,6 +7,7 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import nbformat
 import papermill
@@ -16,6 +17,7 @@ from dcoral.common.checks import check_choice
 from dcoral.common.files import PROJECT, atomic, output_folder
 from dcoral.study.display.index import write_index
 from dcoral.study.engine.experiment import PAPER_LOGS, Experiment
+from dcoral.study.engine.stand_ins import TAKE_PART
 
 NOTEBOOKS = {path.name[:2]: path for path in sorted(PROJECT.glob("notebooks/[0-9]*.ipynb"))}
 SHARE_FITS = ("03", "04", "05")  # so these run one after another
@@ -32,8 +34,10 @@ def reproduce(numbers: Sequence[str] = (), **settings: Any) -> Path:
     for name in experiment.given:  # so that a bad log fails before any work is done
         experiment.log(name)
     needs_the_papers = not (settings.get("sources") and settings.get("targets"))
+    variables = {}
     if needs_the_papers and not experiment.have(*PAPER_LOGS):
-        os.environ["DCORAL_OFFLINE"] = "1"  # so that no notebook waits for the network again
+        # Offline, so that no notebook waits for the network again.
+        variables = {TAKE_PART: "1", "DCORAL_OFFLINE": "1"}
     folder = experiment.out
     parameters = settings | {"out": str(folder)}
     if "seeds" in settings:
@@ -46,7 +50,7 @@ def reproduce(numbers: Sequence[str] = (), **settings: Any) -> Path:
     alone = experiment.profile.n_jobs == experiment.n_jobs == 1
     # A notebook's links start from the folder that it runs in.
     errors = run_notebooks(
-        numbers, folder, parameters, folder / "notebooks", AT_ONCE if alone else 1
+        numbers, folder, parameters, folder / "notebooks", variables, AT_ONCE if alone else 1
     )
     page = write_index(folder, errors)
     refused = "ValueError" if experiment.given else None
@@ -62,14 +66,18 @@ def run_notebooks(
     folder: Path,
     parameters: dict[str, Any],
     cwd: Path,
+    variables: dict[str, str],
     at_once: int = AT_ONCE,
 ) -> dict[str, str]:
-    """Write the executed notebooks under `folder`, and return each one's error, or ""."""
+    """Write the executed notebooks under `folder`, and return each one's error, or "".
+
+    `variables` are added to their kernels' environment.
+    """
     for number in numbers:
         check_choice("the notebook", number, NOTEBOOKS)
-    os.environ["JUPYTER_PREFER_ENV_PATH"] = "1"  # the kernel must be this environment's
+    variables = variables | {"JUPYTER_PREFER_ENV_PATH": "1"}  # so the kernel is this environment's
     if data := os.environ.get("DCORAL_DATA"):
-        os.environ["DCORAL_DATA"] = str(output_folder(data))
+        variables["DCORAL_DATA"] = str(output_folder(data))
     numbers = sorted(numbers or NOTEBOOKS)
     sharing = [number for number in numbers if number in SHARE_FITS]
     slow_ones_first = [[number] for number in reversed(numbers) if number not in SHARE_FITS]
@@ -77,7 +85,8 @@ def run_notebooks(
 
     def run(chain: list[str]) -> dict[str, str]:
         paths = map(NOTEBOOKS.__getitem__, chain)
-        return {path.name: _execute(path, folder, parameters, cwd) for path in paths}
+        with patch.dict(os.environ, variables):
+            return {path.name: _execute(path, folder, parameters, cwd) for path in paths}
 
     errors = Parallel(min(at_once, cpu_count()), batch_size=1)(map(delayed(run), chains))
     return dict(sorted(error for chain in errors for error in chain.items()))

@@ -37,6 +37,8 @@ def test_a_stand_in_never_replaces_or_joins_real_results(tmp_path, no_logs, caps
     offline = study.Experiment("quick", out)
     assert offline.sites[0] == "synthetic-A" and offline.out == out / "synthetic"
     offline.keep(runs.assign(study="gap"))
+    asked_for = study.Experiment("quick", out, "synthetic-A", "synthetic-B")
+    asked_for.keep(runs.assign(study="gap"))
     assert main(["study", "votes", "--profile", "smoke", "--out", str(out)]) == 0
     assert main(["study", "gap", "--out", str(out)]) == 2
     assert "CTC" in capsys.readouterr().err.rpartition("dcoral: ")[2]

@@ -1,8 +1,6 @@
 """One run of the studies: its profile, logs, seeds and output folder."""
 
 import copy
-import gzip
-import os
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import combinations
@@ -18,10 +16,11 @@ from dcoral.features.causality import check_causal
 from dcoral.features.paper import paper_features, pbs_features
 from dcoral.labels import EDGES
 from dcoral.logs.sources.synthetic import SITES
+from dcoral.study.engine import stand_ins
 from dcoral.study.engine.domains import Domain
 from dcoral.study.engine.log_cache import LogCache, matching_paths
 from dcoral.study.engine.profiles import PROFILES
-from dcoral.study.engine.records import LABELS, save_results
+from dcoral.study.engine.records import save_results
 from dcoral.study.engine.runner import Task, run_tasks
 from dcoral.study.engine.weeks import busiest_month, smallest_week, week_starts
 
@@ -29,7 +28,6 @@ PAPER_LOGS = ("CTC", "KTH", "SDSC")
 WEEKS_LOGS = ("Leuven", "Curie", "Mason")  # for Table 2; the shorter profiles take the first alone
 FEWEST_IN_A_WEEK = 20
 Features = Callable[[pd.DataFrame], pd.DataFrame]
-STAND_IN = "synthetic-"  # how the name of an invented site begins
 
 
 class Experiment:
@@ -133,9 +131,7 @@ class Experiment:
     @property
     def out(self) -> Path:
         """The folder to write to."""
-        if self.logs.stood_in and _holds_real_results(self._out):
-            return self._out / "synthetic"
-        return self._out
+        return stand_ins.their_folder(self._out) if self.logs.stood_in else self._out
 
     @property
     def sources(self) -> list[str]:
@@ -271,22 +267,13 @@ class Experiment:
 
         A table that holds no runs is saved as CSV, under `name`.
         """
-        is_real = STAND_IN not in runs.filter(["log", *LABELS]).to_csv()
-        if is_real and not self.logs.stood_in:
-            for path in _stand_ins_results(self._out):
-                os.renames(path, self._out / "synthetic" / "results" / path.name)
-        save_results(runs, self.out / "results", name)
+        saved = runs
+        if self.logs.stood_in:  # marked, since a reader's real log may be all that they name
+            saved = runs.assign(stand_ins=" ".join(SITES))
+        else:
+            stand_ins.move_aside(self._out)
+        save_results(saved, self.out / "results", name)
         return runs
-
-
-def _holds_real_results(out: Path) -> bool:
-    return any(STAND_IN not in path.read_text("utf-8") for path in out.glob("results/*.csv"))
-
-
-def _stand_ins_results(out: Path) -> list[Path]:
-    contents = {path: path.read_bytes() for path in out.glob("results/*.csv")}
-    contents |= {path: gzip.decompress(path.read_bytes()) for path in out.glob("results/*.json.gz")}
-    return [path for path in contents if STAND_IN.encode() in contents[path]]
 
 
 def both_ways(names: Iterable[str]) -> list[tuple[str, str]]:

@@ -13,7 +13,9 @@ from dcoral.common.checks import in_one_line
 from dcoral.logs import LogError, LogWarning, load_log, read_log
 from dcoral.logs.sources.download import can_fetch, fetch
 from dcoral.logs.sources.known import KNOWN_LOGS
+from dcoral.logs.sources.synthetic import SITES
 from dcoral.study.engine.profiles import Profile
+from dcoral.study.engine.stand_ins import TAKE_PART
 
 
 class LogCache:
@@ -30,8 +32,9 @@ class LogCache:
 
     @property
     def stood_in(self) -> bool:
-        """Whether a log that was wanted could not be had."""
-        return not all(self.available.values())
+        """Whether a log that was wanted could not be had, or an invented one was asked for."""
+        is_asked_for = TAKE_PART in os.environ or not self.named_by.keys().isdisjoint(SITES)
+        return is_asked_for or not all(self.available.values())
 
     def have(self, *names: str) -> bool:
         """Return whether these public logs can be used. If one cannot, say why, once."""
