@@ -78,7 +78,7 @@ def check_causal(
     if not jobs["submit"].is_monotonic_increasing:
         raise ValueError("the jobs must be in submit order, as read_log returns them")
     actual = feature_table(features, jobs)
-    _check_no_copy(actual, jobs)
+    check_no_copy(actual, jobs)
     rng = np.random.default_rng(0)
     positions = np.sort(rng.choice(len(jobs), min(trials, len(jobs)), replace=False))
     for position in positions:
@@ -107,7 +107,7 @@ def _unknown_columns(jobs: pd.DataFrame, known: Sequence[str]) -> list[str]:
     ]
 
 
-def _check_no_copy(features: pd.DataFrame, jobs: pd.DataFrame) -> None:
+def check_no_copy(features: pd.DataFrame, jobs: pd.DataFrame) -> None:
     """Refuse each job's own runtime or end, which no trial sees if it comes from outside."""
     done = finished(jobs)
     if (jobs["runtime"] == jobs["requested"])[done].all():

@@ -1,6 +1,7 @@
 """An alignment loss as the training loop calls it: with whatever it asks for by name."""
 
 import copy
+import difflib
 import inspect
 from typing import Any
 
@@ -21,6 +22,10 @@ class Alignment(nn.Module):
         self.loss = loss() if isinstance(loss, type) else copy.deepcopy(loss)
         signature = inspect.signature(getattr(self.loss, "forward", self.loss))
         self.asks_for = [name for name in OFFERED if name in signature.parameters]
+        # Any other name with a default is the loss's own setting, unless it is all but one of ours.
+        for name in signature.parameters.keys() - OFFERED:
+            if meant := difflib.get_close_matches(name, OFFERED, cutoff=0.85):
+                raise ValueError(f"the alignment loss asks for {name}; did you mean {meant[0]}?")
         try:
             signature.bind("hs", "ht", **dict.fromkeys(self.asks_for))
         except TypeError as error:
@@ -32,9 +37,9 @@ class Alignment(nn.Module):
 
     def forward(self, hs: Tensor, ht: Tensor, **offered: Any) -> Tensor:
         gap = self.loss(hs, ht, **{name: offered[name] for name in self.asks_for})
+        if not (isinstance(gap, Tensor) and gap.numel() == 1):
+            raise ValueError("the alignment loss must return a tensor that holds one number")
         if not self.checked:
-            if not (isinstance(gap, Tensor) and gap.numel() == 1):
-                raise ValueError("the alignment loss must return a tensor that holds one number")
             inputs = {getattr(value, "grad_fn", None) for value in (hs, ht, *offered.values())}
             if _weights_behind(gap.grad_fn, visited=inputs) - set(self.parameters()):
                 raise ValueError(

@@ -8,6 +8,7 @@ job tables in place of features, as `HistoryNetwork` does, and has ``trained_on_
 import copy
 import inspect
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -74,11 +75,19 @@ def prepared(model: Any, seed: int, edges: Sequence[float]) -> Any:
 
 
 def with_edges(model: Any, edges: Any) -> Any:
-    """Tell those of our models that know the classes, and are part of this one, their edges."""
-    for _, owner, setting, _ in _settings(model):
-        if setting == "edges" and type(owner).__module__.startswith("dcoral."):
-            owner.set_params(edges=edges)
+    """Tell a model's parts the classes' edges, and return it."""
+    for part in knowing_edges(model):
+        part.set_params(edges=edges)
     return model
+
+
+def knowing_edges(model: Any) -> list[Any]:
+    """Those of our models that know the classes, and are part of this one."""
+    return [
+        owner
+        for _, owner, setting, _ in _settings(model)
+        if setting == "edges" and type(owner).__module__.startswith("dcoral.")
+    ]
 
 
 def _settings(model: Any) -> Iterator[tuple[str, Any, str, Any]]:
@@ -112,7 +121,7 @@ def fit(model: Any, X: Any, y: np.ndarray, X_target: Any = None) -> Callable[...
 def _fit(model: Any, X: Any, y: np.ndarray, X_target: Any) -> Callable[..., np.ndarray]:
     if X_target is None or not adapts(model):
         model.fit(X, y)
-    elif _is_skada(model):
+    elif _is_skada(model) and not has_fit_parameter(model, "X_target"):  # as a wrapper's may
         return _fit_skada(model, X, y, X_target)
     elif isinstance(model, Pipeline):  # its own fit would need each step to ask for X_target
         *before, last = _steps(model)
@@ -132,11 +141,17 @@ def _fit_skada(model: Any, X: Any, y: np.ndarray, X_target: Any) -> Callable[...
     with config_context(enable_metadata_routing=True):
         model.fit(np.vstack([X, X_target]), np.append(y, masked), sample_domain=domains)
 
-    def predict(rows: Any) -> np.ndarray:
-        with config_context(enable_metadata_routing=True):
-            return model.predict(np.asarray(rows), sample_domain=np.full(len(rows), SKADA_TARGET))
+    return partial(_ask_skada, model.predict)
 
-    return predict
+
+def chances(model: Any, rows: Any) -> np.ndarray:
+    """The probabilities that a model, fitted by `fit`, gives to rows of its target."""
+    return _ask_skada(model.predict_proba, rows) if _is_skada(model) else model.predict_proba(rows)
+
+
+def _ask_skada(method: Callable[..., np.ndarray], rows: Any) -> np.ndarray:
+    with config_context(enable_metadata_routing=True):
+        return method(np.asarray(rows), sample_domain=np.full(len(rows), SKADA_TARGET))
 
 
 def check_transformed_alike(X: Any, X_target: Any) -> None:

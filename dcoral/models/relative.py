@@ -105,7 +105,7 @@ class Relative(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
         """Each job's probabilities, which are 0 for a class that its request rules out."""
         check_is_fitted(self)
         rows = self.candidates(X)
-        _, right = self.classifier_.predict_proba(rows).T
+        _, right = protocol.chances(self.classifier_, rows).T
         chances = pd.Series(right.astype(float).clip(1e-12), rows.index).unstack(fill_value=0)
         chances = chances.reindex(columns=self.classes_, fill_value=0).to_numpy()
         return chances / chances.sum(1, keepdims=True)

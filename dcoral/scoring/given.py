@@ -41,7 +41,9 @@ def opened(predictor: Any) -> Any:
         # `dcoral predict` puts an apostrophe before an id that a spreadsheet would run.
         return table.assign(job_id=table["job_id"].str.removeprefix("'"))
     if isinstance(predictor, pd.Series):
-        return predictor.to_frame(CLASS if predictor.name == CLASS else SECONDS)
+        # A column of the predictions that `score` returns is named (method, column).
+        column = predictor.name[-1] if isinstance(predictor.name, tuple) else predictor.name
+        return predictor.to_frame(CLASS if column == CLASS else SECONDS)
     return predictor
 
 

@@ -15,7 +15,7 @@ from dcoral.features.paper import paper_features
 from dcoral.features.rules import last_job_runtime
 from dcoral.features.timeline import Events
 from dcoral.history.online import Update, schedule
-from dcoral.labels import error_class, label
+from dcoral.labels import checked_edges, error_class, label
 from dcoral.models import protocol
 from dcoral.scoring.measures import CLASS, SECONDS
 
@@ -64,7 +64,8 @@ class Rolling:
         column = CLASS if is_classifier(estimator) else SECONDS
         last_step = estimator[-1] if isinstance(estimator, Pipeline) else estimator
         if isinstance(last_step, FrozenEstimator):
-            if not np.array_equal(getattr(last_step, "edges", self.edges), self.edges):
+            parts = protocol.knowing_edges(last_step.estimator)
+            if not all(np.array_equal(checked_edges(part.edges), self.edges) for part in parts):
                 raise ValueError(f"{name} was trained with other edges; give `score` those")
             its_features = X.filter(getattr(estimator, "feature_names_in_", X.columns))
             return {column: np.ravel(estimator.predict(its_features))}

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from dcoral.history.calibration import score_soft_walltime, soft_walltime
-from dcoral.labels import class_names, hit_limit
+from dcoral.labels import EDGES, class_names, edges_as_text, hit_limit
 from dcoral.logs.table import capped_runtime
 from dcoral.scoring import metrics
 
@@ -20,6 +20,8 @@ def score_run(facts: pd.DataFrame, predicted: dict, edges: Sequence[float]) -> d
     truth, blocks = facts["y"].to_numpy(), facts["block"].to_numpy()
     n_classes = len(class_names(edges))
     scores = metrics.score_classes(truth, predicted["predicted_class"], blocks, n_classes)
+    if not np.array_equal(edges, EDGES):
+        scores["edges"] = edges_as_text(edges)
     if "predicted_runtime" in predicted:
         seconds = np.minimum(predicted["predicted_runtime"], facts["requested"].to_numpy())
         errors = pd.DataFrame(metrics.errors_in_seconds(capped_runtime(facts), seconds))

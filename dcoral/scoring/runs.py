@@ -78,16 +78,16 @@ def methods_apart(runs: pd.DataFrame, cell: Sequence[str] = ("source", "target")
 
 
 def check_same_jobs(runs: pd.DataFrame) -> None:
-    """Refuse methods that were not scored on the same targets, with the same jobs in each week."""
-    counts = [str(np.sum(blocks, 1).tolist()) for blocks in runs["confusion"]]
+    """Refuse methods whose targets differ, or their jobs of each true class in each week."""
+    counts = [str(matrices(blocks).sum(-1).tolist()) for blocks in runs["confusion"]]
     scored = runs.assign(jobs=counts).drop_duplicates(["method", "source", "target", "jobs"])
     shares = scored.groupby("method")[["target", "jobs"]].value_counts(normalize=True)
     distinct = shares.unstack(["target", "jobs"]).round(9).drop_duplicates().index
     if len(distinct) > 1:
         sizes = scored.groupby("method")["n_target"].mean()[distinct]
         raise ValueError(
-            "the runs are not paired, since they were scored on different jobs; use the same "
-            f"targets and profile. Jobs per target: {sizes.astype(int).to_dict()}"
+            "the runs are not paired, since they were scored on different jobs or classes; use the "
+            f"same targets, edges and profile. Jobs per target: {sizes.astype(int).to_dict()}"
         )
 
 

@@ -175,3 +175,17 @@ def test_a_scaler_that_works_in_place_does_not_hide_the_wrong_way():
 def test_a_loss_must_give_one_number(loss):
     with pytest.raises(ValueError, match="one number"):
         dcoral.FF(alignment=loss, steps=1).fit(X, Y, X)
+
+
+@pytest.mark.parametrize(
+    ("loss", "cause"),
+    [
+        (lambda hs, ht, progres=0.0: progres * hs.sum(), "progres; did you mean progress"),
+        (lambda hs, ht, label=None: hs.sum(), "label; did you mean labels"),
+        (lambda hs, ht, progress: 0 if progress else hs.sum(), "must return a tensor"),
+    ],
+)
+def test_a_slip_in_a_loss_is_named(loss, cause):
+    X = np.eye(4)
+    with pytest.raises(ValueError, match=cause):
+        dcoral.FF(alignment=loss, steps=3).fit(X, [0, 1, 0, 1], X)

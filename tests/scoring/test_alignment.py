@@ -2,6 +2,8 @@
 
 import pandas as pd
 import pytest
+from sklearn.frozen import FrozenEstimator
+from sklearn.pipeline import make_pipeline
 
 import dcoral
 from dcoral.study.engine.domains import Domain
@@ -17,7 +19,7 @@ def by_replay(jobs, seconds):
 
 
 def by_grid(jobs, seconds):
-    return Domain.of("log", jobs, seconds).X.to_numpy().tolist()
+    return Domain.of("log", jobs, seconds, check=False).X.to_numpy().tolist()
 
 
 every_user = pytest.mark.parametrize("use", [by_score, by_replay, by_grid])
@@ -58,3 +60,22 @@ def test_what_has_two_readings_is_refused(log, use):
         ValueError, match="one row for each" if use is by_grid else "could hold ids"
     ):
         use(log[100:200], log["runtime"][150:300])
+
+
+def test_a_returned_column_of_classes_is_scored_as_classes(site):
+    jobs = site[:1000]
+    scores, predictions = dcoral.score(jobs, built_in=["vote rule"], return_predictions=True)
+    again = {"again": predictions["vote rule", "predicted_class"]}
+    found = dcoral.score(jobs, again, built_in=["request rule"])
+    assert found.loc["again", "accuracy"] == scores.loc["vote rule", "accuracy"]
+    with pytest.raises(ValueError, match="other edges"):
+        dcoral.score(jobs, again, built_in=["request rule"], edges=[600, 3600, 10800, 25200])
+
+
+def test_a_frozen_models_edges_are_found_inside_it(site):
+    jobs = site[:1000]
+    X = dcoral.paper_features(jobs)
+    model = make_pipeline(dcoral.Relative(dcoral.RF(n_estimators=2), edges=[3600]))
+    frozen = FrozenEstimator(model.fit(X, dcoral.label(jobs, [3600])))
+    with pytest.raises(ValueError, match="trained with other edges"):
+        dcoral.score(jobs, {"mine": frozen}, built_in=["request rule"])

@@ -108,3 +108,17 @@ def test_a_readers_method_stands_beside_the_committed_ones(committed, real_log, 
 def test_further_logs_join_the_twelve_unless_some_of_those_are_named():
     assert pairs._sites(["mine"]) == [*pairs.SITES, "mine"]
     assert pairs._sites(["KTH", "mine"]) == ["KTH", "mine"]
+
+
+def test_two_models_never_share_a_row(committed):
+    three = committed[committed[["source", "target"]].isin(["KTH", "LPC", "Theta"]).all(axis=1)]
+    both = three[three["method"].isin(["RF", "CNN"])]
+    means = both.groupby("method")["accuracy"].mean()
+    board = study.leaderboard(both.assign(variant=both["method"], method="m"))
+    assert board.loc[["m (CNN)", "m (RF)"], "mean"].tolist() == pytest.approx(means.tolist())
+    with pytest.raises(ValueError, match="two models are named 'm'"):
+        study.leaderboard(both.assign(method="m"))
+    with pytest.raises(ValueError, match="must be one text"):
+        study.benchmark({("m", "deep"): DecisionTreeClassifier()})
+    named = study.leaderboard(both.replace({"method": {"RF": "CNN, unadapted"}}))
+    assert {"CNN (yours)", "CNN (yours), unadapted"} <= set(named.index)

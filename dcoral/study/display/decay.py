@@ -83,6 +83,8 @@ def describe_drift(runs: pd.DataFrame, model: str = "CNN", aligned: str = "DCORA
     str
         Sentences, with intervals as in `drift_table`. Without runs of `aligned`, none is about it.
     """
+    if runs.empty:
+        return "No log was long enough to age a model."
     check_choice("the model", model, list(runs["method"][runs["variant"] == "frozen"].unique()))
     means = stale_means(runs)
     ours = means.loc[model]

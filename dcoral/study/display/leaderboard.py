@@ -1,5 +1,6 @@
 """Methods ranked on every pair of sites, and the picture of where they fail."""
 
+import sys
 from collections.abc import Sequence
 
 import numpy as np
@@ -10,7 +11,7 @@ from matplotlib.figure import Figure
 from dcoral.common.style import panels
 from dcoral.features.rules import REQUEST_RULE, RULES, VOTE_RULE
 from dcoral.scoring.estimates import interval_table
-from dcoral.scoring.runs import check_same_jobs, over_sites
+from dcoral.scoring.runs import check_same_jobs, methods_apart, over_sites
 from dcoral.study.engine.records import load_results
 
 PAIR = ["source", "target"]
@@ -45,7 +46,12 @@ def leaderboard(runs: pd.DataFrame | None = None) -> pd.DataFrame:
     if runs is None:
         return _ranked(committed)
     taken = {name: f"{name} (yours)" for name in committed["method"] if name not in RULES}
+    taken |= {f"{name}, unadapted": f"{taken[name]}, unadapted" for name in taken}
+    runs = methods_apart(runs).assign(variant="headline")
     runs = runs.replace({"method": taken, "unadapted": taken})
+    distinct = runs.drop_duplicates(["method", *PAIR, "seed", "accuracy"])
+    if len(twice := distinct["method"][distinct.duplicated(["method", *PAIR, "seed"])]):
+        raise ValueError(f"two models are named {twice.iloc[0]!r}; rename one")
     is_known = runs[PAIR].isin(set(committed["target"])).all(axis=1)
     boards = []
     if is_known.any():
@@ -55,7 +61,10 @@ def leaderboard(runs: pd.DataFrame | None = None) -> pd.DataFrame:
         boards.append(_ranked(pd.concat([*theirs, ours])))
     if not is_known.all():
         boards.append(_ranked(runs[~is_known]).add_suffix(", with further logs", axis=0))
-    return pd.concat(boards)
+    board = pd.concat(boards)
+    if board["mean_ci_low"].hasnans:
+        print("An interval needs 3 sites, or for further logs 2 of them.", file=sys.stderr)
+    return board
 
 
 def _ranked(runs: pd.DataFrame) -> pd.DataFrame:

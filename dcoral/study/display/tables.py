@@ -8,12 +8,14 @@ import pandas as pd
 
 from dcoral.common.export import latex, write_csv
 from dcoral.common.files import write_text
+from dcoral.labels import EDGES, edges_as_text
 from dcoral.scoring.estimates import MEAN
 from dcoral.scoring.metrics import on_second_half
 from dcoral.scoring.runs import check_same_jobs, methods_apart
 from dcoral.study.engine.records import published
 
 METRICS = ("accuracy", "macro_f1", "balanced_accuracy")
+USUAL_EDGES = edges_as_text(EDGES)  # a record states only others
 
 
 def table(runs: pd.DataFrame, metric: str = "accuracy", rows: str = "pair") -> pd.DataFrame:
@@ -131,12 +133,13 @@ def beside_published(runs: pd.DataFrame, number: int = 1) -> pd.DataFrame:
 
 
 def _published_for(runs: pd.DataFrame, number: int) -> pd.DataFrame:
-    """Return the published rows of the paper's own models, on its own logs.
+    """Return the published rows of the paper's own models, on its own logs and classes.
 
     Any log has weeks called M2 to M4, and any model may be called RF.
     """
     kinds = pd.json_normalize(runs["settings"]).get("model.class")
     own = runs[runs["method"].str.replace("-", "") == kinds]
+    own = own[own["edges"].isin([np.nan, USUAL_EDGES])] if "edges" in own else own
     theirs = published(number).merge(own[["source", "target", "method"]].drop_duplicates())
     return theirs if number == 1 else theirs.head(0)
 
@@ -165,7 +168,7 @@ def export_table(runs: pd.DataFrame, path: str | Path, number: int = 1) -> list[
 
     The CSV has each metric's mean and standard deviation over seeds, and the published accuracy
     where the paper scored the same logs. The LaTeX has `table` for each data set. Both say which
-    logs, profile and seeds they are of, and how many jobs were scored.
+    logs, classes, profile and seeds they are of, and how many jobs were scored.
 
     Parameters
     ----------
@@ -181,14 +184,20 @@ def export_table(runs: pd.DataFrame, path: str | Path, number: int = 1) -> list[
     list of str
         The names of the two files.
     """
-    runs = runs.assign(profile=runs.get("profile")).fillna({"profile": "unrecorded"})
+    if runs.empty:
+        raise ValueError("there are no runs to export")
+    unstated = {"profile": "unrecorded", "edges": USUAL_EDGES}
+    runs = runs.assign(profile=runs.get("profile"), edges=runs.get("edges")).fillna(unstated)
     datasets = [part for _, part in runs.groupby("dataset", sort=False)]
     labelled = pd.concat(_with_columns_apart(part, "target") for part in datasets)
     cells = labelled.groupby(["dataset", "source", "target", "method"], sort=False)
     numbers = cells[list(METRICS)].agg(["mean", "std"])
     numbers.columns = [metric + suffix for metric in METRICS for suffix in ("", "_sd")]
     origins = cells.agg(
-        profile=("profile", _each), seeds=("seed", _each), jobs=("n_target", "first")
+        profile=("profile", _each),
+        seeds=("seed", _each),
+        jobs=("n_target", "first"),
+        edges=("edges", _each),
     )
     theirs = _published_for(runs, number).drop(columns="seed")
     theirs = theirs.rename(columns={"accuracy": "published_accuracy"})
@@ -204,7 +213,8 @@ def _origin(runs: pd.DataFrame) -> str:
     return (
         f"Accuracy; data set: {_each(runs['dataset'])}; sources: {_each(runs['source'])}\n"
         f"targets, with the jobs scored: {_each(jobs)}\n"
-        f"profile: {_each(runs['profile'])}; seeds: {_each(runs['seed'])}"
+        f"profile: {_each(runs['profile'])}; seeds: {_each(runs['seed'])}\n"
+        f"the classes' edges: {_each(runs['edges'])}"
     )
 
 

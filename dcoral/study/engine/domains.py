@@ -12,6 +12,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from dcoral.common.resampling import sample_rows, time_blocks
+from dcoral.features.causality import check_no_copy
 from dcoral.features.rules import rule_classes
 from dcoral.labels import EDGES, checked_edges, label
 from dcoral.logs.clock import local_time
@@ -64,8 +65,13 @@ class Domain:
         X: pd.DataFrame | None = None,
         rows: Any = None,
         edges: ArrayLike = EDGES,
+        check: bool = True,
     ) -> Self:
-        """Return a log's finished jobs, or those in the mask `rows`. `X` is for the whole log."""
+        """Return a log's finished jobs, or those in the mask `rows`. `X` is for the whole log.
+
+        With `check`, a column that is each job's own runtime or end is refused. Other leaks show
+        only in the function that makes `X`: give that to `dcoral.check_causal`.
+        """
         for what, values in ("the features", X), ("rows", rows):
             if values is not None and len(values) != len(jobs):  # or they are another log's
                 raise ValueError(f"{what} must have one row for each of the {len(jobs):,} jobs")
@@ -73,6 +79,8 @@ class Domain:
         if not chosen.any():
             raise ValueError(f"{name} has no finished job")
         X = pd.DataFrame(None if X is None else aligned(X, jobs, "the features"), jobs.index)
+        if check:
+            check_no_copy(X, jobs)
         times = jobs[["submit", "end", "requested", "runtime"]]
         identity = pd.util.hash_pandas_object(times.astype(float), index=False)
         facts = rule_classes(jobs, edges).assign(y=label(jobs, edges), **times, identity=identity)

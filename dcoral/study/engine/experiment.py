@@ -187,9 +187,13 @@ class Experiment:
         check: bool = True,
     ) -> Domain:
         """Return one log as in `domains`. Any known log will do."""
+        if not callable(features):
+            raise ValueError("features must be the function that makes them; see also Domain.of")
+        jobs = self.log(name)
         if check and features not in (paper_features, pbs_features):
-            check_causal(features, self.log(name))
-        return Domain.of(name, self.log(name), features(self.log(name)), edges=edges)
+            check_causal(features, jobs)
+        X = features(jobs.copy())  # so that nothing it changes reaches the labels, or a later run
+        return Domain.of(name, jobs, X, edges=edges, check=False)
 
     def domains(
         self,

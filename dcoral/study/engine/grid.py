@@ -4,11 +4,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import product
 from typing import Any
 
+from sklearn.frozen import FrozenEstimator
+
 from dcoral.features.rules import COMMONEST, RULES
 from dcoral.models.protocol import adapts, prepared, reads_jobs
 from dcoral.study.engine.domains import Domain
 from dcoral.study.engine.experiment import Experiment
 from dcoral.study.engine.fits import fit_and_score, score_rule
+from dcoral.study.engine.overlap import check_pair
 from dcoral.study.engine.runner import Task
 
 
@@ -75,15 +78,14 @@ def grid(
     """
     titled = {key if isinstance(key, tuple) else (key, variant): models[key] for key in models}
     for (title, _), model in titled.items():
-        if isinstance(model, type):
-            raise ValueError(f"{title} is a class; give an instance, as in {model.__name__}()")
-        if title in RULES:
-            raise ValueError(f"{title!r} is the name of a rule; choose another")
+        _check_model(title, model)
     pairs = experiment.pairs if pairs is None else pairs
     pools = {name: _listed(domains[name]) for pair in pairs for name in pair}
     for source, target in pairs:
-        for both in product(pools[source], pools[target]):
-            _check_pair(*both, experiment)
+        for ours, theirs in product(pools[source], pools[target]):
+            # Under smoke, whose numbers mean nothing, a copy of a file may play the second site.
+            are_given = len({ours.name, theirs.name} & set(experiment.logs.paths)) == 2
+            check_pair(ours, theirs, are_given and experiment.profile.name == "smoke")
 
     def cut(name: str, most: int | None) -> list[Domain]:
         return [domain.sample(most if sample else None) for domain in pools[name]]
@@ -112,26 +114,20 @@ def grid(
                 yield Task(labels | own, fit_and_score, arguments)
 
 
-def _check_pair(source: Domain, target: Domain, experiment: Experiment) -> None:
-    both = f"{source.name} and {target.name}"
-    if not (len(source.X) and len(target.X)):
-        raise ValueError(f"{both} must each have a finished job")
-    if source.edges != target.edges:
-        raise ValueError(f"{both} have classes with different edges")
-    if unmatched := set(source.X) ^ set(target.X):
-        raise ValueError(
-            f"{both} have different features: only one has {sorted(map(str, unmatched))}"
-        )
-    shared = target.facts["identity"].isin(source.facts["identity"])
-    if source.jobs is target.jobs:  # within one log, the jobs of an array can have the same times
-        shared = target.facts["position"].isin(source.facts["position"])
-    # Under smoke, whose numbers mean nothing, a copy of a file may play the second site.
-    is_copy = shared.all() and len({source.name, target.name} & set(experiment.logs.paths)) == 2
-    if shared.any() and not (is_copy and experiment.profile.name == "smoke"):
-        raise ValueError(
-            f"{shared.sum():,} jobs are in both the source {source.name} and the target "
-            f"{target.name}, so a model would be scored on what it learnt; leave them out of one"
-        )
+def _check_model(title: str, model: Any) -> None:
+    if isinstance(model, type):
+        raise ValueError(f"{title} is a class; give an instance, as in {model.__name__}()")
+    if isinstance(model, FrozenEstimator):
+        raise ValueError(f"{title} is frozen, so cannot learn from a source; use dcoral.score")
+    if title in RULES:
+        raise ValueError(f"{title!r} is the name of a rule; choose another")
+
+
+def check_plain_names(models: Mapping[Any, Any]) -> None:
+    """For a study that has its own use for the variant."""
+    for name in models:
+        if not isinstance(name, str):
+            raise ValueError(f"a model is named {name!r}; here its name must be one text")
 
 
 def _listed(domains: Domain | list[Domain]) -> list[Domain]:

@@ -14,6 +14,7 @@ from dcoral.logs import LogError, LogWarning, load_log, read_log
 from dcoral.logs.sources.download import can_fetch, fetch
 from dcoral.logs.sources.known import KNOWN_LOGS
 from dcoral.logs.sources.synthetic import SITES
+from dcoral.logs.table import COLUMNS
 from dcoral.study.engine.profiles import Profile
 from dcoral.study.engine.stand_ins import TAKE_PART
 
@@ -77,7 +78,9 @@ class LogCache:
     def _read(self, name: str) -> pd.DataFrame:
         try:
             if name in self.paths:
-                return read_log(self.paths[name], unfinished=True, **self.options)
+                log = self.paths[name]
+                is_job_table = set(COLUMNS) <= set(getattr(log, "columns", ()))
+                return read_log(log, unfinished=True, **{} if is_job_table else self.options)
             return load_log(name, unfinished=True, synthetic_jobs=self.profile.synthetic_jobs)
         except LogError as error:
             parameter = self.named_by.get(name, "log")

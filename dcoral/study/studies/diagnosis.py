@@ -1,5 +1,6 @@
 """Why a model fails between one source and one target. All of it reads the target's classes."""
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from dcoral.models import protocol
 from dcoral.models.neural import FF
 from dcoral.models.transforms import Scaler
 from dcoral.study.engine.domains import Domain, class_shares
+from dcoral.study.engine.overlap import check_pair
 
 SOURCE_JOBS, TARGET_JOBS = 20_000, 5_000
 LEAST_SHARED = 0.01  # of the jobs; below it, accuracies on the shared inputs are mostly noise
@@ -64,15 +66,17 @@ def diagnose(source: Domain, target: Domain, model: Any = None) -> Diagnosis:
         raise ValueError('diagnose takes two domains, such as Experiment().domain("KTH")')
     if protocol.reads_jobs(model):
         raise ValueError("diagnose weighs features, which the history network does not read")
-    if list(source.X) != list(target.X):
-        raise ValueError(f"{source.name} and {target.name} must have the same features")
-    target = target.sample(TARGET_JOBS)
+    if protocol.predicts_seconds(model):
+        raise ValueError("diagnose takes a classifier, and this is a regressor")
+    check_pair(source, target)
+    target = replace(target, X=target.X[source.X.columns]).sample(TARGET_JOBS)
     is_held = pd.factorize(_days(source))[0] % 3 == 2  # whole days: one day's jobs are near copies
     if not is_held.any():
         raise ValueError(f"{source.name} needs jobs on three days, so that some can be held out")
     learnt = source.take(np.flatnonzero(~is_held)).sample(SOURCE_JOBS)
     held = source.take(np.flatnonzero(is_held)).sample(TARGET_JOBS)
     model = protocol.fresh_copy(FF() if model is None else model)
+    protocol.with_edges(model, source.edges)
     predict = protocol.fit(model, learnt.X, learnt.y, target.X)
     on_source = predict(held.X) == held.y
     on_target = predict(target.X) == target.y
@@ -105,9 +109,8 @@ def _split(
     days = np.concatenate([_days(source), _days(target)])
     critic = HistGradientBoostingClassifier(max_depth=3, class_weight="balanced", random_state=0)
     X = np.vstack([source.X, target.X])
-    chances = cross_val_predict(
-        critic, X, is_target, groups=days, cv=GroupKFold(3), method="predict_proba"
-    )
+    folds = GroupKFold(3).split(X, groups=days)
+    chances = cross_val_predict(critic, X, is_target, cv=folds, method="predict_proba")
     # A job is among the shared inputs as far as it could pass for one of the other log's.
     like_source, like_target = chances.T
     source_weights, target_weights = like_target[~is_target], like_source[is_target]

@@ -19,7 +19,7 @@ from dcoral.models import protocol
 from dcoral.models.relative import Relative
 from dcoral.study.engine.domains import Domain
 from dcoral.study.engine.experiment import Experiment
-from dcoral.study.engine.grid import grid
+from dcoral.study.engine.grid import check_plain_names, grid
 from dcoral.study.engine.records import run_predictions
 from dcoral.study.studies.methods import method
 
@@ -65,6 +65,7 @@ def drift(experiment: Experiment, models: Mapping[str, Any] | None = None) -> pd
         models = {name: method(name, profile) for name in ("XGB", "CNN", "DCORAL")}
         models["Relative"] = Relative(method("FF", profile))
         models["history"] = HistoryNetwork(steps=profile.scale(HISTORY_STEPS))
+    check_plain_names(models)
     logs = drift_logs(experiment).values()
     return pd.concat([_one_log(experiment, log, models) for log in logs], ignore_index=True)
 

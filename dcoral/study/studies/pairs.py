@@ -18,7 +18,7 @@ from dcoral.models.reweighting import CorrectedShares, ImportanceWeighted
 from dcoral.models.transforms import Scaler
 from dcoral.study.engine.domains import Domain
 from dcoral.study.engine.experiment import Experiment
-from dcoral.study.engine.grid import grid
+from dcoral.study.engine.grid import check_plain_names, grid
 from dcoral.study.engine.profiles import Profile
 from dcoral.study.engine.runner import Task
 from dcoral.study.studies.methods import METHODS, aligned, method
@@ -94,6 +94,7 @@ def benchmark(
     pandas.DataFrame
         Run records. ``unadapted`` names the row of the same model without adaptation.
     """
+    check_plain_names(models)
     experiment = Experiment(
         "paper", targets=sites, seeds=SEEDS if seeds is None else seeds, **settings
     )
