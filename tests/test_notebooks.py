@@ -9,6 +9,7 @@ import shutil
 import subprocess
 import sys
 from itertools import permutations
+from pathlib import Path
 from unittest import mock
 
 import nbformat
@@ -364,3 +365,21 @@ def test_one_notebook_is_published_and_all_else_is_kept(tmp_path):
         check.load(path).set_index(LABELS)["accuracy"] for path in (check.QUICK, quick)
     )
     assert len(after) == len(before) and after[after != before[after.index]].tolist() == [0.123]
+
+
+def test_real_and_invented_runs_never_share_a_folder(tmp_path, monkeypatch, site):
+    monkeypatch.chdir(tmp_path)
+    code = "print('of', 'stand-ins' if 'DCORAL_STAND_INS' in __import__('os').environ else 'logs')"
+    only = {"06": notebook_of(tmp_path / "06_only.ipynb", code)}
+    monkeypatch.setattr(reproduce, "NOTEBOOKS", only)
+    writers.write_swf(site[:500], "non-synthetic-a.swf")
+    writers.write_swf(site[500:1000], "b.swf")
+    invented = ["reproduce", "--profile", "smoke", "--out", "out", "--jobs", "2"]
+    real = [*invented, "--sources", "non-synthetic-a.swf", "--targets", "b.swf"]
+    for arguments in invented, real, invented:
+        assert main(arguments) == 0
+        if arguments is real:
+            assert "of stand-ins" in Path("out/synthetic/notebooks/06_only.ipynb").read_text()
+    ours, theirs = (Path(out, "index.html").read_text() for out in ("out", "out/synthetic"))
+    assert "of logs" in ours and "are invented" not in ours
+    assert "of stand-ins" in theirs and "are invented" in theirs

@@ -22,4 +22,5 @@ def run(options: Namespace) -> None:
 
     experiment = Experiment(**settings_of(options))
     experiment.logs.may_stand_in = False
+    experiment.logs.names_flags = True
     print(run_studies(experiment, options.names, options.publish))

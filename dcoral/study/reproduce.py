@@ -10,14 +10,15 @@ from typing import Any
 from unittest.mock import patch
 
 import nbformat
+import pandas as pd
 import papermill
 from joblib import Parallel, cpu_count, delayed
 
 from dcoral.common.checks import check_choice
 from dcoral.common.files import PROJECT, atomic, output_folder
 from dcoral.study.display.index import write_index
-from dcoral.study.engine.experiment import PAPER_LOGS, Experiment
-from dcoral.study.engine.stand_ins import TAKE_PART
+from dcoral.study.engine import stand_ins
+from dcoral.study.engine.experiment import Experiment
 
 NOTEBOOKS = {path.name[:2]: path for path in sorted(PROJECT.glob("notebooks/[0-9]*.ipynb"))}
 SHARE_FITS = ("03", "04", "05")  # so these run one after another
@@ -31,13 +32,17 @@ def reproduce(numbers: Sequence[str] = (), **settings: Any) -> Path:
     in the end, unless it only refused the reader's own logs.
     """
     experiment = Experiment(**settings)
+    experiment.logs.names_flags = True
     for name in experiment.given:  # so that a bad log fails before any work is done
         experiment.log(name)
-    needs_the_papers = not (settings.get("sources") and settings.get("targets"))
+    # Every log is looked for now, so that the whole run goes to one folder, which says whose it is.
+    logs = pd.DataFrame({"log": [*experiment.sites, *experiment.weekly_logs()]}).drop_duplicates()
     variables = {}
-    if needs_the_papers and not experiment.have(*PAPER_LOGS):
-        # Offline, so that no notebook waits for the network again.
-        variables = {TAKE_PART: "1", "DCORAL_OFFLINE": "1"}
+    if experiment.logs.stood_in:  # offline, so that no notebook waits for the network again
+        variables = {stand_ins.TAKE_PART: "1", "DCORAL_OFFLINE": "1"}
+    else:
+        stand_ins.move_run_aside(experiment.out)
+    experiment.keep(logs, "logs")
     folder = experiment.out
     parameters = settings | {"out": str(folder)}
     if "seeds" in settings:
@@ -52,7 +57,7 @@ def reproduce(numbers: Sequence[str] = (), **settings: Any) -> Path:
     errors = run_notebooks(
         numbers, folder, parameters, folder / "notebooks", variables, AT_ONCE if alone else 1
     )
-    page = write_index(folder, errors)
+    page = write_index(folder, errors, experiment)
     refused = "ValueError" if experiment.given else None
     if failed := [
         name for name, error in errors.items() if error and error.split(":")[0] != refused

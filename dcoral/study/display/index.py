@@ -12,12 +12,13 @@ from nbconvert import HTMLExporter
 from dcoral import __version__
 from dcoral.common.files import write_text
 from dcoral.study.display.notebook import drop_transient
+from dcoral.study.engine.experiment import Experiment
 
 TAG = "index"
 PAGE = Path(__file__).with_suffix(".html")
 
 
-def write_index(folder: Path, errors: Mapping[str, str]) -> Path:
+def write_index(folder: Path, errors: Mapping[str, str], experiment: Experiment) -> Path:
     """Write index.html for the notebooks that were run, given each one's error or ""."""
     cells = []
     links = []
@@ -37,9 +38,20 @@ def write_index(folder: Path, errors: Mapping[str, str]) -> Path:
         exclude_anchor_links=True,
     )
     results, _ = exporter.from_notebook_node(nbformat.v4.new_notebook(cells=cells))
+    cautions = []
+    if experiment.logs.stood_in:
+        cautions.append("The sites named synthetic-… are invented.")
+    if experiment.profile.name == "smoke":
+        cautions.append("This profile hardly trains, so the models' figures mean nothing.")
     page = Template(PAGE.read_text("utf-8"))
     write_text(
         folder / "index.html",
-        page.substitute(results=results, links="\n".join(links), version=__version__),
+        page.substitute(
+            run=html.escape(repr(experiment)),
+            cautions=" ".join(cautions),
+            results=results,
+            links="\n".join(links),
+            version=__version__,
+        ),
     )
     return folder / "index.html"

@@ -275,7 +275,7 @@ class Experiment:
         if self.logs.stood_in:  # marked, since a reader's real log may be all that they name
             saved = runs.assign(stand_ins=" ".join(SITES))
         else:
-            stand_ins.move_aside(self._out)
+            stand_ins.move_results_aside(self._out)
         save_results(saved, self.out / "results", name)
         return runs
 

@@ -30,6 +30,7 @@ class LogCache:
         self.tables: dict[str, pd.DataFrame] = {}
         self.available: dict[str, bool] = {}
         self.may_stand_in = True
+        self.names_flags = False  # in its messages, as the command line needs
 
     @property
     def stood_in(self) -> bool:
@@ -72,7 +73,7 @@ class LogCache:
                 self.tables[name] = self._read(name)
             if name in self.paths:  # notebook 01 lists the notes on the known logs
                 for note in self.tables[name].attrs["notes"]:
-                    warnings.warn(f"{name}: {_in_python(note)}", LogWarning, stacklevel=2)
+                    warnings.warn(f"{name}: {self._worded(note)}", LogWarning, stacklevel=2)
         return self.tables[name]
 
     def _read(self, name: str) -> pd.DataFrame:
@@ -84,13 +85,14 @@ class LogCache:
             return load_log(name, unfinished=True, synthetic_jobs=self.profile.synthetic_jobs)
         except LogError as error:
             parameter = self.named_by.get(name, "log")
-            raise type(error)(f"{parameter} ({name}): {_in_python(str(error))}") from None
+            raise type(error)(f"{parameter} ({name}): {self._worded(str(error))}") from None
 
-
-def _in_python(message: str) -> str:
-    """Return a message about a log, with parameters in place of the command line's flags."""
-    message = re.sub(r"--columns (?:'([^']+)'|(\S+=\S*\w))", r'columns = "\1\2"', message)
-    return re.sub("--(columns|timezone)", r"the parameter \1", message)
+    def _worded(self, message: str) -> str:
+        """Return a message about a log; in Python, with parameters in place of flags."""
+        if self.names_flags:
+            return message
+        message = re.sub(r"--columns (?:'([^']+)'|(\S+=\S*\w))", r'columns = "\1\2"', message)
+        return re.sub("--(columns|timezone)", r"the parameter \1", message)
 
 
 def matching_paths(log: object) -> list[Path]:
