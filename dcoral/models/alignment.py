@@ -23,8 +23,9 @@ class Alignment(nn.Module):
         signature = inspect.signature(getattr(self.loss, "forward", self.loss))
         self.asks_for = [name for name in OFFERED if name in signature.parameters]
         # Any other name with a default is the loss's own setting, unless it is all but one of ours.
+        unasked = set(OFFERED) - signature.parameters.keys()
         for name in signature.parameters.keys() - OFFERED:
-            if meant := difflib.get_close_matches(name, OFFERED, cutoff=0.85):
+            if meant := difflib.get_close_matches(name, unasked, cutoff=0.85):
                 raise ValueError(f"the alignment loss asks for {name}; did you mean {meant[0]}?")
         try:
             signature.bind("hs", "ht", **dict.fromkeys(self.asks_for))

@@ -1,5 +1,6 @@
 """The result of `score`, written for a paper."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -47,6 +48,7 @@ def write_scores(scores: pd.DataFrame, path: str | Path, metrics: Sequence[str] 
             ends = ends.where(scores["own_class"], axis=0)
         cells[METRICS[metric].title] = ends.apply(_cell, axis=1, form=METRICS[metric].form)
     cells[["jobs", "left out"]] = scores[["jobs", "left_out"]].map("{:,}".format)
+    path = re.sub(r"\.(csv|tex)$", "", str(path))
     write_csv(scores, f"{path}.csv", index=True)
     write_text(f"{path}.tex", latex(cells, ABOUT))
     figure = score_leads(scores)

@@ -14,13 +14,14 @@ from dcoral.logs.sources.download import fetch
 from dcoral.study.display.check import QUICK, RENEW, load
 from dcoral.study.display.notebook import drop_transient
 from dcoral.study.engine.records import LABELS
-from dcoral.study.reproduce import figures_of, run_notebooks
+from dcoral.study.reproduce import check_numbers, figures_of, run_notebooks
 
 CELL_METADATA = ("tags", "jupyter")  # the second folds the cells that exist for CI
 LOGS = ("CTC", "KTH", "SDSC", "SDSC-SP2", "Leuven")
 
 
 def publish_notebooks(numbers: Sequence[str] = ()) -> None:
+    check_numbers(numbers)
     if not IN_CHECKOUT:
         raise ValueError("--publish needs a checkout")
     for name in LOGS:

@@ -31,12 +31,13 @@ def reproduce(numbers: Sequence[str] = (), **settings: Any) -> Path:
     Returns the page. One that fails is kept as it stopped, and the others go on. That is an error
     in the end, unless it only refused the reader's own logs.
     """
+    check_numbers(numbers)
     experiment = Experiment(**settings)
     experiment.logs.names_flags = True
     for name in experiment.given:  # so that a bad log fails before any work is done
         experiment.log(name)
-    # Every log is looked for now, so that the whole run goes to one folder, which says whose it is.
-    logs = pd.DataFrame({"log": [*experiment.sites, *experiment.weekly_logs()]}).drop_duplicates()
+    # The sites are looked for now, so that the run goes to one folder, which says whose it is.
+    logs = pd.DataFrame({"log": experiment.sites})
     variables = {}
     if experiment.logs.stood_in:  # offline, so that no notebook waits for the network again
         variables = {stand_ins.TAKE_PART: "1", "DCORAL_OFFLINE": "1"}
@@ -66,6 +67,11 @@ def reproduce(numbers: Sequence[str] = (), **settings: Any) -> Path:
     return page
 
 
+def check_numbers(numbers: Sequence[str]) -> None:
+    for number in numbers:
+        check_choice("the notebook", number, NOTEBOOKS)
+
+
 def run_notebooks(
     numbers: Sequence[str],
     folder: Path,
@@ -78,8 +84,6 @@ def run_notebooks(
 
     `variables` are added to their kernels' environment.
     """
-    for number in numbers:
-        check_choice("the notebook", number, NOTEBOOKS)
     variables = variables | {"JUPYTER_PREFER_ENV_PATH": "1"}  # so the kernel is this environment's
     if data := os.environ.get("DCORAL_DATA"):
         variables["DCORAL_DATA"] = str(output_folder(data))

@@ -189,3 +189,12 @@ def test_a_slip_in_a_loss_is_named(loss, cause):
     X = np.eye(4)
     with pytest.raises(ValueError, match=cause):
         dcoral.FF(alignment=loss, steps=3).fit(X, [0, 1, 0, 1], X)
+
+
+def test_a_loss_may_have_settings_of_its_own():
+    def loss(hs, ht, labels, n_labels=6):
+        return hs.new_tensor(n_labels)
+
+    X = np.eye(4)
+    model = dcoral.FF(alignment=loss, steps=2).fit(X, [0, 1, 0, 1], X)
+    assert model.history_["alignment"].tolist() == [6, 6]

@@ -67,12 +67,13 @@ def test_an_export_states_its_edges(experiment, tmp_path, edges, stated, is_publ
     assert table["published_accuracy"].notna().any() == is_published
 
 
-@pytest.mark.parametrize("shift", [3600, -1e9])
-def test_the_same_jobs_on_another_clock_are_refused(shift):
+@pytest.mark.parametrize(("shift", "precision"), [(3600, 1), (-1e9, 1), (0, 60)])
+def test_the_same_jobs_from_another_export_are_refused(shift, precision):
     jobs = synthetic.generate("synthetic-A", 2000)
-    part = jobs[500::3].copy()
-    part[["submit", "start", "end"]] += shift
-    with pytest.raises(ValueError, match=f"in both .* clocks that differ by {abs(shift):,.0f} s"):
+    part = jobs[500::3].assign(runtime=jobs["runtime"] + 1)
+    times = ["submit", "start", "end"]
+    part[times] = (part[times] + shift) // precision * precision
+    with pytest.raises(ValueError, match="jobs are in both the source export"):
         check_pair(study.Domain.of("export", part), study.Domain.of("log", jobs))
 
 
@@ -94,6 +95,7 @@ def test_diagnose_has_the_guards_of_the_grid(experiment):
         assert study.diagnose(source, target, dcoral.Relative(TREE)).drop.equals(told.drop)
     for arguments, cause in [
         ((source, experiment.domain("synthetic-B"), TREE), "different edges"),
+        ((source, target.take([0, 1]), TREE), "synthetic-B needs jobs on three days"),
         ((source, source, TREE), "in both"),
         ((source, target, DecisionTreeRegressor()), "takes a classifier"),
     ]:

@@ -11,6 +11,7 @@ from nbconvert import HTMLExporter
 
 from dcoral import __version__
 from dcoral.common.files import write_text
+from dcoral.logs.sources.synthetic import SITES
 from dcoral.study.display.notebook import drop_transient
 from dcoral.study.engine.experiment import Experiment
 
@@ -41,6 +42,8 @@ def write_index(folder: Path, errors: Mapping[str, str], experiment: Experiment)
     cautions = []
     if experiment.logs.stood_in:
         cautions.append("The sites named synthetic-… are invented.")
+    elif any(name in results for name in SITES):  # for Table 2's log alone
+        cautions.append("A site named synthetic-… is invented; that chapter wrote to synthetic/.")
     if experiment.profile.name == "smoke":
         cautions.append("This profile hardly trains, so the models' figures mean nothing.")
     page = Template(PAGE.read_text("utf-8"))

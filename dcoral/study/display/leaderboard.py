@@ -49,9 +49,7 @@ def leaderboard(runs: pd.DataFrame | None = None) -> pd.DataFrame:
     taken |= {f"{name}, unadapted": f"{taken[name]}, unadapted" for name in taken}
     runs = methods_apart(runs).assign(variant="headline")
     runs = runs.replace({"method": taken, "unadapted": taken})
-    distinct = runs.drop_duplicates(["method", *PAIR, "seed", "accuracy"])
-    if len(twice := distinct["method"][distinct.duplicated(["method", *PAIR, "seed"])]):
-        raise ValueError(f"two models are named {twice.iloc[0]!r}; rename one")
+    _check_names(runs)
     is_known = runs[PAIR].isin(set(committed["target"])).all(axis=1)
     boards = []
     if is_known.any():
@@ -65,6 +63,15 @@ def leaderboard(runs: pd.DataFrame | None = None) -> pd.DataFrame:
     if board["mean_ci_low"].hasnans:
         print("An interval needs 3 sites, or for further logs 2 of them.", file=sys.stderr)
     return board
+
+
+def _check_names(runs: pd.DataFrame) -> None:
+    """Refuse two models of one name. They differ in their settings, or else in one seed's score."""
+    for name, rows in runs.groupby("method"):
+        models = rows["settings"].str.get("model").map(str)
+        unseeded = models.str.replace(r"'random_state': \d+", "", regex=True)
+        if unseeded.nunique() > 1 or rows.groupby([*PAIR, "seed"])["accuracy"].nunique().max() > 1:
+            raise ValueError(f"two models are named {name!r}; rename one")
 
 
 def _ranked(runs: pd.DataFrame) -> pd.DataFrame:

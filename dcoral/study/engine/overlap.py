@@ -2,10 +2,13 @@
 
 import pandas as pd
 
+from dcoral.common.units import MINUTE
 from dcoral.study.engine.domains import Domain
 
 # Unrelated sites have a few jobs alike by chance, but not so many at one distance in time.
 FEWEST_SHIFTED = 20
+LIKENESS = ["requested", "until_end"]
+MOST_ALIKE = 5  # in one log; a commoner kind of job tells nothing
 
 
 def check_pair(source: Domain, target: Domain, may_be_copies: bool = False) -> None:
@@ -32,19 +35,25 @@ def check_pair(source: Domain, target: Domain, may_be_copies: bool = False) -> N
 
 
 def _check_not_shifted(source: Domain, target: Domain) -> None:
-    """Refuse the same jobs on two clocks, as from two exports of one log."""
-    shifts = (_submissions(target) - _submissions(source)).value_counts()
+    """Refuse the same jobs from two exports of one log, which may differ in clock and precision."""
+    shifts = _shifts(source, target)
     if shifts.max() >= FEWEST_SHIFTED:
         raise ValueError(
             f"at least {shifts.max():,} jobs are in both the source {source.name} and the target "
-            f"{target.name}, on clocks that differ by {abs(shifts.idxmax()):,.0f} s, so a model "
-            "would be scored on what it learnt; leave them out of one"
+            f"{target.name}, whose clocks differ by {abs(shifts.idxmax()):,.0f} minutes, so a "
+            "model would be scored on what it learnt; leave them out of one"
         )
 
 
-def _submissions(domain: Domain) -> pd.Series:
-    """The times of the jobs that can be told by their durations alone, one for each second."""
-    facts = domain.facts.drop_duplicates("submit")
-    durations = facts[["requested", "runtime"]].assign(until_end=facts["end"] - facts["submit"])
-    hashes = pd.util.hash_pandas_object(durations.astype(float).round(), index=False)
-    return facts["submit"].round().set_axis(hashes)[~hashes.duplicated(keep=False).to_numpy()]
+def _shifts(source: Domain, target: Domain) -> pd.Series:
+    """For each distance in minutes, how many jobs have their like so far away in the other log."""
+    alike = _telling(source).merge(_telling(target), on=LIKENESS, suffixes=("", "_target"))
+    return (alike["submit_target"] - alike["submit"]).value_counts()
+
+
+def _telling(domain: Domain) -> pd.DataFrame:
+    """The jobs of a rare kind, in minutes, and only one from an array."""
+    minutes = domain.facts[["submit", "end", "requested"]].astype(float) // MINUTE
+    minutes["until_end"] = minutes["end"] - minutes["submit"]
+    is_rare = minutes.groupby(LIKENESS).transform("size") <= MOST_ALIKE
+    return minutes[is_rare].drop_duplicates("submit")

@@ -70,9 +70,10 @@ def diagnose(source: Domain, target: Domain, model: Any = None) -> Diagnosis:
         raise ValueError("diagnose takes a classifier, and this is a regressor")
     check_pair(source, target)
     target = replace(target, X=target.X[source.X.columns]).sample(TARGET_JOBS)
+    for domain in source, target:
+        if len(set(_days(domain))) < 3:
+            raise ValueError(f"{domain.name} needs jobs on three days, so some can be held out")
     is_held = pd.factorize(_days(source))[0] % 3 == 2  # whole days: one day's jobs are near copies
-    if not is_held.any():
-        raise ValueError(f"{source.name} needs jobs on three days, so that some can be held out")
     learnt = source.take(np.flatnonzero(~is_held)).sample(SOURCE_JOBS)
     held = source.take(np.flatnonzero(is_held)).sample(TARGET_JOBS)
     model = protocol.fresh_copy(FF() if model is None else model)
