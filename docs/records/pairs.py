@@ -51,7 +51,7 @@ def leaderboard() -> pd.DataFrame:
 
 
 def brackets() -> pd.DataFrame:
-    means = _runs().query("seed == 0").groupby("method")["accuracy"].mean()
+    means = _runs().groupby("method")["accuracy"].mean()
     rows = {
         name: {"one other site": means[name]}
         | {source: means[f"{name}, from {source}"] for source in BRACKETS}

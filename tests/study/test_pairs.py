@@ -21,9 +21,8 @@ def committed():
 def test_every_method_has_every_pair_and_seed(committed):
     sizes = committed.groupby(["variant", "method"]).size()
     trained = sizes["headline"].drop(list(RULES))
-    is_further = trained.index.str.contains(" + ", regex=False)
-    assert list(trained[is_further]) == [132] * 9 and list(trained[~is_further]) == [132 * 3] * 9
-    assert set(sizes["pooled"]) == set(sizes["target labels"]) == {12}
+    assert list(trained) == [132 * 3] * 18
+    assert set(sizes["pooled"]) == set(sizes["target labels"]) == {12 * 3}
     assert set(committed["n_target"]) == {5000}
 
 
@@ -53,9 +52,6 @@ def test_the_leaderboard_is_plain_arithmetic_on_the_records():
     expected = [ours.mean(), ours.min(), ours.std(ddof=0), (ours - cells["CNN"]).mean()]
     found = board.loc["DCORAL", ["mean", "worst_pair", "spread", "gain"]].tolist()
     assert found == pytest.approx(expected, abs=1e-4)
-    first_seed = runs[runs["seed"] == 0].groupby("method")["accuracy"].mean()
-    paired = first_seed["FF + MMD"] - first_seed["FF"]
-    assert board.loc["FF + MMD", "gain"] == pytest.approx(paired, abs=1e-4)
     pooled = cells["FF, from other sites"].mean()
     assert board.loc["FF, from other sites", "mean"] == pytest.approx(pooled, abs=1e-4)
 
@@ -118,6 +114,8 @@ def test_two_models_never_share_a_row(committed):
     assert board.loc[["m (CNN)", "m (RF)"], "mean"].tolist() == pytest.approx(means.tolist())
     with pytest.raises(ValueError, match="two models are named 'm'"):
         study.leaderboard(both.assign(method="m"))
+    with pytest.raises(ValueError, match="two models are named 'm'"):
+        study.leaderboard(both[(both["method"] == "RF") == (both["seed"] == 0)].assign(method="m"))
     with pytest.raises(ValueError, match="must be one text"):
         study.benchmark({("m", "deep"): DecisionTreeClassifier()})
     named = study.leaderboard(both.replace({"method": {"RF": "CNN, unadapted"}}))

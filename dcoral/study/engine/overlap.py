@@ -6,7 +6,7 @@ from dcoral.common.units import MINUTE
 from dcoral.study.engine.domains import Domain
 
 # Unrelated sites have a few jobs alike by chance, but not so many at one distance in time.
-FEWEST_SHIFTED = 20
+FEWEST_SHIFTED = 10
 LIKENESS = ["requested", "until_end"]
 MOST_ALIKE = 5  # in one log; a commoner kind of job tells nothing
 
@@ -52,8 +52,8 @@ def _shifts(source: Domain, target: Domain) -> pd.Series:
 
 
 def _telling(domain: Domain) -> pd.DataFrame:
-    """The jobs of a rare kind, in minutes, and only one from an array."""
+    """The jobs of a rare kind, in minutes; only one of those that arrive or end together."""
     minutes = domain.facts[["submit", "end", "requested"]].astype(float) // MINUTE
     minutes["until_end"] = minutes["end"] - minutes["submit"]
     is_rare = minutes.groupby(LIKENESS).transform("size") <= MOST_ALIKE
-    return minutes[is_rare].drop_duplicates("submit")
+    return minutes[is_rare].drop_duplicates("submit").drop_duplicates("end")

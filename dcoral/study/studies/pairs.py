@@ -50,18 +50,15 @@ def pairs(experiment: Experiment) -> pd.DataFrame:
     models = _models(experiment.profile)
     between = list(permutations(sites, 2))
     network = HistoryNetwork(steps=experiment.profile.scale(ONE_SOURCE_STEPS))
-    unadapted = {name: name.partition(" + ")[0] for name in models if " + " in name}
-    further = {name: models.pop(name) for name in unadapted}
     tasks = partial(grid, experiment, "pairs", domains=domains, pairs=between)
     runs = experiment.run(
         [
             *tasks(models),
-            # These take nearly an hour of CPU for each seed, since each pair has its own fit.
-            *tasks(further, seeds=experiment.seeds[:1], rules=False),
             *tasks({"history": network}, rules=False),
             *_with_more_data(experiment, models, domains),
         ]
     )
+    unadapted = {name: name.partition(" + ")[0] for name in models if " + " in name}
     return runs.assign(unadapted=runs["method"].map(unadapted | {"DCORAL": "CNN"}))
 
 
@@ -85,7 +82,7 @@ def benchmark(
         Further logs, by name or path, to pair with the twelve sites and with each other. If you
         name some of the twelve, the others are left out.
     seeds : list of int, optional
-        By default 0, 1 and 2, as in the committed records of the paper's methods.
+        By default 0, 1 and 2, as in the committed records.
     **settings
         As for `Experiment`: ``out``, ``n_jobs``, ``scheduler``, ``columns`` or ``timezone``.
 
@@ -145,7 +142,7 @@ def _with_more_data(
 ) -> Iterator[Task]:
     """Train on all other sites, in equal parts; and on the target's jobs that are not scored."""
     profile = experiment.profile
-    tasks = partial(grid, experiment, "pairs", seeds=experiment.seeds[:1], rules=False)
+    tasks = partial(grid, experiment, "pairs", rules=False)
     for site, target in domains.items():
         others = [domain for domain in domains.values() if domain is not target]
         scored = target.sample(profile.target_jobs)
