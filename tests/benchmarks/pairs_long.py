@@ -1,7 +1,6 @@
 """`study.benchmark` on one seed of an FF with its own loss, against the same fits made bare."""
 
 import tempfile
-from itertools import permutations
 
 from joblib import Parallel, delayed
 from measure import main, race, say
@@ -19,22 +18,30 @@ def fit(X, y, X_target):
     return dcoral.FF(alignment=mean_gap).fit(X, y, X_target).predict(X_target)
 
 
+def fit_unadapted(X, y, targets):
+    return list(map(dcoral.FF().fit(X, y).predict, targets))
+
+
 def one_seed():
     experiment = study.Experiment("paper", targets=SITES)
     domains = [experiment.domain(name) for name in SITES]
-    samples = [
-        (source.sample(SOURCE_JOBS), target.sample(TARGET_JOBS))
-        for source, target in permutations(domains, 2)
-    ]
+    sources = [domain.sample(SOURCE_JOBS) for domain in domains]
+    targets = [domain.sample(TARGET_JOBS).X for domain in domains]
+    fits = []
+    for number, source in enumerate(sources):
+        others = targets[:number] + targets[number + 1 :]
+        fits += [delayed(fit)(source.X, source.y, target) for target in others]
+        fits.append(delayed(fit_unadapted)(source.X, source.y, others))
+    Parallel(-1)(fits[:4])  # so that neither side pays for starting the workers
 
     def bare():
-        Parallel(-1)(delayed(fit)(source.X, source.y, target.X) for source, target in samples)
+        Parallel(-1)(fits)
 
     def ours():
         with tempfile.TemporaryDirectory() as folder:
             study.benchmark({"mine": dcoral.FF(alignment=mean_gap)}, seeds=[0], out=folder)
 
-    say("benchmark, against its 132 bare fits", race(ours, bare, rounds=1), at_most=1.2)
+    say("benchmark, against its 144 bare fits", race(ours, bare, rounds=1), at_most=1.2)
 
 
 if __name__ == "__main__":

@@ -12,12 +12,16 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from dcoral.common.resampling import sample_rows, time_blocks
+from dcoral.common.units import MINUTE
 from dcoral.features.causality import check_no_copy
 from dcoral.features.rules import rule_classes
 from dcoral.labels import EDGES, checked_edges, label
 from dcoral.logs.clock import local_time
 from dcoral.logs.table import aligned
 from dcoral.scoring.measures import finished_among
+
+LIKENESS = ["requested", "until_end"]  # what makes jobs of one kind
+MOST_ALIKE = 5  # of a kind that is rare
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -141,6 +145,14 @@ class Domain:
         ]
         rows = [pd.util.hash_pandas_object(frame).to_numpy() for frame in frames]
         return f"{self.name}:{joblib.hash([rows, str(list(map(list, frames))), self.edges])[:16]}"
+
+    @cached_property
+    def rare_jobs(self) -> pd.DataFrame:
+        # In minutes, to know the log by in another export. Jobs that go together count once.
+        minutes = self.facts[["submit", "end", "requested"]].astype(float) // MINUTE
+        minutes["until_end"] = minutes["end"] - minutes["submit"]
+        is_rare = minutes.groupby(LIKENESS).transform("size") <= MOST_ALIKE
+        return minutes[is_rare].drop_duplicates("submit").drop_duplicates("end")
 
     @cached_property
     def without_log(self) -> Self:

@@ -2,13 +2,10 @@
 
 import pandas as pd
 
-from dcoral.common.units import MINUTE
-from dcoral.study.engine.domains import Domain
+from dcoral.study.engine.domains import LIKENESS, Domain
 
 # Unrelated sites have a few jobs alike by chance, but not so many at one distance in time.
 FEWEST_SHIFTED = 10
-LIKENESS = ["requested", "until_end"]
-MOST_ALIKE = 5  # in one log; a commoner kind of job tells nothing
 
 
 def check_pair(source: Domain, target: Domain, may_be_copies: bool = False) -> None:
@@ -47,13 +44,5 @@ def _check_not_shifted(source: Domain, target: Domain) -> None:
 
 def _shifts(source: Domain, target: Domain) -> pd.Series:
     """For each distance in minutes, how many jobs have their like so far away in the other log."""
-    alike = _telling(source).merge(_telling(target), on=LIKENESS, suffixes=("", "_target"))
+    alike = source.rare_jobs.merge(target.rare_jobs, on=LIKENESS, suffixes=("", "_target"))
     return (alike["submit_target"] - alike["submit"]).value_counts()
-
-
-def _telling(domain: Domain) -> pd.DataFrame:
-    """The jobs of a rare kind, in minutes; only one of those that arrive or end together."""
-    minutes = domain.facts[["submit", "end", "requested"]].astype(float) // MINUTE
-    minutes["until_end"] = minutes["end"] - minutes["submit"]
-    is_rare = minutes.groupby(LIKENESS).transform("size") <= MOST_ALIKE
-    return minutes[is_rare].drop_duplicates("submit").drop_duplicates("end")
