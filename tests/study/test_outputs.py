@@ -4,6 +4,7 @@ import subprocess
 
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 from sklearn.dummy import DummyClassifier
 
 import dcoral
@@ -43,6 +44,26 @@ def test_a_stand_in_never_replaces_or_joins_real_results(tmp_path, no_logs, caps
     assert main(["study", "gap", "--out", str(out)]) == 2
     assert "CTC" in capsys.readouterr().err.rpartition("dcoral: ")[2]
     assert texts(out / "results") == real
+
+
+def test_a_stand_in_never_replaces_a_real_figure_that_has_no_records(tmp_path, no_logs, site):
+    def draw(experiment, log):
+        figure = Figure()
+        figure.subplots().set_title(f"{len(experiment.log(log))} jobs")
+        study.show(figure, "01_jobs", experiment)
+
+    draw(study.Experiment("smoke", tmp_path, targets=site[:50]), "table")
+    real = texts(tmp_path / "figures")
+    stand_in = study.Experiment("smoke", tmp_path)
+    draw(stand_in, stand_in.sites[0])
+    assert texts(tmp_path / "figures") == real
+    assert set(texts(tmp_path / "synthetic" / "figures")) == set(real)
+
+
+def test_a_figure_of_no_log_leaves_the_folder_to_the_stand_ins(tmp_path, no_logs):
+    experiment = study.Experiment("smoke", tmp_path)
+    study.show(Figure(), "07_toy", experiment)
+    assert experiment.sites[0] == "synthetic-A" and experiment.out == tmp_path
 
 
 def test_a_readers_own_files_stay_where_they_are(tmp_path, no_logs):

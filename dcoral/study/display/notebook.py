@@ -131,6 +131,9 @@ def show(
     if committed and experiment.given:
         image = png(figure, SHARP)
     else:
+        # Real results are what keeps a later run on invented sites out of this folder.
+        if experiment.logs.tables and not experiment.logs.stood_in:
+            experiment.keep(pd.DataFrame({"figure": [name]}), "last_figure")
         image = save_figure(figure, experiment.out / "figures" / name)
     alt = alt or name.lstrip("0123456789_").replace("_", " ")
     return Image(image, width=round(SHARP / 2 * figure.get_figwidth()), alt=alt)
