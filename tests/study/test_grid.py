@@ -22,6 +22,7 @@ from dcoral.study.engine import records
 from dcoral.study.engine.domains import Domain
 from dcoral.study.engine.experiment import Experiment
 from dcoral.study.engine.grid import grid
+from dcoral.study.engine.runner import one_thread
 
 
 @pytest.fixture(scope="module")
@@ -142,7 +143,8 @@ def test_skadas_estimators_give_the_answers_that_they_give_in_skada(experiment):
     X = np.vstack([source.X, target.X])
     sample_domain = np.array([1] * 300 + [-2] * 300)
     expected = {}
-    with sklearn.config_context(enable_metadata_routing=True):
+    # On one thread, as in the grid: other rounding can move a tree's split.
+    with sklearn.config_context(enable_metadata_routing=True), one_thread():
         models = skada_models()
         for name, model in skada_models().items():
             y = [*source.y, *[-1] * 300]
