@@ -1,8 +1,9 @@
 """An alignment loss as the training loop calls it: with whatever it asks for by name."""
 
 import copy
-import difflib
 import inspect
+from difflib import SequenceMatcher
+from itertools import product
 from typing import Any
 
 from torch import Tensor, nn
@@ -11,6 +12,7 @@ from dcoral.common.checks import named
 from dcoral.losses import ALIGNMENTS
 
 OFFERED = ("labels", "source_logits", "target_logits", "progress")
+SLIP = 0.86  # of two names' letters are shared, in any order: "lable" is one, and "n_labels" is not
 
 
 class Alignment(nn.Module):
@@ -24,9 +26,9 @@ class Alignment(nn.Module):
         self.asks_for = [name for name in OFFERED if name in signature.parameters]
         # Any other name with a default is the loss's own setting, unless it is all but one of ours.
         unasked = set(OFFERED) - signature.parameters.keys()
-        for name in signature.parameters.keys() - OFFERED:
-            if meant := difflib.get_close_matches(name, unasked, cutoff=0.85):
-                raise ValueError(f"the alignment loss asks for {name}; did you mean {meant[0]}?")
+        for name, meant in product(signature.parameters.keys() - OFFERED, unasked):
+            if SequenceMatcher(a=name.lower(), b=meant).quick_ratio() > SLIP:
+                raise ValueError(f"the alignment loss asks for {name}; did you mean {meant}?")
         try:
             signature.bind("hs", "ht", **dict.fromkeys(self.asks_for))
         except TypeError as error:

@@ -182,6 +182,10 @@ def test_a_loss_must_give_one_number(loss):
     [
         (lambda hs, ht, progres=0.0: progres * hs.sum(), "progres; did you mean progress"),
         (lambda hs, ht, label=None: hs.sum(), "label; did you mean labels"),
+        (lambda hs, ht, lables=None: hs.sum(), "lables; did you mean labels"),
+        (lambda hs, ht, lable=None: hs.sum(), "lable; did you mean labels"),
+        (lambda hs, ht, Labels=None: hs.sum(), "Labels; did you mean labels"),
+        (lambda hs, ht, src_logits=None: hs.sum(), "src_logits; did you mean source_logits"),
         (lambda hs, ht, progress: 0 if progress else hs.sum(), "must return a tensor"),
     ],
 )
@@ -192,7 +196,7 @@ def test_a_slip_in_a_loss_is_named(loss, cause):
 
 
 def test_a_loss_may_have_settings_of_its_own():
-    def loss(hs, ht, labels, n_labels=6):
+    def loss(hs, ht, n_labels=6, scale=1, levels=2, target_weights=None):
         return hs.new_tensor(n_labels)
 
     X = np.eye(4)

@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -120,3 +122,28 @@ def test_two_models_never_share_a_row(committed):
         study.benchmark({("m", "deep"): DecisionTreeClassifier()})
     named = study.leaderboard(both.replace({"method": {"RF": "CNN, unadapted"}}))
     assert {"CNN (yours)", "CNN (yours), unadapted"} <= set(named.index)
+
+
+def scaled_gap(hs, ht, scale):
+    return scale * (hs.mean(0) - ht.mean(0)).square().mean()
+
+
+def test_seeds_run_apart_join_only_if_the_loss_is_the_same(real_log, tmp_path):
+    sites = ["KTH", "Theta"]
+    for name in sites:
+        real_log(name)
+
+    def run(scale, seed):
+        model = dcoral.FF(alignment=partial(scaled_gap, scale=scale), steps=2, random_state=seed)
+        return study.benchmark({"mine": model}, sites, [seed], out=tmp_path, n_jobs=1)
+
+    first = run(scale=1, seed=0)
+    joined = pd.concat([first, run(scale=1, seed=1)])
+    mean = joined.query("method == 'mine'")["accuracy"].mean()
+    assert study.leaderboard(joined).loc["mine", "mean"] == pytest.approx(mean)
+    with pytest.raises(ValueError, match="two models are named 'mine'"):
+        study.leaderboard(pd.concat([first, run(scale=100, seed=1)]))
+
+    joined.to_csv(tmp_path / "mine.csv")
+    with pytest.raises(ValueError, match="a CSV loses.*call benchmark again"):
+        study.leaderboard(pd.read_csv(tmp_path / "mine.csv"))

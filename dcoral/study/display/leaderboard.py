@@ -45,6 +45,10 @@ def leaderboard(runs: pd.DataFrame | None = None) -> pd.DataFrame:
     committed = load_results("pairs")
     if runs is None:
         return _ranked(committed)
+    if "settings" not in runs or runs["settings"].map(type).eq(str).any():
+        raise ValueError(
+            "a CSV loses part of the runs; call benchmark again, which reuses its fits"
+        )
     taken = {name: f"{name} (yours)" for name in committed["method"] if name not in RULES}
     taken |= {f"{name}, unadapted": f"{taken[name]}, unadapted" for name in taken}
     runs = methods_apart(runs).assign(variant="headline")
@@ -66,12 +70,16 @@ def leaderboard(runs: pd.DataFrame | None = None) -> pd.DataFrame:
 
 
 def _check_names(runs: pd.DataFrame) -> None:
-    """Refuse two models of one name. They differ in their settings, or else in one seed's score."""
-    for name, rows in runs.groupby("method"):
-        models = rows["settings"].str.get("model").map(str)
-        unseeded = models.str.replace(r"'random_state': \d+", "", regex=True)
-        if unseeded.nunique() > 1 or rows.groupby([*PAIR, "seed"])["accuracy"].nunique().max() > 1:
-            raise ValueError(f"two models are named {name!r}; rename one")
+    """Refuse two models of one name."""
+    settings = runs["settings"].str.get("model").map(str)
+    models = settings.str.replace(r"'random_state': \d+", "", regex=True)
+    if "model_key" in runs:  # a loss's code and state, which the settings do not show
+        models += runs["model_key"].map(str)
+    for name, count in models.groupby(runs["method"]).nunique().items():
+        if count > 1:
+            raise ValueError(
+                f"two models are named {name!r}; rename one, or run all its seeds in one call"
+            )
 
 
 def _ranked(runs: pd.DataFrame) -> pd.DataFrame:

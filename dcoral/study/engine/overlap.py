@@ -25,7 +25,8 @@ def check_pair(source: Domain, target: Domain, may_be_copies: bool = False) -> N
     if shared and not (may_be_copies and shared == len(target.X)):
         raise ValueError(
             f"{shared:,} jobs are in both the source {source.name} and the target "
-            f"{target.name}, so a model would be scored on what it learnt; leave them out of one"
+            f"{target.name}, going by their times, so a model would be scored on what it learnt; "
+            "leave them out of one"
         )
     if not (may_be_copies or source.jobs is target.jobs):
         _check_not_shifted(source, target)

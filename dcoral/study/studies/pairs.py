@@ -11,6 +11,7 @@ import pandas as pd
 from sklearn import config_context
 
 from dcoral.history.network import HistoryNetwork
+from dcoral.labels import EDGES
 from dcoral.models import protocol
 from dcoral.models.last_three import LastThreeVote
 from dcoral.models.relative import Relative
@@ -19,6 +20,7 @@ from dcoral.models.transforms import Scaler
 from dcoral.study.engine.domains import Domain
 from dcoral.study.engine.experiment import Experiment
 from dcoral.study.engine.grid import check_plain_names, grid
+from dcoral.study.engine.keys import key_of
 from dcoral.study.engine.profiles import Profile
 from dcoral.study.engine.runner import Task
 from dcoral.study.studies.methods import METHODS, aligned, method
@@ -89,7 +91,8 @@ def benchmark(
     Returns
     -------
     pandas.DataFrame
-        Run records. ``unadapted`` names the row of the same model without adaptation.
+        Run records. ``unadapted`` names the row of the same model without adaptation, and
+        ``model_key`` is a hash of the model's settings and code, whatever its seed.
     """
     check_plain_names(models)
     experiment = Experiment(
@@ -106,8 +109,10 @@ def benchmark(
             unadapted[name] = f"{name}, unadapted"
             models.setdefault(unadapted[name], plain)
     between = list(permutations(domains, 2))
-    runs = experiment.run(grid(experiment, "pairs", models, domains, pairs=between))
-    return runs.assign(unadapted=runs["method"].map(unadapted))
+    tasks = list(grid(experiment, "pairs", models, domains, pairs=between))
+    keys = {name: key_of(protocol.prepared(models[name], 0, EDGES.tolist())) for name in models}
+    runs = experiment.run(tasks)
+    return runs.assign(unadapted=runs["method"].map(unadapted), model_key=runs["method"].map(keys))
 
 
 def _sites(given: list[str]) -> list[str]:
