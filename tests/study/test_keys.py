@@ -1,5 +1,6 @@
 """A fit is reused exactly while nothing that it depends on has changed."""
 
+import os
 import shutil
 import subprocess
 import sys
@@ -110,3 +111,25 @@ def test_no_fit_reaches_the_code_that_its_key_leaves_out():
     assert "models" in parts and not parts & {
         part.removesuffix(".py") for part in keys.OUT_OF_REACH
     }
+
+
+def test_a_functions_own_attributes_are_in_its_key():
+    def loss(hs, ht):
+        return hs
+
+    loss.scale = 1
+    first = keys.key_of(loss)
+    assert keys.key_of(loss) == first
+    loss.scale = 1000
+    assert keys.key_of(loss) != first
+
+
+def test_a_set_of_names_has_one_key_in_every_process():
+    code = "from dcoral.study.engine.keys import key_of; print(key_of(lambda k: k in {%s}))"
+
+    def key(names, hash_seed):
+        variables = os.environ | {"PYTHONHASHSEED": hash_seed}
+        return subprocess.check_output([sys.executable, "-c", code % names], env=variables)
+
+    kernels = "'rbf', 'linear', 'poly', 'cos'"
+    assert key(kernels, "1") == key(kernels, "2") != key("'rbf', 'linear', 'poly'", "1")

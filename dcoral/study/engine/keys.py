@@ -55,6 +55,8 @@ class _Hasher(pickle.Pickler):
             return sys.intern(f"{value} {os.path.getmtime(value)}")
         if type(value) is str:
             return sys.intern(value)  # or the hash would depend on which strings are one object
+        if type(value) in (set, frozenset) and all(type(item) is str for item in value):
+            return sorted(value)  # each process has its own order
         if type(value).__module__.startswith("dcoral.") and hasattr(value, "fingerprint"):
             return sys.intern(value.fingerprint)
         return None
@@ -92,7 +94,7 @@ def _contents(own: Any) -> list[Any]:
     if inspect.isfunction(own):
         read = {name: own.__globals__.get(name) for name in sorted(_globals(own.__code__))}
         enclosed = [cell.cell_contents for cell in own.__closure__ or ()]
-        return [own.__code__, own.__defaults__, own.__kwdefaults__, enclosed, read]
+        return [own.__code__, own.__defaults__, own.__kwdefaults__, vars(own), enclosed, read]
     members = {
         name: member
         for name, member in vars(own).items()
