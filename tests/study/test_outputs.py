@@ -60,9 +60,11 @@ def test_a_stand_in_never_replaces_a_real_figure_that_has_no_records(tmp_path, n
     assert set(texts(tmp_path / "synthetic" / "figures")) == set(real)
 
 
-def test_a_figure_of_no_log_leaves_the_folder_to_the_stand_ins(tmp_path, no_logs):
+def test_a_figure_of_no_real_log_leaves_the_folder_to_the_stand_ins(tmp_path, no_logs):
     experiment = study.Experiment("smoke", tmp_path)
     study.show(Figure(), "07_toy", experiment)
+    experiment.log("synthetic-A")
+    study.show(Figure(), "06_invented", experiment)
     assert experiment.sites[0] == "synthetic-A" and experiment.out == tmp_path
 
 

@@ -17,6 +17,7 @@ from matplotlib.figure import Figure
 
 from dcoral.common.checks import in_one_line
 from dcoral.common.style import SHARP, png, save_figure
+from dcoral.logs.sources.synthetic import SITES
 from dcoral.study.display.parameters import check_names, wait_for_queued_cells
 from dcoral.study.engine.experiment import Experiment
 
@@ -132,7 +133,8 @@ def show(
         image = png(figure, SHARP)
     else:
         # Real results are what keeps a later run on invented sites out of this folder.
-        if experiment.logs.tables and not experiment.logs.stood_in:
+        real_logs = experiment.logs.tables.keys() - SITES
+        if real_logs and not experiment.logs.stood_in:
             experiment.keep(pd.DataFrame({"figure": [name]}), "last_figure")
         image = save_figure(figure, experiment.out / "figures" / name)
     alt = alt or name.lstrip("0123456789_").replace("_", " ")
