@@ -195,10 +195,14 @@ def test_a_slip_in_a_loss_is_named(loss, cause):
         dcoral.FF(alignment=loss, steps=3).fit(X, [0, 1, 0, 1], X)
 
 
-def test_a_loss_may_have_settings_of_its_own():
-    def loss(hs, ht, n_labels=6, scale=1, levels=2, target_weights=None):
-        return hs.new_tensor(n_labels)
-
+@pytest.mark.parametrize(
+    "loss",
+    [
+        lambda hs, ht, labels, n_labels=6: hs.new_tensor(n_labels),
+        lambda hs, ht, n_labels=6, scale=1, levels=2, target_weights=None: hs.new_tensor(n_labels),
+    ],
+)
+def test_a_loss_may_have_settings_of_its_own(loss):
     X = np.eye(4)
     model = dcoral.FF(alignment=loss, steps=2).fit(X, [0, 1, 0, 1], X)
     assert model.history_["alignment"].tolist() == [6, 6]

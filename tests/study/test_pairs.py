@@ -118,6 +118,9 @@ def test_two_models_never_share_a_row(committed):
         study.leaderboard(both.assign(method="m"))
     with pytest.raises(ValueError, match="two models are named 'm'"):
         study.leaderboard(both[(both["method"] == "RF") == (both["seed"] == 0)].assign(method="m"))
+    forest = both[both["method"] == "RF"].assign(method="m")  # with no key, as from `grid`
+    with pytest.raises(ValueError, match="two models are named 'm'"):
+        study.leaderboard(pd.concat([forest, forest.assign(accuracy=forest["accuracy"] / 2)]))
     with pytest.raises(ValueError, match="must be one text"):
         study.benchmark({("m", "deep"): DecisionTreeClassifier()})
     named = study.leaderboard(both.replace({"method": {"RF": "CNN, unadapted"}}))

@@ -70,13 +70,14 @@ def leaderboard(runs: pd.DataFrame | None = None) -> pd.DataFrame:
 
 
 def _check_names(runs: pd.DataFrame) -> None:
-    """Refuse two models of one name."""
-    settings = runs["settings"].str.get("model").map(str)
-    models = settings.str.replace(r"'random_state': \d+", "", regex=True)
-    if "model_key" in runs:  # a loss's code and state, which the settings do not show
-        models += runs["model_key"].map(str)
-    for name, count in models.groupby(runs["method"]).nunique().items():
-        if count > 1:
+    """Refuse two models of one name. They differ in their settings, key, or one seed's score."""
+    for name, rows in runs.groupby("method"):
+        settings = rows["settings"].str.get("model").map(str)
+        models = settings.str.replace(r"'random_state': \d+", "", regex=True)
+        if "model_key" in rows:  # a loss's code and state, which the settings do not show
+            models += rows["model_key"].map(str)
+        scores_per_fit = rows.groupby([*PAIR, "seed"])["accuracy"].nunique()
+        if models.nunique() > 1 or scores_per_fit.max() > 1:
             raise ValueError(
                 f"two models are named {name!r}; rename one, or run all its seeds in one call"
             )
