@@ -12,7 +12,8 @@ from dcoral.common.checks import named
 from dcoral.losses import ALIGNMENTS
 
 OFFERED = ("labels", "source_logits", "target_logits", "progress")
-SLIP = 0.86  # of two names' letters are shared, in any order: "lable" is one, and "n_labels" is not
+# A name is taken for a typo of one of those if it shares more of its letters, in any order.
+MOST_SHARED = 0.86  # which refuses "lable", and allows "n_labels"
 
 
 class Alignment(nn.Module):
@@ -27,7 +28,7 @@ class Alignment(nn.Module):
         # Any other name with a default is the loss's own setting, unless it is all but one of ours.
         unasked = set(OFFERED) - signature.parameters.keys()
         for name, meant in product(signature.parameters.keys() - OFFERED, unasked):
-            if SequenceMatcher(a=name.lower(), b=meant).quick_ratio() > SLIP:
+            if SequenceMatcher(a=name.lower(), b=meant).quick_ratio() > MOST_SHARED:
                 raise ValueError(f"the alignment loss asks for {name}; did you mean {meant}?")
         try:
             signature.bind("hs", "ht", **dict.fromkeys(self.asks_for))

@@ -132,7 +132,7 @@ def show(
     if committed and experiment.given:
         image = png(figure, SHARP)
     else:
-        # Real results are what keeps a later run on invented sites out of this folder.
+        # A later run on invented sites spares only a folder with a real result, so keep one.
         real_logs = experiment.logs.tables.keys() - SITES
         if real_logs and not experiment.logs.stood_in:
             experiment.keep(pd.DataFrame({"figure": [name]}), "last_figure")

@@ -33,7 +33,7 @@ def grid(
     """Yield the tasks that put models through every pair and seed, for `Experiment.run`.
 
     No model sees a target's labels, and a job that is in both a source and its target is refused.
-    Between two exports of one log, such jobs are known by their times, if those are to the minute.
+    Jobs in two exports of one log are matched by their times, which must be to the minute or finer.
     A model that adapts gets the target's unlabelled rows, and is fitted for each pair; any other
     is fitted once for all of a source's targets.
 

@@ -109,7 +109,8 @@ def benchmark(
             unadapted[name] = f"{name}, unadapted"
             models.setdefault(unadapted[name], plain)
     between = list(permutations(domains, 2))
-    tasks = list(grid(experiment, "pairs", models, domains, pairs=between))
+    tasks = list(grid(experiment, "pairs", models, domains, pairs=between))  # checks the models
+    # Before the fits, which may change what a loss holds.
     keys = {name: key_of(protocol.prepared(models[name], 0, EDGES.tolist())) for name in models}
     runs = experiment.run(tasks)
     return runs.assign(unadapted=runs["method"].map(unadapted), model_key=runs["method"].map(keys))
